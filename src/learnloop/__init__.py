@@ -1,0 +1,54 @@
+"""From examples to a model, a prediction and a decision.
+
+Names are imported on first use, so that a command pays only for what it runs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from learnloop import models as models
+    from learnloop.data.reading import read as read
+    from learnloop.data.splits import ByGroup as ByGroup
+    from learnloop.data.splits import ByTime as ByTime
+    from learnloop.data.splits import Stratified as Stratified
+    from learnloop.errors import DataError as DataError
+    from learnloop.errors import LearnloopError as LearnloopError
+    from learnloop.errors import LearnloopWarning as LearnloopWarning
+    from learnloop.errors import ModelFileError as ModelFileError
+    from learnloop.estimate import Estimate as Estimate
+    from learnloop.findings import Finding as Finding
+    from learnloop.loading import load as load
+    from learnloop.supervised.learn import learn as learn
+    from learnloop.supervised.model import Model as Model
+
+_HOMES = {
+    "ByGroup": "data.splits",
+    "ByTime": "data.splits",
+    "DataError": "errors",
+    "Estimate": "estimate",
+    "Finding": "findings",
+    "LearnloopError": "errors",
+    "LearnloopWarning": "errors",
+    "Model": "supervised.model",
+    "ModelFileError": "errors",
+    "Stratified": "data.splits",
+    "learn": "supervised.learn",
+    "load": "loading",
+    "read": "data.reading",
+}
+_MODULES = ("models",)
+
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"learnloop.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"learnloop.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'learnloop' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

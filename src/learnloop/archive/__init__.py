@@ -1,0 +1,1 @@
+"""The model file: one zip of JSON, arrays and ONNX graphs."""

@@ -1,0 +1,31 @@
+"""The `learnloop` command."""
+
+import sys
+import warnings
+
+import typer
+
+from learnloop.cli import demo, evaluate, learn, predict
+from learnloop.cli.printing import note
+from learnloop.errors import LearnloopError, LearnloopWarning
+
+app = typer.Typer(
+    help="From a table to a model whose score holds on fresh data, and the action it implies.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # Plain help starts twice as fast.
+    pretty_exceptions_enable=False,
+)
+for command in (learn.learn, predict.predict, evaluate.evaluate, demo.demo):
+    app.command()(command)
+
+
+def main() -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", LearnloopWarning)
+        warnings.showwarning = lambda message, *_, **__: note(str(message))
+        try:
+            app(prog_name="learnloop")
+        except LearnloopError as error:
+            note(f"Error: {error}")
+            sys.exit(2)

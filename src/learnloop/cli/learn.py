@@ -1,0 +1,42 @@
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from learnloop.cli.printing import AsJson, command_line, show, show_json
+
+
+def learn(
+    data: Annotated[Path, Argument(metavar="DATA", help="The table to learn from.")],
+    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    seconds: Annotated[float, Option(help="The most time to spend.")] = 30,
+    output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.model]")] = None,
+    task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
+    keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
+    seed: Annotated[int, Option(help="Seeds every random choice.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Learn to predict a column, judge the model on held-out rows, and save it."""
+    started = time.monotonic()
+    from learnloop.supervised.learn import learn
+
+    output = output or Path(f"{data.name.split('.')[0]}.model")
+    left = max(seconds - (time.monotonic() - started), min(seconds, 0.01))
+    model = learn(data, target, seconds=left, task=task, ignore=ignore or (), keep=keep or (), seed=seed)
+    model.save(output)
+    if as_json:
+        show_json(
+            {
+                "model": output,
+                "target": model.target.name,
+                "task": model.target.task,
+                "evaluation": model.evaluation,
+                "findings": model.findings,
+            }
+        )
+    else:
+        show(
+            f"{model}\n\nSaved {output}. Next:\n  {command_line('predict', output, 'NEW.csv', '-o', 'predictions.csv')}"
+        )

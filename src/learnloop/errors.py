@@ -1,0 +1,45 @@
+"""What learnloop raises. Every message names the cause and the cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LearnloopError(Exception):
+    """A mistake that the user can mend."""
+
+
+class DataError(LearnloopError):
+    """The data cannot be read, or does not suit the job."""
+
+
+class ModelFileError(LearnloopError):
+    """A model file cannot be opened."""
+
+
+class LearnloopWarning(UserWarning):
+    """A finding from a call whose result has no place to carry it."""
+
+
+def suggestion(wrong: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest choice, or else lists them.
+
+    >>> suggestion("chrun", ["tenure", "Churn"])
+    "Did you mean 'Churn'?"
+    >>> suggestion("x", ["a", "b"])
+    "Choose from 'a', 'b'."
+    """
+    by_case = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(wrong.casefold(), by_case, n=1):
+        return f"Did you mean {by_case[near[0]]!r}?"
+    return f"Choose from {listing(by_case.values(), most=12)}."
+
+
+def listing(values: Iterable[object], most: int = 5) -> str:
+    """Quote the first few values and count the rest.
+
+    >>> listing("abcd", most=2)
+    "'a', 'b' and 2 more"
+    """
+    quoted = [repr(value) for value in values]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

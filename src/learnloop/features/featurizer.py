@@ -1,0 +1,158 @@
+"""Typed columns as arrays of numbers, category codes and tokens.
+
+No label is seen here and no statistic reaches a model: levels are only numbered, and large values only shifted. So one
+featurizer serves every fold. Levels are kept as hashes, which leaves the training rows' text out of the file.
+"""
+
+import math
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Array, Floats, Ints
+from learnloop.data.columns import Column
+from learnloop.data.table import Table
+from learnloop.features.calendar import PARTS, calendar_parts
+from learnloop.features.text import Tokens, tokenize
+from learnloop.frozen import frozen
+
+_LARGEST = float(np.finfo(np.float32).max)
+_FEWEST_CODE_LEVELS = 12  # A tree can isolate each value of a number that has fewer.
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A row of each array per row of the table. A missing number is NaN, and an unknown level has code 0."""
+
+    numbers: Floats
+    codes: Ints
+    tokens: Tokens | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def feeds(self) -> dict[str, Array]:
+        """Return the arrays under the names that graphs use."""
+        feeds: dict[str, Array] = {"numbers": self.numbers, "codes": self.codes}
+        if (tokens := self.tokens) is not None:
+            feeds |= {"token_ids": tokens.ids, "token_values": tokens.values[:, None]}
+            feeds |= {"token_starts": tokens.starts[:-1], "token_ends": tokens.starts[1:]}
+        return feeds
+
+
+@frozen
+class Featurizer:
+    columns: tuple[Column, ...]
+    origins: Floats  # Taken from each number, so that float32 keeps the digits that vary.
+    categories: tuple[Column, ...]  # The first codes.
+    coded_numbers: Ints  # The remaining codes: numbers that may be labels rather than amounts.
+    levels: Array  # Sorted keys, each a code's index above a 32-bit hash of one of its levels.
+    token_bits: int
+    character_grams: bool
+
+    @cached_property
+    def number_sources(self) -> list[tuple[str, str]]:
+        """The column behind each number, and which part of it the number is ("" for the whole)."""
+        parts = {"datetime": PARTS, "text": ("length",), "category": ()}
+        return [(column.name, part) for column in self.columns for part in parts.get(column.kind, ("",))]
+
+    @cached_property
+    def level_counts(self) -> Ints:
+        """How many values each code takes, 0 included."""
+        return np.diff(self._first_levels, append=len(self.levels)) + 1
+
+    @cached_property
+    def _code_marks(self) -> Array:
+        return np.arange(len(self.categories) + len(self.coded_numbers), dtype=np.uint64) << np.uint64(32)
+
+    @cached_property
+    def _first_levels(self) -> Ints:
+        return np.searchsorted(self.levels, self._code_marks)
+
+    def transform(self, table: Table) -> Inputs:
+        numbers = _numbers(table, self.columns)
+        return self._inputs(table, numbers, self._keys(table, numbers))
+
+    def _keys(self, table: Table, numbers: Floats) -> Array:
+        keys = np.empty((len(self._code_marks), len(table)), dtype=np.uint64)
+        for index, column in enumerate(self.categories):
+            cells = table.values[column.name].to_list()
+            hashes = {cell: zlib.crc32(column.canonical(cell).encode(errors="replace")) for cell in set(cells)}
+            keys[index] = [hashes.get(cell, 0) for cell in cells]  # NaN equals no key, and 0 is the hash of "".
+        if len(self.coded_numbers):
+            bits = (numbers[self.coded_numbers] + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+            keys[len(self.categories) :] = (bits ^ bits >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(
+                32
+            )
+        return keys | self._code_marks[:, None]
+
+    def _inputs(self, table: Table, numbers: Floats, keys: Array) -> Inputs:
+        places = self.levels.searchsorted(keys)
+        codes = (places + 1 - self._first_levels[:, None]) * (self.levels.take(places, mode="clip") == keys)
+        texts = [table.values[column.name].to_list() for column in self.columns if column.kind == "text"]
+        return Inputs(
+            np.ascontiguousarray(numbers.T - self.origins, dtype=np.float32),
+            np.ascontiguousarray(codes.T),
+            tokenize(texts, self.token_bits, characters=self.character_grams) if texts else None,
+        )
+
+
+def featurize(table: Table, columns: tuple[Column, ...], outputs: int = 1) -> tuple[Featurizer, Inputs]:
+    """Return a featurizer for these columns, and the table's inputs. `outputs` is the width of the model's scores."""
+    numbers = _numbers(table, columns)
+    known = [values[~np.isnan(values)] for values in numbers]
+    texts = [table.values[column.name] for column in columns if column.kind == "text"]
+    letters = int(sum(cells.str.len_chars().sum() for cells in texts))
+    featurizer = Featurizer(
+        columns=columns,
+        origins=np.array([_origin(values) for values in known]),
+        categories=tuple(
+            column
+            for column in columns
+            if column.kind == "category" or (column.kind == "text" and _repeats(table.values[column.name]))
+        ),
+        coded_numbers=np.flatnonzero([_may_be_codes(values) for values in known]),
+        levels=np.empty(0, dtype=np.uint64),
+        token_bits=max(10, min(letters.bit_length(), 19 - int(math.log2(outputs)))),
+        character_grams=letters * outputs < 6e6,
+    )
+    keys = featurizer._keys(table, numbers)
+    featurizer = replace(featurizer, levels=pl.Series(keys.ravel()).unique().sort().to_numpy())
+    return featurizer, featurizer._inputs(table, numbers, keys)
+
+
+def _numbers(table: Table, columns: tuple[Column, ...]) -> Floats:
+    """Return a row per number, as `Featurizer.number_sources` lists them."""
+    rows: list[Array] = []
+    for column in columns:
+        cells = table.values[column.name]
+        match column.kind:
+            case "number" | "boolean":
+                rows.append(cells.to_numpy())
+            case "datetime":
+                rows.extend(calendar_parts(cells))
+            case "time":
+                rows.append(cells.to_physical().to_numpy() / 3.6e12)
+            case "text":
+                rows.append(np.log1p([len(cell.strip()) if cell else 0 for cell in cells.to_list()]))
+    numbers = np.array(rows, dtype=np.float64).reshape(len(rows), len(table))
+    numbers[~(np.abs(numbers) <= _LARGEST)] = np.nan
+    return numbers
+
+
+def _origin(values: Floats) -> float:
+    if not len(values):
+        return 0.0
+    middle = (values.min() + values.max()) / 2
+    return float(np.round(middle)) if np.abs(values).min() > 1e6 and np.ptp(values) < abs(middle) else 0.0
+
+
+def _may_be_codes(values: Floats) -> bool:
+    return bool((values == np.round(values)).all()) and _repeats(pl.Series(values), _FEWEST_CODE_LEVELS)
+
+
+def _repeats(cells: pl.Series, fewest_levels: int = 2) -> bool:
+    return fewest_levels <= cells.n_unique() <= 0.7 * len(cells)

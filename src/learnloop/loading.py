@@ -1,0 +1,14 @@
+"""Opening a saved result, importing only the job that made it."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from learnloop.archive.file import read_archive
+
+_HOMES = {"Model": "learnloop.supervised.model"}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a file that a result's `save` wrote. No code in the file is run."""
+    return read_archive(path, kinds=_HOMES, prepare=lambda kind: import_module(_HOMES[kind]))

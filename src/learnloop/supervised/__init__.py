@@ -1,0 +1,1 @@
+"""Learning to predict a column from the others."""

@@ -1,0 +1,81 @@
+"""One candidate's fits over the folds: where they stop, their out-of-fold scores, and their mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from learnloop.arrays import Floats
+from learnloop.data.splits import Fold
+from learnloop.features.encoder import Encoder
+from learnloop.models.family import Fitted
+from learnloop.models.linear import Coefficients, pool_tokens
+from learnloop.models.lowering import Builder, Tensor
+from learnloop.supervised.problem import Fit, LogScale
+from learnloop.supervised.recipe import Run
+
+
+def stopping_stages(curves: Sequence[Sequence[float]]) -> tuple[int, list[int]]:
+    """Return the stage of least loss over all folds, and for each fold the stage that the other folds choose.
+
+    A fold's own best stage fits its own noise, and would flatter its score.
+
+    >>> stopping_stages([[3, 1, 2], [3, 2, 2], [3, 2.5, 0]])
+    (2, [2, 2, 1])
+    """
+    longest = max(map(len, curves))
+    losses = np.array([[*curve, *[curve[-1]] * (longest - len(curve))] for curve in curves])
+    by_others = [int(np.delete(losses, fold, axis=0).sum(axis=0).argmin()) for fold in range(len(losses))]
+    return int(losses.sum(axis=0).argmin()), by_others
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    encoder: Encoder
+    model: Fitted
+    log_scale: LogScale | None
+
+
+@dataclass(frozen=True)
+class Bag:
+    """`out_of_fold` has a row for every row of the problem, which is 0 where no fold held it out."""
+
+    run: Run
+    out_of_fold: Floats
+    pipelines: list[Pipeline]
+    out_of_time: bool
+    seconds: float
+
+    @classmethod
+    def gather(cls, run: Run, folds: Sequence[Fold], fits: Sequence[Fit], rows: int) -> "Bag":
+        """`fits` has one for each fold, and then any refit on all rows."""
+        judged, refits = fits[: len(folds)], fits[len(folds) :]
+        best, by_others = stopping_stages([fit.losses for fit in judged])
+        out_of_fold = np.zeros((rows, judged[0].scores[0].shape[1]), dtype=np.float32)
+        for fold, fit, stage in zip(folds, judged, by_others, strict=True):
+            out_of_fold[fold.held_out] = fit.scores[min(stage, len(fit.scores) - 1)]
+        return cls(
+            run=Run(run.candidate, run.repeat, tuple(fit.steps for fit in fits)),
+            out_of_fold=out_of_fold,
+            pipelines=[
+                Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale)
+                for fit in refits or judged
+            ],
+            out_of_time=any(fit.out_of_time for fit in fits),
+            seconds=sum(fit.seconds for fit in fits),
+        )
+
+
+def lower_mean(pipelines: Sequence[Pipeline], builder: Builder) -> Tensor:
+    """Add the mean of the pipelines' scores to a graph."""
+    models: Sequence[Fitted] = [pipeline.model for pipeline in pipelines]
+    linear = [model for model in models if isinstance(model, Coefficients)]
+    if len(linear) == len(models) and not any(pipeline.log_scale for pipeline in pipelines):
+        models = pool_tokens(linear)
+    parts = []
+    for pipeline, model in zip(pipelines, models, strict=True):
+        scores = model.lower(pipeline.encoder.lower(builder))
+        parts.append(pipeline.log_scale.lower(scores) if pipeline.log_scale else scores)
+    return reduce(add, parts) / len(parts)

@@ -1,0 +1,81 @@
+"""Joining the finished candidates into one graph, and scoring that whole procedure honestly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from learnloop.arrays import Bools, Floats
+from learnloop.data.splits import Fold
+from learnloop.evaluation.held_out import HeldOut
+from learnloop.models.graph import Graph
+from learnloop.models.lowering import Builder
+from learnloop.supervised.bag import Bag, lower_mean
+from learnloop.supervised.blend import Blend, fit_blend
+from learnloop.supervised.calibration import fit_calibration
+from learnloop.supervised.model import Member
+from learnloop.supervised.outputs import ClassOutput, NumberOutput, conformal_margins
+from learnloop.supervised.preparation import Prepared
+from learnloop.supervised.problem import Problem
+from learnloop.supervised.recipe import Candidate
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    graph: Graph
+    output: ClassOutput | NumberOutput
+    prior: Floats
+    members: tuple[Member, ...]
+    held_out: HeldOut
+
+
+def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: Sequence[Bag]) -> Ensemble:
+    repeats: dict[Candidate, list[Bag]] = {}
+    for bag in bags:
+        repeats.setdefault(bag.run.candidate, []).append(bag)
+    rows = np.concatenate([fold.held_out for fold in folds])
+    fold_of = np.repeat(np.arange(len(folds)), [len(fold.held_out) for fold in folds])
+    labels, weights, objective = problem.labels[rows], problem.weights[rows], problem.objective
+    scores = np.empty((len(repeats), len(rows), objective.width), dtype=np.float32)
+    for index, group in enumerate(repeats.values()):
+        scores[index] = np.mean([bag.out_of_fold[rows] for bag in group], axis=0)
+    classes = prepared.target.classes
+    plain = ClassOutput(classes) if classes else NumberOutput(problem.centre, problem.spread)
+
+    def choose(on: Bools) -> tuple[Blend, ClassOutput | NumberOutput]:
+        blend = fit_blend(scores[:, on], labels[on], weights[on], objective)
+        if not classes:
+            return blend, plain
+        probabilities = plain.expected(blend.scores(scores[:, on]))
+        return blend, ClassOutput(classes, fit_calibration(probabilities, labels[on], weights[on]))
+
+    # Each fold is scored with the blend and calibration that the other folds choose. The shipped ones use all folds.
+    expected, baseline = (np.empty((len(rows), len(classes) or 1)) for _ in range(2))
+    for index, fold in enumerate(folds):
+        own = fold_of == index
+        blend, output = choose(~own)
+        expected[own] = output.expected(blend.scores(scores[:, own]))
+        baseline[own] = plain.expected(objective.prior(problem.labels[fold.train], problem.weights[fold.train])[None])
+    blend, output = choose(np.ones(len(rows), dtype=bool))
+    if isinstance(output, NumberOutput):
+        below, above = conformal_margins(prepared.labels[rows] - expected[:, 0])
+        output = replace(output, below=below, above=above)
+
+    builder = Builder()
+    total = builder.input("numbers").for_each_row(blend.bias)
+    members = []
+    for (candidate, group), weight, own_scores in zip(repeats.items(), blend.weights, scores, strict=True):
+        pipelines = [pipeline for bag in group for pipeline in bag.pipelines]
+        if weight:
+            total += lower_mean(pipelines, builder) * weight
+        loss = problem.loss(own_scores, rows) / weights.sum()
+        members.append(Member(candidate, float(weight), len(pipelines), loss))
+    return Ensemble(
+        graph=builder.finish(total),
+        output=output,
+        prior=plain.expected(objective.prior(problem.labels, problem.weights)[None])[0],
+        members=tuple(members),
+        held_out=HeldOut(
+            expected, baseline, prepared.labels[rows], weights, problem.layout.units[rows], prepared.rows[rows]
+        ),
+    )

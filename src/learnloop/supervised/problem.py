@@ -1,0 +1,144 @@
+"""The arrays that every fit shares, and the fit of one candidate on one fold."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from learnloop.arrays import Array, Floats, Ints
+from learnloop.data.splits import Fold, Layout
+from learnloop.features.encoder import Encoder, Teaching, fit_encoder
+from learnloop.features.featurizer import Featurizer, Inputs, featurize
+from learnloop.models.family import Examples, Fitted, Matrix
+from learnloop.models.lowering import Tensor
+from learnloop.models.objectives import AbsoluteLoss, LogLoss, Objective, SquaredLoss
+from learnloop.models.watch import Watch
+from learnloop.supervised.preparation import Prepared
+from learnloop.supervised.recipe import Candidate
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Numeric labels are in standard units: the user's value is `centre + spread * label`."""
+
+    featurizer: Featurizer
+    inputs: Inputs
+    tokens: Any
+    labels: Array
+    weights: Floats
+    layout: Layout
+    objective: Objective
+    centre: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def pose(cls, prepared: Prepared) -> "Problem":
+        labels, centre, spread = prepared.labels, 0.0, 1.0
+        objective: Objective
+        if classes := len(prepared.target.classes):
+            objective = LogLoss(classes)
+        else:
+            objective = AbsoluteLoss() if prepared.metric == "mae" else SquaredLoss()
+            centre, spread = float(labels.mean()), float(labels.std()) or 1.0
+            labels = (labels - centre) / spread
+        featurizer, inputs = featurize(prepared.table, prepared.columns, objective.width)
+        tokens = inputs.tokens.matrix() if inputs.tokens is not None else None
+        return cls(featurizer, inputs, tokens, labels, prepared.weights, prepared.layout, objective, centre, spread)
+
+    def loss(self, scores: Floats, rows: Ints) -> float:
+        """Return the summed, weighted loss of these rows' scores."""
+        return float(self.weights[rows] @ self.objective.loss(scores, self.labels[rows]))
+
+
+@dataclass(frozen=True)
+class LogScale:
+    """Between labels in standard units and the standardised logarithm of the user's values."""
+
+    shift: float
+    centre: float
+    spread: float
+    highest: float
+
+    @classmethod
+    def fit(cls, labels: Floats, problem: Problem) -> "LogScale":
+        zero = problem.centre / problem.spread
+        shift = zero if labels.min() + zero > 1e-6 else 0.05 - labels.min()
+        logs = np.log(labels + shift)
+        centre, spread = logs.mean(), logs.std() or 1.0
+        # The exponential of an extrapolation can be absurd, so predictions stop a little above the largest label.
+        return cls(shift, centre, spread, highest=(logs.max() + 0.1 - centre) / spread)
+
+    def forward(self, labels: Floats) -> Floats:
+        return (np.log(labels + self.shift) - self.centre) / self.spread
+
+    def back(self, scores: Floats) -> Floats:
+        return np.exp(np.minimum(scores, self.highest) * self.spread + self.centre) - self.shift
+
+    def lower(self, scores: Tensor) -> Tensor:
+        return (scores.op("Min", float(self.highest)) * self.spread + self.centre).op("Exp") - self.shift
+
+
+@dataclass(frozen=True)
+class Task:
+    candidate: Candidate
+    fold: Fold
+    seed: int
+    seconds: float
+    script: Sequence[int] | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A task's result. The sequences have an entry per stage."""
+
+    encoder: Encoder
+    log_scale: LogScale | None
+    models: Sequence[Fitted]
+    scores: list[Floats]
+    losses: list[float]
+    steps: tuple[int, ...]
+    stopped_early: bool
+    out_of_time: bool
+    seconds: float
+
+
+def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool) -> Fit:
+    started = time.monotonic()
+    train, held_out, encoding = task.fold.train, task.fold.held_out, task.candidate.encoding
+    labels, weights = problem.labels[train], problem.weights[train] / problem.weights[train].mean()
+    log_scale = LogScale.fit(labels, problem) if task.candidate.log_target else None
+    labels = log_scale.forward(labels) if log_scale else labels
+
+    def inputs(rows: Ints) -> Inputs:
+        return Inputs(problem.inputs.numbers[rows], problem.inputs.codes[rows])
+
+    def matrix(dense: Floats, rows: Ints) -> Matrix:
+        wanted = encoding.tokens and problem.tokens is not None
+        return Matrix(dense, encoder.levels, problem.tokens[rows] if wanted else None)
+
+    def restore(scores: Floats) -> Floats:
+        return log_scale.back(scores) if log_scale else scores
+
+    teaching = Teaching(labels, weights, problem.layout.units[train])
+    encoder, dense, held_out_dense = fit_encoder(
+        encoding, problem.featurizer, inputs(train), teaching, inputs(held_out), task.seed
+    )
+    loss = (lambda scores: problem.loss(restore(scores), held_out)) if len(held_out) else None
+    watch = Watch(loss, started + task.seconds, cancelled, task.script)
+    examples = Examples(matrix(dense, train), labels, weights, problem.objective)
+    models = task.candidate.model.fit(examples, matrix(held_out_dense, held_out), watch, task.seed)
+    if not np.isfinite(watch.losses).all():
+        raise FloatingPointError("its loss is not finite")
+    return Fit(
+        encoder=encoder,
+        log_scale=log_scale,
+        models=models,
+        scores=[restore(scores) for scores in watch.scores],
+        losses=watch.losses,
+        steps=tuple(watch.steps),
+        stopped_early=watch.stopped_early,
+        out_of_time=watch.out_of_time,
+        seconds=time.monotonic() - started,
+    )

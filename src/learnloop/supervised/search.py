@@ -1,0 +1,64 @@
+"""Choosing what to fit in the time allowed, and fitting it."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from learnloop.data.splits import Fold
+from learnloop.errors import LearnloopError
+from learnloop.findings import Finding
+from learnloop.models.family import Recipe
+from learnloop.supervised.bag import Bag
+from learnloop.supervised.portfolio import Shape, default_portfolio, plan_folds
+from learnloop.supervised.problem import Problem
+from learnloop.supervised.recipe import Run, Training
+from learnloop.supervised.scheduler import Entry, Scheduler, folds_of
+
+
+@dataclass(frozen=True)
+class Found:
+    training: Training
+    folds: list[Fold]
+    bags: list[Bag]
+    findings: list[Finding]
+
+
+def search(
+    problem: Problem,
+    models: Training | Sequence[Recipe | str] | None,
+    seed: int,
+    deadline: float,
+    executor: Executor | None,
+    say: Callable[[str], None],
+) -> Found:
+    shape = Shape.of(problem)
+    if isinstance(models, Training):
+        training, portfolio = models, [_exactly(run) for run in models.runs]
+    elif models is None:
+        if deadline - time.monotonic() > 1:
+            import_module("lightgbm")  # Now, or the first fit would spend its own share of the time on it.
+        seconds = deadline - time.monotonic()
+        deadline -= shape.finishing_seconds(seconds)
+        training = plan_folds(shape, seconds, seed)
+        portfolio = default_portfolio(shape, training, seconds)
+    else:
+        raise LearnloopError("`models` takes a model's `recipe`.")
+    folds = folds_of(problem, training)
+    training = replace(
+        training, folds=len(folds), parts=len(folds) if training.folds == training.parts else training.parts
+    )
+
+    say("Fitting the first model")
+    scheduler = Scheduler(problem, training, deadline, lambda bag: say(f"Fitted {bag.run.candidate.name}"))
+    bags = scheduler.run(portfolio, executor)
+    findings = scheduler.findings
+    if not bags and not findings:
+        message = "The time ran out before any model was fitted, so this one is only the baseline. Allow more seconds."
+        findings.append(Finding("out_of_time", (), message))
+    return Found(training, folds, bags, findings)
+
+
+def _exactly(run: Run) -> Entry:
+    return Entry(lambda _: run)
