@@ -1,0 +1,1 @@
+"""Pages drawn from plain values. Nothing here knows which job made them."""
