@@ -4,23 +4,29 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
+import polars as pl
 
 from learnloop.arrays import Ints
+from learnloop.data.columns import Column
+from learnloop.errors import DataError
 from learnloop.frozen import frozen
+
+TIME_BLOCKS = 60
+_LATEST_SHARE = 1 / 3  # Of the rows, judged by a chronological split.
 
 
 @frozen
 class ByGroup:
-    """Keep rows that share a value of `column` on one side of every split."""
+    """Keep rows that share a value of `column` on one side of every split; with no column, near-identical rows."""
 
-    column: str
+    column: str | None = None
 
 
 @frozen
 class ByTime:
-    """Always judge on rows later in `column` than those learned from."""
+    """Always judge on rows later in `column` than those learned from; with no column, later in the table."""
 
-    column: str
+    column: str | None = None
 
 
 @frozen
@@ -31,6 +37,26 @@ class Stratified:
 
 
 Split: TypeAlias = ByGroup | ByTime | Stratified | Literal["random"]
+
+
+def describe_split(split: Split) -> str:
+    """Return words that can follow "held out".
+
+    >>> describe_split(ByGroup("customer"))
+    "in whole groups of 'customer'"
+    """
+    match split:
+        case ByGroup(None):
+            return "with near-identical rows kept together"
+        case ByGroup(column):
+            return f"in whole groups of {column!r}"
+        case ByTime(None):
+            return "from the end of the table"
+        case ByTime(column):
+            return f"as the latest by {column!r}"
+        case Stratified(column):
+            return f"at random within each {column!r}"
+    return "at random"
 
 
 @dataclass(frozen=True)
@@ -50,14 +76,104 @@ class Layout:
     units: Ints
     strata: Ints
     chronological: bool = False
+    moments: Ints | None = None  # Each row's place in time, more finely than its block gives it.
+
+    @classmethod
+    def in_time(cls, moments: Ints, strata: Ints) -> "Layout":
+        return cls(time_blocks(moments, TIME_BLOCKS), strata, chronological=True, moments=moments)
 
     def folds(self, count: int, parts: int, seed: int) -> list[Fold]:
-        """Cut the units into `parts`, and hold out `count` of those parts in turn."""
+        """Cut the units into `parts`, and hold out `count` of those parts in turn.
+
+        In time order, the latest third of the rows is cut into `count` parts (at least two), and each is held out
+        from a fold that learns from everything before it.
+        """
         _, first, unit = np.unique(self.units, return_index=True, return_inverse=True)
+        if self.chronological:
+            return _forward_folds(unit, max(count, 2))
         parts = min(parts, len(first))
-        shuffled = np.random.default_rng(seed).permutation(len(first))
-        dealt = shuffled[np.argsort(self.strata[first][shuffled], kind="stable")]
         part = np.empty(len(first), dtype=np.int64)
-        part[dealt] = np.arange(len(first)) % parts
+        part[self._shuffled_within_strata(first, seed)] = np.arange(len(first)) % parts
         part = part[unit]
         return [Fold(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(min(count, parts))]
+
+    def holdout(self, share: float, seed: int) -> Fold:
+        """Hold out as near to `share` of the rows as whole units allow, leaving neither side empty."""
+        units = self.units if self.moments is None else self.moments
+        _, first, unit, sizes = np.unique(units, return_index=True, return_inverse=True, return_counts=True)
+        if self.chronological:
+            queue = np.arange(len(first))[::-1]
+        else:
+            # Spreading each stratum evenly along the queue gives every prefix its share of each.
+            dealt = self._shuffled_within_strata(first, seed)
+            _, starts, counts = np.unique(self.strata[first][dealt], return_index=True, return_counts=True)
+            place = (np.arange(len(first)) - np.repeat(starts, counts) + 0.5) / np.repeat(counts, counts)
+            queue = dealt[np.lexsort((np.random.default_rng(seed).random(len(first)), place))]
+        taken = 1 + np.abs(sizes[queue].cumsum()[:-1] - share * len(unit)).argmin()
+        held_out = np.isin(unit, queue[:taken])
+        return Fold(np.flatnonzero(~held_out), np.flatnonzero(held_out))
+
+    def _shuffled_within_strata(self, first: Ints, seed: int) -> Ints:
+        shuffled = np.random.default_rng(seed).permutation(len(first))
+        return shuffled[np.argsort(self.strata[first][shuffled], kind="stable")]
+
+
+def _forward_folds(block: Ints, count: int) -> list[Fold]:
+    blocks = int(block.max()) + 1
+    earlier = np.abs(np.bincount(block).cumsum() - (1 - _LATEST_SHARE) * len(block)).argmin() + 1
+    latest = np.arange(max(min(int(earlier), blocks - 2), 1), blocks)
+    return [
+        Fold(np.flatnonzero(block < part[0]), np.flatnonzero((block >= part[0]) & (block <= part[-1])))
+        for part in np.array_split(latest, min(count, len(latest)))
+    ]
+
+
+def time_blocks(moments: Ints, most: int) -> Ints:
+    """Number consecutive blocks of about equally many rows. Rows of one moment share a block.
+
+    >>> time_blocks(np.array([5, 0, 1, 1, 2, 3, 4, 6]), 4).tolist()
+    [3, 0, 0, 0, 1, 2, 2, 3]
+    """
+    _, moment, sizes = np.unique(moments, return_inverse=True, return_counts=True)
+    block = np.unique((sizes.cumsum() - sizes) * most // len(moments), return_inverse=True)[1]
+    return block[moment] if len(sizes) > most and block[-1] >= min(most - 1, 2) else moment
+
+
+def dense_ranks(cells: pl.Series) -> Ints:
+    """Number the distinct values from 1 in rising order. A blank is 0."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    elif not (cells.dtype.is_numeric() or cells.dtype.is_temporal()):
+        cells = cells.cast(pl.String).replace("", None)
+    return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+
+
+def levels_of(cells: pl.Series, column: Column) -> Ints:
+    """Number the values as `dense_ranks` does, taking all spellings of a category as one."""
+    ranks = dense_ranks(cells)
+    if column.kind != "category":
+        return ranks
+    _, first, rank = np.unique(ranks, return_index=True, return_inverse=True)
+    return dense_ranks(pl.Series([column.canonical(cell) for cell in cells[first]], dtype=pl.String))[rank]
+
+
+def groups_of(cells: pl.Series, column: Column) -> Ints:
+    """Number the groups from 0. A row with a blank is a group of its own."""
+    levels = levels_of(cells, column)
+    return np.unique(np.where(levels > 0, levels, -1 - np.arange(len(levels))), return_inverse=True)[1]
+
+
+def moments_of(cells: pl.Series, column: Column) -> Ints:
+    """Number the moments in order. A blank counts as the earliest, so that its row teaches and never judges."""
+    if column.kind not in ("datetime", "time", "number") and not _sorts_as_time(cells):
+        raise DataError(
+            f"Cannot order rows by {column.name!r}, whose values are not dates, times or numbers. "
+            "Write it as dates such as 2024-01-31, or sort the table and split by time with no column."
+        )
+    return dense_ranks(cells)
+
+
+def _sorts_as_time(cells: pl.Series) -> bool:
+    """Say whether text is like 2024-03 or 2024Q1: one width and the year first, so that its spelling orders it."""
+    text = cells.cast(pl.String).drop_nulls()
+    return text.str.len_chars().n_unique() == 1 and text.str.contains(r"^(19|20)\d\d\W?[QWHM]?[\d\W]+$").all()

@@ -14,3 +14,5 @@ class HeldOut:
     weights: Floats
     units: Ints  # Rows that share a unit are not independent.
     rows: Ints  # Positions in the table as it was given.
+    # The user's baseline column: floats (NaN if blank) for a score, else `Column.canonical` text ("" if blank).
+    rule: Array | None = None

@@ -2,39 +2,85 @@
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Floats, Ints
 from learnloop.evaluation.bootstrap import Bootstrap
+from learnloop.evaluation.ranking import resampled_ranking_scores
 
-_AUC_BINS = 2048
+MOST_RANKED_CLASSES = 50  # Each class costs a sort of all the rows.
+_CALIBRATION_BINS = 10
 
 
-def class_scores(probabilities: Floats, labels: Ints, bootstrap: Bootstrap) -> dict[str, Floats]:
-    """A label beyond the last class is one that training lacked, and counts as an error."""
+def probability_scores(probabilities: Floats, labels: Ints, bootstrap: Bootstrap) -> dict[str, Floats]:
+    """A label beyond the last class is one that training lacked, and was given no chance."""
     rows, classes = probabilities.shape
     given = np.where(labels < classes, probabilities[np.arange(rows), np.minimum(labels, classes - 1)], 0)
-    scores = {
+    squared = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * given + 1
+    stated = np.ones(rows, dtype=np.int64) if classes == 2 else probabilities.argmax(axis=1)
+    confidence = probabilities[np.arange(rows), stated]
+    bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.int64)
+    excess = bootstrap.histogram(bins, _CALIBRATION_BINS, confidence - (stated == labels))
+    return {
         "log_loss": bootstrap.mean(-np.log(np.maximum(given, 1e-15))),
-        "accuracy": bootstrap.mean(probabilities.argmax(axis=1) == labels),
+        "brier": bootstrap.mean(squared / 2 if classes == 2 else squared),
+        "calibration_error": np.abs(excess).sum(axis=1) / bootstrap.total(1.0),
     }
-    if classes == 2:
-        scores["auc"] = _auc(probabilities[:, 1], labels == 1, bootstrap)
-    return scores
+
+
+def order_scores(
+    probabilities: Floats, labels: Ints, weights: Floats, positive: int | None, bootstrap: Bootstrap
+) -> dict[str, Floats]:
+    """Score the `positive` class against the rest, or with none, each class that occurs, and take the mean."""
+    classes = probabilities.shape[1]
+    if classes > MOST_RANKED_CLASSES:
+        return {}
+    judged = [positive] if positive is not None else np.unique(np.minimum(labels, classes - 1)).tolist()
+    bins = max(32, 256 // len(judged))
+    each = [resampled_ranking_scores(probabilities[:, k], labels == k, weights, bootstrap, bins) for k in judged]
+    return {name: _mean_of_known(np.column_stack([scores[name] for scores in each])) for name in each[0]}
+
+
+def answer_scores(
+    answers: Ints, labels: Ints, classes: int, positive: int | None, bootstrap: Bootstrap
+) -> dict[str, Floats]:
+    """Rates are those of the `positive` class, or with none, the mean over the classes that occur."""
+    right, size = answers == labels, classes + 1
+    hits, actual = bootstrap.histogram(labels, size, right), bootstrap.histogram(labels, size)
+    answered, total = bootstrap.histogram(answers, size), actual.sum(axis=1, keepdims=True)
+    judged = [positive] if positive is not None else np.flatnonzero(actual[0]).tolist()
+
+    def rate(part: Floats, whole: Floats, needs: Floats, among: list[int] = judged) -> Floats:
+        return _mean_of_known(np.where(needs[:, among] > 0, bootstrap.share(part[:, among], whole[:, among]), np.nan))
+
+    accuracy = bootstrap.share(hits.sum(axis=1), total[:, 0])
+    false_positive_rate = rate(answered - hits, total - actual, total - actual)
+    return {
+        "accuracy": accuracy,
+        "error_rate": 1 - accuracy,
+        "balanced_accuracy": rate(hits, actual, actual, np.flatnonzero(actual[0]).tolist()),
+        "precision": rate(hits, answered, actual + answered),
+        "recall": rate(hits, actual, actual),
+        "f1": rate(hits, (actual + answered) / 2, actual + answered),
+        "specificity": 1 - false_positive_rate,
+        "false_positive_rate": false_positive_rate,
+    }
 
 
 def number_scores(predicted: Floats, labels: Floats, bootstrap: Bootstrap) -> dict[str, Floats]:
-    errors, centred = predicted[:, 0] - labels, labels - labels.mean()
-    squared = bootstrap.mean(errors**2)
+    errors, centred = predicted[:, 0] - labels, labels - labels[0]
+    squared, variance = bootstrap.mean(errors**2), bootstrap.mean(centred**2) - bootstrap.mean(centred) ** 2
     return {
         "rmse": np.sqrt(squared),
         "mae": bootstrap.mean(np.abs(errors)),
-        "r2": 1 - squared / (bootstrap.mean(centred**2) - bootstrap.mean(centred) ** 2),
+        "r2": 1 - squared / np.where(variance > 1e-12 * np.mean(centred**2), variance, np.nan),
     }
 
 
-def _auc(scores: Floats, positive: Array, bootstrap: Bootstrap) -> Floats:
-    distinct, rank = np.unique(scores, return_inverse=True)
-    bins = min(len(distinct), _AUC_BINS)
-    counts = bootstrap.histogram(rank * bins // len(distinct) + bins * positive, 2 * bins)
-    negatives, positives = counts[:, :bins], counts[:, bins:]
-    below = negatives.cumsum(axis=1) - negatives / 2
-    return (positives * below).sum(axis=1) / (positives.sum(axis=1) * negatives.sum(axis=1))
+def confusion_matrix(answers: Ints, labels: Ints, weights: Floats, classes: int) -> Floats:
+    """Return a row per true class and a column per answer. Classes that training lacked share a further row."""
+    rows = max(classes, int(labels.max()) + 1)
+    return np.bincount(labels * classes + answers, weights, rows * classes).reshape(rows, classes)
+
+
+def _mean_of_known(by_class: Floats) -> Floats:
+    known = np.isfinite(by_class).sum(axis=1)
+    return np.nansum(by_class, axis=1) / np.where(known > 0, known, np.nan)

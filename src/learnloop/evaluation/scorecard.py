@@ -1,0 +1,67 @@
+"""An evaluation in a few lines of plain text: the verdict, and only the scores that matter."""
+
+import math
+from typing import TYPE_CHECKING
+
+from learnloop.data.splits import describe_split
+from learnloop.estimate import figure
+
+if TYPE_CHECKING:
+    from learnloop.evaluation.evaluate import Evaluation
+
+
+def verdict(evaluation: "Evaluation") -> str:
+    """Return one sentence: whether the baseline was beaten, and on which rows."""
+    rule, gain = evaluation.terms.baseline, evaluation.gain
+    against = f"the baseline {rule.name!r}" if rule else "guessing"
+    if evaluation.beats_baseline:
+        outcome = f"Better than {against}"
+    elif gain and gain.low > 0:
+        outcome = "No better than guessing"
+    else:
+        outcome = f"{'Worse' if rule and gain and gain.high < 0 else 'No better'} than {against}"
+    how = f" held out {describe_split(evaluation.terms.split)}" if evaluation.cross_validated else ""
+    return f"{outcome}, on {evaluation.rows:,} row{'s' * (evaluation.rows != 1)}{how}."
+
+
+def headline_scores(evaluation: "Evaluation") -> list[str]:
+    """Return the metric, and the few other scores that a reader needs beside it."""
+    if not evaluation.classes:
+        names = ["rmse", "mae", "r2"]
+    else:
+        sizes = [size for row in evaluation.confusion if (size := sum(row))]
+        # With a rare class, accuracy alone would hide a model that never finds it.
+        uneven = min(sizes, default=0) < max(sizes, default=0) / 2
+        if evaluation.positive is None:
+            names = ["accuracy", *["balanced_accuracy"] * uneven]
+        else:
+            names = ["auc", "accuracy", *["precision", "recall"] * (uneven or evaluation.metric == "f1")]
+    known = [name for name in names if name in evaluation.scores and not math.isnan(evaluation.scores[name].value)]
+    return list(dict.fromkeys([evaluation.metric, *known]))
+
+
+def scorecard(evaluation: "Evaluation") -> str:
+    rule = evaluation.terms.baseline
+    others = {"baseline": evaluation.baseline} if rule else {}
+    others["guessing"] = evaluation.guessing or evaluation.baseline
+    rows = [["", "model", "95% interval", *others]]
+    for name in headline_scores(evaluation):
+        score = evaluation.scores[name]
+        of_one_class = evaluation.positive is not None and name in ("precision", "recall", "f1", "average_precision")
+        rows.append(
+            [
+                f"{name} of {evaluation.positive!r}" if of_one_class else name,
+                _written(name, score.value),
+                f"{_written(name, score.low)} to {_written(name, score.high)}",
+                *(_written(name, other[name].value) for other in others.values()),
+            ]
+        )
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    lines = ["  " + "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    return "\n".join([verdict(evaluation), *lines])
+
+
+def _written(name: str, value: float) -> str:
+    if math.isnan(value):
+        return "unknown"
+    return figure(value) if name in ("rmse", "mae") else f"{value:z.3f}"
