@@ -1,21 +1,28 @@
 """Everything settled before learning: the target, the rows, the inputs and the split."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.splits import Layout, Split
+from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, levels_of
 from learnloop.data.table import Table
 from learnloop.data.target import Target, find_target
-from learnloop.errors import DataError
+from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.evaluation.evaluate import Evaluation, Terms, blank_labels, judge, settle
+from learnloop.evaluation.held_out import HeldOut
+from learnloop.evaluation.metrics import RANKING_METRICS, SCORES, find_metric
+from learnloop.evaluation.rule import rule_values
+from learnloop.evaluation.scores import MOST_RANKED_CLASSES
+from learnloop.evaluation.weights import row_weights
 from learnloop.findings import Finding
-from learnloop.supervised.identifiers import is_identifier
+from learnloop.supervised.screening import screen
 
 FEWEST_ROWS = 5
+_FEWEST_UNITS = 3  # Two to hold out in turn, and in time order, one before them.
 
 
 @dataclass(frozen=True)
@@ -47,44 +54,138 @@ class Prepared:
     split: Split
     layout: Layout
     findings: tuple[Finding, ...]
+    terms: Terms = field(default_factory=Terms)
+    rule: Array | None = None  # The baseline column, as `HeldOut.rule` keeps it.
+
+    def judge(self, held_out: HeldOut) -> tuple[HeldOut, Evaluation]:
+        """Put the user's baseline beside a new model's out-of-fold predictions, and score both."""
+        if self.rule is not None:
+            held_out = replace(held_out, rule=self.rule[np.searchsorted(self.rows, held_out.rows)])
+        terms = settle(self.terms, held_out, self.target, self.metric)
+        return held_out, judge(held_out, self.target, self.metric, terms=terms, cross_validated=True)
 
 
 def prepare(table: Table, request: Request) -> Prepared:
-    target, findings = find_target(table, request.target, request.task)
-    labels = target.encode(table.values[target.name])
-    if blank := int(np.isnan(labels).sum()):
-        message = f"Set aside {blank:,} of {len(table):,} rows, in which {target.name!r} is blank."
-        findings.append(Finding("blank_labels", (target.name,), message))
+    metric = None if request.metric is None else find_metric(request.metric)
+    target, findings = find_target(table, request.target, _task(request.task, metric))
+    metric = metric or ("log_loss" if target.classes else "rmse")
+    if metric in RANKING_METRICS and len(target.classes) > MOST_RANKED_CLASSES:
+        raise DataError(f"{metric} is measured for at most {MOST_RANKED_CLASSES} classes. Set metric to 'log_loss'.")
+
+    asked = find_split(table, request.split)
+    ignore, keep = _named(table, request.ignore, "ignore"), _named(table, request.keep, "keep")
+    weighing = (
+        table.columns[table.find(request.weights, "weights column")] if isinstance(request.weights, str) else None
+    )
+    baseline = None if request.baseline is None else _baseline(table, request.baseline)
+    _refuse_conflicts(target, ignore, keep, baseline, asked)
+
+    labels, findings = target.encode(table.values[target.name]), [*table.findings, *findings]
     rows = np.flatnonzero(~np.isnan(labels))
+    if len(rows) < len(table):
+        findings.append(blank_labels(target, len(table) - len(rows), len(table)))
+    weights = _weights(table, request.weights, weighing, rows)
+    if weightless := int(np.count_nonzero(weights == 0)):
+        findings.append(Finding("weights", (), f"Set aside {weightless:,} rows, whose weight is 0."))
+        rows, weights = rows[weights > 0], weights[weights > 0]
     if len(rows) < FEWEST_ROWS:
         raise DataError(f"Only {len(rows)} rows have a label, and judging a model takes {FEWEST_ROWS}. Add more rows.")
-    table, labels = table.take(rows), labels[rows].astype(np.int64 if target.classes else np.float64)
+    table = table.take(rows) if len(rows) < len(table) else table
+    labels = labels[rows].astype(np.int64 if target.classes else np.float64)
+    if not np.ptp(labels):
+        raise DataError(f"Target {target.name!r} has one value in the rows that count. Learning needs at least two.")
 
-    ignore, keep = ({table.find(name) for name in names} for names in (request.ignore, request.keep))
-    columns = []
-    for name, column in table.columns.items():
-        if name == target.name or name in ignore or column.kind == "other":
-            continue
-        if name not in keep and is_identifier(table.values[name], column):
-            message = f"Left out {name!r}: it identifies rows and says nothing about new ones. To use it, keep it."
-            findings.append(Finding("identifier", (name,), message))
-        else:
-            columns.append(column)
-    if not columns:
-        raise DataError(
-            f"No column is left to predict {target.name!r} from. Add inputs, or keep one that was left out."
-        )
-
-    strata: Array = labels if target.classes else labels.argsort(kind="stable").argsort() * 10 // len(labels)
+    reserved = {target.name, *(column.name for column in (weighing, baseline) if column and column.name not in keep)}
+    offered = [name for name in table.columns if name not in reserved and name not in ignore]
+    screened = screen(table, target.name, labels, offered, ignore - reserved, keep, asked)
+    split = screened.split
+    split_column = None if isinstance(split, str) or split.column is None else table.columns[split.column]
     return Prepared(
         table=table,
         rows=rows,
         target=target,
-        columns=tuple(columns),
+        columns=tuple(table.columns[name] for name in screened.inputs),
         labels=labels,
-        weights=np.ones(len(rows)),
-        metric="log_loss" if target.classes else "rmse",
-        split="random",
-        layout=Layout(np.arange(len(rows)), strata),
-        findings=(*table.findings, *findings),
+        weights=weights / weights.mean(),
+        metric=metric,
+        split=split,
+        layout=lay_out(table, split, screened.units, labels if target.classes else _deciles(labels), _FEWEST_UNITS),
+        findings=(*findings, *screened.findings),
+        terms=Terms(split, split_column, weighing, baseline),
+        rule=rule_values(table.values[baseline.name], baseline, target) if baseline else None,
     )
+
+
+def find_split(table: Table, given: object) -> Split | None:
+    """Return the split with the table's own spelling of its column, or None for "auto"."""
+    if isinstance(given, ByGroup | ByTime | Stratified):
+        if given.column is None:
+            return given
+        column = table.columns[table.find(given.column, "column to split by")]
+        if column.kind == "other":
+            raise DataError(f"Cannot split by {column.name!r}, whose cells hold lists or objects. Name a plain column.")
+        return replace(given, column=column.name)
+    if isinstance(given, str) and given in ("auto", "random"):
+        return None if given == "auto" else "random"
+    column_name = repr(given) if isinstance(given, str) and given in table.columns else "column"
+    raise LearnloopError(
+        f"There is no split {given!r}. "
+        f"Use 'auto', 'random', ByGroup({column_name}), ByTime({column_name}) or Stratified({column_name})."
+    )
+
+
+def lay_out(table: Table, split: Split, units: Ints | None, strata: Ints, fewest_units: int) -> Layout:
+    """`units` holds each row's group or moment, if the split has any."""
+    if isinstance(split, Stratified):
+        strata = levels_of(table.values[split.column], table.columns[split.column]) * (strata.max() + 1) + strata
+    if units is None:
+        return Layout(np.arange(len(table)), strata)
+    if (count := len(np.unique(units))) < fewest_units:
+        what = "times" if isinstance(split, ByTime) else "groups"
+        raise DataError(f"{split} gives {count} {what}, and splitting takes {fewest_units}. Choose another split.")
+    return Layout.in_time(units, strata) if isinstance(split, ByTime) else Layout(units, strata)
+
+
+def _task(task: str | None, metric: str | None) -> str | None:
+    if metric is None:
+        return task
+    if task in ("classification", "regression") and task != SCORES[metric].task:
+        raise LearnloopError(f"The metric {metric!r} is for {SCORES[metric].task}, not {task}. Change one of them.")
+    return task or SCORES[metric].task
+
+
+def _named(table: Table, names: Iterable[str] | None, option: str) -> set[str]:
+    listed = () if names is None else names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return {table.find(name, f"column to {option}") for name in listed}
+
+
+def _baseline(table: Table, name: object) -> Column:
+    if not isinstance(name, str | int):
+        raise LearnloopError(
+            "The baseline must be a column's name. Add your rule's answers to the table, and name them."
+        )
+    return table.columns[table.find(name, "baseline column")]
+
+
+def _weights(table: Table, given: Any, column: Column | None, rows: Ints) -> Floats:
+    if given is None:
+        return np.ones(len(rows))
+    if column:
+        return row_weights(table.values[column.name], len(table), rows, f"The weights in {column.name!r}")
+    return row_weights(given, len(table), rows)
+
+
+def _refuse_conflicts(
+    target: Target, ignore: set[str], keep: set[str], rule: Column | None, split: Split | None
+) -> None:
+    if both := sorted(ignore & keep):
+        raise LearnloopError(f"{listing(both)} is in both ignore and keep. Name it in only one.")
+    roles = {"a column to keep": keep, "the baseline": {rule and rule.name}}
+    roles["what the split goes by"] = {split.column} if isinstance(split, ByGroup | ByTime) else set()
+    for role, names in roles.items():
+        if target.name in names:
+            raise LearnloopError(f"Target {target.name!r} cannot also be {role}. Name another column.")
+
+
+def _deciles(numbers: Floats) -> Ints:
+    return numbers.argsort(kind="stable").argsort() * 10 // len(numbers)

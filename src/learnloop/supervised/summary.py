@@ -4,14 +4,20 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from learnloop.errors import listing
+from learnloop.evaluation.scorecard import scorecard
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
+
+_MOST_FINDINGS = 8
+_WEIGHTY = {"leak", "suspect", "entity", "near_duplicates", "time_order", "suspect_split", "interrupted", "out_of_time"}
 
 
 def summarise(model: "Model") -> str:
     target, inputs = model.target, len(model.columns)
     what = f"one of {listing(target.classes)}" if target.classes else "a number"
+    if len(target.classes) == 2:
+        what = " or ".join(map(repr, target.classes))
     shares: Counter[str] = Counter()
     for member in model.members:
         shares[member.candidate.model.family] += member.weight  # type: ignore[assignment]
@@ -20,8 +26,17 @@ def summarise(model: "Model") -> str:
         f"Predicts {target.name!r}, {what}, from {inputs:,} column{'s' * (inputs != 1)}.",
         f"Learned from {model.rows:,} rows: {blend or 'the baseline alone'}.",
         "",
-        str(model.evaluation),
+        scorecard(model.evaluation),
     ]
-    if model.findings:
-        lines += ["", "Noticed:", *(f"- {finding}" for finding in model.findings)]
+    if (thresholds := model.evaluation.terms.thresholds) and (positive := model.evaluation.terms.positive) is not None:
+        chance = thresholds[positive] / sum(thresholds)
+        lines += [
+            f"For the best {model.evaluation.metric}, it answers {target.classes[positive]!r} above {chance:.0%}."
+        ]
+    # What could make the score wrong comes first.
+    findings = sorted((*model.findings, *model.evaluation.findings), key=lambda finding: finding.kind not in _WEIGHTY)
+    if findings:
+        shown = max(_MOST_FINDINGS, sum(finding.kind in _WEIGHTY for finding in findings))
+        lines += ["", "Noticed:", *(f"- {finding}" for finding in findings[:shown])]
+        lines += [f"- And {len(findings) - shown} more, in `findings` or with --json."] * (len(findings) > shown)
     return "\n".join(lines)

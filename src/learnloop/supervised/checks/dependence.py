@@ -1,0 +1,131 @@
+"""Choosing the split from how the rows depend on each other, and saying why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from learnloop.arrays import Array, Ints
+from learnloop.data.splits import ByGroup, ByTime, Split, groups_of, moments_of
+from learnloop.data.table import Table
+from learnloop.findings import Finding
+from learnloop.supervised.checks.duplicates import find_clumps, group_clumps
+from learnloop.supervised.checks.entities import find_entity
+from learnloop.supervised.checks.sample import Sample
+from learnloop.supervised.checks.time_order import Drift, find_drift
+
+_OVERRULE = "To overrule this, set split to 'random'."
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """One way in which rows are not independent, and the split that would respect it."""
+
+    split: ByGroup | ByTime
+    observation: str
+    proven: bool
+    units: Ints  # Each row's group, or its moment.
+    outcomes: float = 0.0  # How far rows of one group agree on the target, from 0 to 1.
+    label: str | None = None  # An input that only names the groups.
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return () if self.split.column is None else (self.split.column,)
+
+    def acted_on(self) -> Finding:
+        if isinstance(self.split, ByTime):
+            done = "The model was judged on the latest rows, then refitted on all."
+            return Finding("time_order", self._columns, f"{self.observation}. {done} {_OVERRULE}")
+        kind = "entity" if self.split.column else "near_duplicates"
+        unused = ", which is not an input" if self.label else ""
+        done = f"Such rows were kept together, so the score is for a new {self.split.column!r}{unused}."
+        done = done if self.split.column else "They were kept together in every split."
+        return Finding(kind, self._columns, f"{self.observation}. {done} {_OVERRULE}")
+
+    def suspected(self) -> Finding:
+        column = self.split.column
+        if isinstance(self.split, ByTime):
+            risk = "If you will predict later rows" if self.proven else "If that is the order of time"
+        else:
+            risk = f"If you will predict for a new {column!r}" if column else "Unless new rows will be such copies too"
+        cure = f"{type(self.split).__name__}({repr(column) if column else ''})"
+        message = f"{self.observation}. {risk}, the score is too good: set split to {cure}."
+        return Finding("suspect_split", self._columns, message)
+
+
+@dataclass(frozen=True)
+class Choice:
+    split: Split = "random"
+    units: Ints | None = None  # Each row's group, or its moment.
+    findings: tuple[Finding, ...] = ()
+    label: str | None = None
+
+
+def find_dependence(
+    table: Table, labels: Array, sample: Sample, inputs: Sequence[str], keys: Sequence[str], clocks: Sequence[str]
+) -> list[Dependence]:
+    """Return any grouping, and then any time order. `keys` may name entities, and `clocks` may give the time."""
+    grouping, independent = _grouping(table, labels, sample, inputs, keys), np.arange(len(sample))
+    if grouping and grouping.proven:
+        # Copies of a row share its date and its outcome, which would pass for a drift.
+        firsts = np.unique(grouping.units[sample.rows], return_index=True)[1]
+        contiguous = np.count_nonzero(np.diff(grouping.units)) < 2 * len(np.unique(grouping.units))
+        independent = firsts if len(firsts) >= 100 or contiguous else independent
+        inputs = [name for name in inputs if name != grouping.label]
+    drift = find_drift(table, sample, clocks, inputs, independent)
+    return [found for found in (grouping, drift and _timing(table, sample, drift)) if found]
+
+
+def choose_split(found: Sequence[Dependence]) -> Choice:
+    proven = [dependence for dependence in found if dependence.proven]
+    if len(proven) == 2:
+        grouping, timing = proven
+        latest = np.zeros(grouping.units.max() + 1, dtype=np.int64)
+        np.maximum.at(latest, grouping.units, timing.units)
+        if np.mean(latest[grouping.units] - timing.units) < 0.03 * timing.units.max():
+            # Each group is brief, so dating it by its last row respects both.
+            return Choice(
+                timing.split, latest[grouping.units], (grouping.acted_on(), timing.acted_on()), grouping.label
+            )
+        # A long-lived entity with a fixed outcome is a memory test. One whose outcome changes is a series to forecast.
+        proven = [grouping if grouping.outcomes > 0.8 else timing]
+    findings = tuple(each.acted_on() if proven and each is proven[0] else each.suspected() for each in found)
+    return Choice(proven[0].split, proven[0].units, findings, proven[0].label) if proven else Choice(findings=findings)
+
+
+def near_identical(table: Table, labels: Array, target: str, inputs: Sequence[str]) -> Dependence | None:
+    columns = [table.columns[name] for name in inputs]
+    if not (radius := find_clumps(table, columns, table.columns[target], labels)):
+        return None
+    groups = group_clumps(table, columns, radius)
+    sizes = np.bincount(groups)
+    if sizes.max() > 0.2 * len(groups):  # The links have chained through the table.
+        return None
+    observation = f"{sizes[sizes > 1].sum():,} of {len(groups):,} rows have a near-identical twin with the same outcome"
+    return Dependence(ByGroup(), observation, proven=True, units=groups, outcomes=1.0)
+
+
+def _grouping(
+    table: Table, labels: Array, sample: Sample, inputs: Sequence[str], keys: Sequence[str]
+) -> Dependence | None:
+    entity = find_entity(sample, keys, inputs)
+    # Among copied rows any column of many values looks like an entity, but would not hold all the copies together.
+    settled = entity and entity.proven and entity.is_label
+    if not settled and (copies := near_identical(table, labels, sample.target.name, inputs)):
+        return copies
+    if not entity:
+        return None
+    name = entity.column
+    groups = groups_of(table.values[name], table.columns[name])
+    alike = "are near copies" if entity.inputs > 0.8 else f"tend to share their {sample.target.name!r}"
+    observation = f"Rows with the same {name!r} ({groups.max() + 1:,} groups in {len(groups):,} rows) {alike}"
+    label = name if entity.is_label and name in inputs and len(inputs) > 1 else None
+    return Dependence(ByGroup(name), observation, entity.proven, groups, entity.outcomes, label)
+
+
+def _timing(table: Table, sample: Sample, drift: Drift) -> Dependence:
+    name, target = drift.column, sample.target.name
+    what = repr(target) if drift.level >= drift.slopes else f"The inputs' effect on {target!r}"
+    observation = f"{what} drifts {f'with {name!r}' if name else 'down the table'}"
+    moments = moments_of(table.values[name], table.columns[name]) if name else np.arange(len(table))
+    return Dependence(ByTime(name), observation, drift.proven, moments)

@@ -1,0 +1,155 @@
+"""Finding time order that matters: a clock along which the target, or its tie to the inputs, changes.
+
+A random split lets a model learn each period from that period's other rows, which the future will not offer.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Floats, Ints
+from learnloop.data.splits import time_blocks
+from learnloop.data.table import Table
+from learnloop.supervised.checks.sample import (
+    FEWEST_ROWS,
+    Feature,
+    Sample,
+    beyond_chance,
+    correlation,
+    deviations,
+    standardised,
+    words_of,
+)
+
+_FEWEST_MOMENTS = 6
+_MOST_CLOCKS = 5
+_MOST_WATCHED = 100
+_MATTERS = 0.015  # The share of the target's variation that time must account for.
+_TIME_WORDS = "t ts time timestamp date datetime day week month quarter year yr hour period step tick epoch instant"
+_NOT_THE_ROWS_OWN = {"birth", "birthday", "birthdate", "born", "dob", "built", "founded", "expiry", "expires"}
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Shares of the target's variation that go with time."""
+
+    column: str | None  # None for the order of the rows.
+    level: float  # Through the target's average.
+    slopes: float  # Through the effects of the inputs.
+    proven: bool  # That this order is time, and not some other order.
+
+
+def is_clock(sample: Sample, feature: Feature) -> bool:
+    """Say whether a column looks like the time of its row, rather than a fact such as a date of birth."""
+    words = set(words_of(feature.name))
+    if feature.numbers is None or feature.levels < _FEWEST_MOMENTS or feature.known.mean() < 0.95:
+        return False
+    if words & _NOT_THE_ROWS_OWN or feature.column.kind not in ("datetime", "number"):
+        return False
+    values = feature.numbers[feature.known]
+    low, high = values.min(), values.max()
+    in_order = abs(correlation(feature.quantiles, sample.rows)) > 0.9
+    named = bool(words & set(_TIME_WORDS.split()))
+    if feature.column.kind == "datetime":
+        return True
+    if feature.whole and any(_is_calendar(values, scale) for scale in (1, 100)):
+        return True
+    since_1970 = any(8e8 * unit < low and high < 2.5e9 * unit for unit in (1, 1e3))
+    years = feature.whole and low >= 1900 and high <= 2100
+    return bool(in_order + named + since_1970 >= 2 or (in_order and years))
+
+
+def _is_calendar(values: Floats, scale: int) -> bool:
+    """Say whether whole numbers read as 202401, or with a `scale` of 100, as 20240131."""
+    years, months = np.divmod(values // scale, 100)
+    return bool(((years >= 1950) & (years <= 2100) & (months >= 1) & (months <= 12) & (values % scale <= 31)).all())
+
+
+def find_drift(table: Table, sample: Sample, clocks: Iterable[str], inputs: Sequence[str], rows: Ints) -> Drift | None:
+    """Return the order that matters most, judging by these `rows` of the sample, which must be independent."""
+    if len(rows) < 2 * FEWEST_ROWS:
+        return None
+    fitted = sample.fitted(inputs)
+    strongest = sorted(inputs, key=lambda name: -sample.strengths[name])[:_MOST_WATCHED]
+    features = [sample.features[name] for name in strongest]
+    terms = [term[rows] for feature in features for term in feature.terms(3 if feature.numbers is None else 1)]
+    signal, fitted = sample.signal[rows, :4], fitted[rows, :4]
+    watched = standardised([*fitted.T, *terms])
+
+    def along(order: Ints, column: str | None, proven: bool) -> Drift:
+        slopes = _slope_drift(order[rows], signal, fitted, watched)
+        return Drift(column, _level_drift(order[rows], signal), slopes, proven)
+
+    names = sorted(clocks, key=lambda name: -abs(correlation(sample.features[name].quantiles, sample.rows)))
+    del names[_MOST_CLOCKS:]
+    drifts = [along(sample.features[name].ranks, name, not _spans_a_life(table, sample, name)) for name in names]
+    if drifts := [drift for drift in drifts if drift.level + drift.slopes > _MATTERS]:
+        return max(drifts, key=lambda drift: drift.proven)
+    if _sorted_by_target(sample):
+        return None
+    drift = along(sample.rows, None, any(_ticks(table.values[name]) for name in strongest))
+    return drift if drift.level + drift.slopes > (_MATTERS if drift.proven else 0.05) else None
+
+
+def _spans_a_life(table: Table, sample: Sample, name: str) -> bool:
+    """Say whether dates in no order cover so many years that they are likelier to be births than events."""
+    cells = table.values[name]
+    if not cells.dtype.is_temporal() or abs(correlation(sample.features[name].quantiles, sample.rows)) > 0.5:
+        return False
+    return bool(np.ptp(cells.dt.year().drop_nulls().to_numpy()) > 30)
+
+
+def _sorted_by_target(sample: Sample) -> bool:
+    steps = np.diff(sample.target.ranks[np.argsort(sample.rows)])
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return rises + falls < 5 * sample.classes if sample.classes else min(rises, falls) < 0.1 * (rises + falls)
+
+
+def _ticks(cells: pl.Series) -> bool:
+    """Say whether a number goes round and round down the table, as the hour of a log does."""
+    if not cells.dtype.is_numeric():
+        return False
+    values = cells.head(2000).cast(pl.Float64).to_numpy()
+    steps = np.diff(values[np.isfinite(values)])
+    turns, usual = np.count_nonzero(steps < 0), np.median(steps) if len(steps) else 0
+    return bool(usual > 0 and 3 <= turns <= len(steps) / 11 and np.mean(np.abs(steps - usual) < 0.01 * usual) > 0.85)
+
+
+def _level_drift(order: Ints, signal: Floats) -> float:
+    """Return the share of the signal that its average in each period explains, in long periods or in short ones."""
+    signal, shares = standardised(list(signal.T)), [0.0]
+    for periods in (4, max(12, len(order) // 25)):
+        block = time_blocks(order, periods)
+        sizes = np.bincount(block)
+        explained = sum(np.bincount(block, part) ** 2 @ (1 / sizes) for part in signal.T)
+        shares.append(_share(explained, (len(sizes) - 1) * signal.shape[1], signal.size, tests=2))
+    return max(shares)
+
+
+def _slope_drift(order: Ints, signal: Floats, fitted: Floats, watched: Floats) -> float:
+    """Return the share of the signal that is explained by letting an input's effect differ between periods.
+
+    This is a score test on the residuals of one model for all periods, in the manner of Nyblom (1989).
+    """
+    shares = [0.0]
+    for periods in (2, 5):
+        block = time_blocks(order, periods)
+        member = (block == np.arange(block.max() + 1)[:, None]).astype(np.float64)
+        averaging = member / member.sum(axis=1, keepdims=True)
+        residuals, inputs = (values - (averaging @ values)[block] for values in (signal - fitted, watched))
+        sums = np.array([inputs.T @ (residuals * own[:, None]) for own in member])
+        variances = np.array([(inputs**2).T @ (residuals**2 * own[:, None]) for own in member]) + 1
+        # What all periods share is an effect that the model missed, and not a change.
+        changes = (sums**2 / variances).sum(axis=0) - sums.sum(axis=0) ** 2 / variances.sum(axis=0)
+        freedom = (len(member) - 1) * signal.shape[1]
+        unexplained = float(np.mean(residuals**2) / max(np.mean(signal**2), 1e-12))
+        share = _share(changes.sum(axis=1).max(), freedom, signal.size, tests=2 * watched.shape[1])
+        shares.append(share * max(unexplained, 0.5))
+    return max(shares)
+
+
+def _share(chi_square: float, freedom: int, size: int, tests: int) -> float:
+    clear = deviations(max(chi_square, 0), freedom) > beyond_chance(tests, 0.002)
+    return float((chi_square - freedom) / size) if clear else 0.0

@@ -1,0 +1,61 @@
+"""Parting a table into rows to learn from and rows to test on."""
+
+import numbers
+
+import numpy as np
+import polars as pl
+
+from learnloop.data.reading import Data, as_table
+from learnloop.data.splits import ByGroup, Fold, Split
+from learnloop.data.table import Table
+from learnloop.errors import DataError, LearnloopError
+from learnloop.findings import Finding, warn
+from learnloop.supervised.checks.duplicates import group_clumps
+from learnloop.supervised.preparation import Request, find_split, lay_out, prepare
+from learnloop.supervised.screening import named_units
+
+_ABOUT_THE_SPLIT = ("entity", "near_duplicates", "time_order", "suspect_split", "blank_times")
+
+
+def split(
+    data: Data, test: float = 0.2, *, by: Split | str = "auto", target: str | None = None, seed: int = 0
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the rows to learn from and the rows to test on, each in their first order.
+
+    Args:
+        data: Anything that `read` takes.
+        test: The share of the rows to test on. Groups and moments are never parted, so it may not be met exactly.
+        by: "auto", "random", `ByGroup(column)`, `ByTime(column)` or `Stratified(column)`.
+        target: Gives both parts their share of each outcome, and lets "auto" run the checks that `learn` runs.
+            Without it, "auto" is "random". Rows in which it is blank go to the first part.
+        seed: Seeds the random choice.
+
+    >>> from learnloop import ByTime
+    >>> train, test = split({"day": [3, 1, 5, 2, 4]}, test=0.4, by=ByTime("day"))
+    >>> test["day"].to_list()
+    [5, 4]
+    """
+    if not isinstance(test, numbers.Real) or not 0 < float(test) < 1:
+        raise LearnloopError(f"The share to test on is {test!r}. Set test to between 0 and 1, such as 0.2.")
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 up.")
+    table = as_table(data)
+    fold, findings = split_rows(table, float(test), by, target, int(seed))
+    warn([*table.findings, *findings])
+    return table.take(fold.train).frame, table.take(fold.held_out).frame
+
+
+def split_rows(table: Table, test: float, by: Split | str, target: str | None, seed: int) -> tuple[Fold, list[Finding]]:
+    if len(table) < 2:
+        raise DataError(f"The table has {len(table)} rows, and each part needs one. Add more rows.")
+    if target is not None:
+        prepared = prepare(table, Request(target, split=by))
+        held_out = prepared.rows[prepared.layout.holdout(test, seed).held_out]
+        findings = [finding for finding in prepared.findings if finding.kind in _ABOUT_THE_SPLIT]
+        return Fold(np.setdiff1d(np.arange(len(table)), held_out), held_out), findings
+    asked = find_split(table, by) or "random"
+    units, findings = named_units(table, asked)
+    if asked == ByGroup():
+        units = group_clumps(table, [column for column in table.columns.values() if column.kind != "other"])
+    layout = lay_out(table, asked, units, np.zeros(len(table), dtype=np.int64), fewest_units=2)
+    return layout.holdout(test, seed), findings
