@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -38,8 +38,8 @@ def encode(value: Any, parts: dict[str, bytes]) -> Any:
         case np.ndarray():
             np.save(buffer := io.BytesIO(), value, allow_pickle=False)
             return _attach(buffer.getvalue(), "npy", parts)
-    kind: Any = type(value)
-    if STORABLE.get(name := kind.__name__) is not kind:
+    name, kind = type(value).__name__, cast(Any, type(value))
+    if kind not in STORABLE.values():
         raise TypeError(f"A {name} cannot be stored: it is not a @frozen class.")
     return {"$": name} | {field.name: encode(getattr(value, field.name), parts) for field in fields(kind)}
 

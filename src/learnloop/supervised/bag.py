@@ -45,6 +45,7 @@ class Bag:
     run: Run
     out_of_fold: Floats
     pipelines: list[Pipeline]
+    training_loss: float
     out_of_time: bool
     seconds: float
 
@@ -63,6 +64,7 @@ class Bag:
                 Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale)
                 for fit in refits or judged
             ],
+            training_loss=float(np.mean([fit.training_losses[: best + 1][-1] for fit in judged])),
             out_of_time=any(fit.out_of_time for fit in fits),
             seconds=sum(fit.seconds for fit in fits),
         )

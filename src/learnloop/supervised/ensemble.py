@@ -69,7 +69,7 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
         if weight:
             total += lower_mean(pipelines, builder) * weight
         loss = problem.loss(own_scores, rows) / weights.sum()
-        members.append(Member(candidate, float(weight), len(pipelines), loss))
+        members.append(Member(candidate, float(weight), len(pipelines), loss, group[0].training_loss))
     return Ensemble(
         graph=builder.finish(total),
         output=output,

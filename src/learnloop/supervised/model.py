@@ -34,6 +34,7 @@ class Member:
     weight: float
     fits: int
     loss: float  # Its mean training objective on held-out rows.
+    training_loss: float  # The same on a sample of the rows that it learned from.
 
 
 @frozen

@@ -18,6 +18,8 @@ from learnloop.models.watch import Watch
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.recipe import Candidate
 
+_RIDERS = 400
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -98,6 +100,7 @@ class Fit:
     models: Sequence[Fitted]
     scores: list[Floats]
     losses: list[float]
+    training_losses: list[float]  # Means over a few hundred training rows.
     steps: tuple[int, ...]
     stopped_early: bool
     out_of_time: bool
@@ -125,18 +128,27 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
     encoder, dense, held_out_dense = fit_encoder(
         encoding, problem.featurizer, inputs(train), teaching, inputs(held_out), task.seed
     )
-    loss = (lambda scores: problem.loss(restore(scores), held_out)) if len(held_out) else None
+    # A few training rows ride along with the held-out ones, which measures overfitting with no second pass.
+    judged = len(held_out)
+    riders = np.arange(0, len(train), 1 + len(train) // _RIDERS) if judged else held_out
+    scored = matrix(np.vstack([held_out_dense, dense[riders]]), np.concatenate([held_out, train[riders]]))
+    loss = (lambda scores: problem.loss(restore(scores[:judged]), held_out)) if judged else None
     watch = Watch(loss, started + task.seconds, cancelled, task.script)
     examples = Examples(matrix(dense, train), labels, weights, problem.objective)
-    models = task.candidate.model.fit(examples, matrix(held_out_dense, held_out), watch, task.seed)
+    models = task.candidate.model.fit(examples, scored, watch, task.seed)
     if not np.isfinite(watch.losses).all():
         raise FloatingPointError("its loss is not finite")
     return Fit(
         encoder=encoder,
         log_scale=log_scale,
         models=models,
-        scores=[restore(scores) for scores in watch.scores],
+        scores=[restore(scores[:judged]) for scores in watch.scores],
         losses=watch.losses,
+        training_losses=[
+            problem.loss(restore(scores[judged:]), train[riders]) / problem.weights[train[riders]].sum()
+            for scores in watch.scores
+            if judged
+        ],
         steps=tuple(watch.steps),
         stopped_early=watch.stopped_early,
         out_of_time=watch.out_of_time,

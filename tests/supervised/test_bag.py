@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from support import BOOSTING, LINEAR, NETWORK, TARGETS, customers, only
+
+from learnloop.data.reading import as_table
+from learnloop.models.lowering import Builder
+from learnloop.supervised.bag import Pipeline, lower_mean, stopping_stages
+from learnloop.supervised.preparation import Request, prepare
+from learnloop.supervised.problem import Problem, Task, run_task
+from learnloop.supervised.recipe import Candidate
+
+
+def test_a_folds_stopping_stage_ignores_its_own_losses():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        curves = [rng.random(rng.integers(1, 9)).tolist() for _ in range(4)]
+        changed = [rng.random(rng.integers(1, 9)).tolist(), *curves[1:]]
+        assert stopping_stages(curves)[1][0] == stopping_stages(changed)[1][0]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("candidate", [LINEAR, BOOSTING, NETWORK], ids=lambda candidate: candidate.name)
+def test_the_lowered_mean_equals_the_mean_of_the_trainers_own_scores(candidate, target):
+    table = only(customers(), target)
+    # The held-out rows have what training lacks: wild numbers, and levels of their own.
+    table[[0, 1, 2, 3], "fee"] = [np.inf, -3e38, 3e38, np.nan]
+    table[[4, 5], "town"] = ["elsewhere", None]
+    problem = Problem.pose(prepare(as_table(table), Request(target, split="random")))
+    fold = problem.layout.folds(2, 2, 0)[0]
+    fold = type(fold)(train=np.arange(100, 600), held_out=np.arange(100))
+    candidate = Candidate(candidate.model, candidate.encoding, log_target=target == "spend")
+    fits = [run_task(problem, Task(candidate, fold, seed, np.inf)) for seed in range(2)]
+    for stage in (0, -1):
+        builder = Builder()
+        mean = lower_mean([Pipeline(fit.encoder, fit.models[stage], fit.log_scale) for fit in fits], builder)
+        lowered = builder.finish(mean).run(problem.inputs.feeds())[:100]
+        own = np.mean([fit.scores[stage] for fit in fits], axis=0)
+        # Adding a constant to every class's logit changes nothing.
+        shift = (lowered - own).mean(axis=1, keepdims=True) * (target == "tier")
+        np.testing.assert_allclose(lowered - shift, own, atol=2e-5)
