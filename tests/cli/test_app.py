@@ -19,7 +19,9 @@ def test_learn_then_predict_then_evaluate(tmp_path):
     assert predicted.columns == [*customers().columns, "prediction", "p_no", "p_yes"]
     judged = json.loads(run_cli("evaluate", "customers.model", "new.csv", "--json", cwd=tmp_path).stdout)
     assert judged["beats_baseline"]
-    assert judged["scores"]["accuracy"]["value"] == pytest.approx((predicted["churn"] == predicted["prediction"]).mean())
+    assert judged["scores"]["accuracy"]["value"] == pytest.approx(
+        (predicted["churn"] == predicted["prediction"]).mean()
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,9 @@ from learnloop.features.text import tokenize
 def test_shared_tokens_are_the_shared_words_pairs_and_runs():
     rng = np.random.default_rng(0)
     words = ["Größe", "GRÖSSE", "don't", "a", "b", "ab", "ba", "42", "!", "好", "人", ",", "привет", "\n"]
-    texts = ["".join(word + rng.choice(["", " "]) for word in rng.choice(words, rng.integers(1, 7))) for _ in range(600)]
+    texts = [
+        "".join(word + rng.choice(["", " "]) for word in rng.choice(words, rng.integers(1, 7))) for _ in range(600)
+    ]
 
     def by_definition(text):
         text = f" {' '.join(text.casefold().split())} "

@@ -24,7 +24,7 @@ def test_lowered_trees_equal_lightgbm(objective, width, seed):
     nodes = rng.integers(0, len(trees.feature), 3000)
     with np.errstate(over="ignore"):
         edges = trees.threshold[nodes].astype(np.float32)
-    edges = np.nextafter(edges, rng.choice([-np.inf, np.inf], 3000), where=rng.random(3000) < 0.5, out=edges)
+        edges = np.nextafter(edges, rng.choice([-np.inf, np.inf], 3000), where=rng.random(3000) < 0.5, out=edges)
     probes[np.arange(3000), trees.feature[nodes]] = edges
     probes[rng.integers(0, 3000, 1500), rng.integers(0, 4, 1500)] = rng.choice(WILD, 1500)
     for rounds in (1, booster.current_iteration()):

@@ -3,6 +3,7 @@ import pytest
 from support import BOOSTING, LINEAR, NETWORK, TARGETS, customers, only
 
 from learnloop.data.reading import as_table
+from learnloop.data.splits import Fold
 from learnloop.models.lowering import Builder
 from learnloop.supervised.bag import Pipeline, lower_mean, stopping_stages
 from learnloop.supervised.preparation import Request, prepare
@@ -24,10 +25,9 @@ def test_the_lowered_mean_equals_the_mean_of_the_trainers_own_scores(candidate, 
     table = only(customers(), target)
     # The held-out rows have what training lacks: wild numbers, and levels of their own.
     table[[0, 1, 2, 3], "fee"] = [np.inf, -3e38, 3e38, np.nan]
-    table[[4, 5], "town"] = ["elsewhere", None]
+    table[4, "town"], table[5, "town"] = "elsewhere", None
     problem = Problem.pose(prepare(as_table(table), Request(target, split="random")))
-    fold = problem.layout.folds(2, 2, 0)[0]
-    fold = type(fold)(train=np.arange(100, 600), held_out=np.arange(100))
+    fold = Fold(train=np.arange(100, 600), held_out=np.arange(100))
     candidate = Candidate(candidate.model, candidate.encoding, log_target=target == "spend")
     fits = [run_task(problem, Task(candidate, fold, seed, np.inf)) for seed in range(2)]
     for stage in (0, -1):

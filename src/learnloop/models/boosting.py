@@ -147,7 +147,8 @@ def read_trees(text: str, bias: Floats) -> Trees:
     return Trees(
         roots=roots,
         feature=field("split_feature", np.int64),
-        threshold=threshold,
+        # LightGBM reads values within 1e-35 of zero as zero, so one exactly on that negative threshold goes right.
+        threshold=np.where(threshold == np.float32(-1e-35), np.nextafter(threshold, -1), threshold),
         missing_goes_left=np.where(saw_missing, default_left, threshold >= 0),
         left=children("left_child"),
         right=children("right_child"),

@@ -29,6 +29,8 @@ class Builder:
         self._model = helper.make_model(helper.make_graph([], "learnloop", [], []), opset_imports=opsets)
         self._model.ir_version = _IR_VERSION
         self._graph = self._model.graph
+        # Candidates fitted on one fold often encode it alike. What is built twice is stored and computed once.
+        self._built: dict[tuple[object, ...], str] = {}
 
     def input(self, name: str, dtype: type = np.float32, rank: int = 2) -> "Tensor":
         if all(given.name != name for given in self._graph.input):
@@ -40,14 +42,19 @@ class Builder:
         """Add a constant. Unless `dtype` says otherwise, floats become float32 and integers int64."""
         array = np.asarray(value)
         array = array.astype(dtype or (np.float32 if array.dtype.kind == "f" else np.int64))
-        name = f"c{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
-        return Tensor(self, name)
+        if (key := _fingerprint(array)) not in self._built:
+            self._built[key] = f"c{len(self._graph.initializer)}"
+            self._graph.initializer.append(numpy_helper.from_array(array, self._built[key]))
+        return Tensor(self, self._built[key])
 
     def op(self, operator: str, *inputs: Any, **attributes: Any) -> "Tensor":
         """Add an operator. Inputs that are not tensors become constants, and array attributes become tensors."""
         names = [(given if isinstance(given, Tensor) else self.constant(given)).name for given in inputs]
-        node = self._graph.node.add(op_type=operator, input=names, output=[f"t{len(self._graph.node)}"])
+        key = (operator, *names, *((name, _fingerprint(value)) for name, value in attributes.items()))
+        if key in self._built:
+            return Tensor(self, self._built[key])
+        self._built[key] = f"t{len(self._graph.node)}"
+        node = self._graph.node.add(op_type=operator, input=names, output=[self._built[key]])
         node.domain = "ai.onnx.ml" if operator in _ML_OPERATORS else ""
         for name, value in attributes.items():
             if isinstance(value, list) and isinstance(value[0], int):
@@ -60,8 +67,14 @@ class Builder:
 
     def finish(self, output: "Tensor", threads: int = 0) -> Graph:
         result = self.op("Identity", output)
-        self._graph.output.append(helper.make_tensor_value_info(result.name, TensorProto.FLOAT, None))
+        self._graph.output.append(helper.make_tensor_value_info(result.name, TensorProto.FLOAT, [None, None]))
         return Graph(self._model.SerializeToString(), threads)
+
+
+def _fingerprint(value: Any) -> tuple[object, ...]:
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
+    return tuple(value) if isinstance(value, list) else (value,)
 
 
 @dataclass(frozen=True)

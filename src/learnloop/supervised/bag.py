@@ -1,7 +1,7 @@
 """One candidate's fits over the folds: where they stop, their out-of-fold scores, and their mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 
@@ -58,7 +58,7 @@ class Bag:
         for fold, fit, stage in zip(folds, judged, by_others, strict=True):
             out_of_fold[fold.held_out] = fit.scores[min(stage, len(fit.scores) - 1)]
         return cls(
-            run=Run(run.candidate, run.repeat, tuple(fit.steps for fit in fits)),
+            run=replace(run, steps=tuple(fit.steps for fit in fits)),
             out_of_fold=out_of_fold,
             pipelines=[
                 Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale)

@@ -25,6 +25,7 @@ class Run:
     candidate: Candidate
     repeat: int = 0
     steps: tuple[tuple[int, ...], ...] = ()  # For each fold, then for any refit on all rows: each stage's steps.
+    most_rows: int | None = None  # Each fit learns from a sample of this size, where there is no time for more.
 
 
 @frozen

@@ -111,6 +111,9 @@ class Scheduler:
         everything = np.arange(len(self._problem.labels))
         fold = job.folds[index] if index < len(job.folds) else Fold(everything, everything[:0])
         seed = (self._training.seed * 7919 + job.run.repeat * 101 + index) % 2**31
+        if job.run.most_rows and job.run.most_rows < len(fold.train):
+            sample = np.random.default_rng(seed).choice(fold.train, job.run.most_rows, replace=False)
+            fold = Fold(np.sort(sample), fold.held_out)
         task = Task(job.run.candidate, fold, seed, seconds, script)
         future = pool.submit(run_task, self._problem, task, self._cancelled.is_set if local else bool)
         self._running[future] = (job, index, now + seconds)
