@@ -1,46 +1,104 @@
 """Linear and logistic regression with a ridge penalty, on dense columns and on words."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from functools import cached_property, partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.errors import DataError, LearnloopError
 from learnloop.frozen import frozen
 from learnloop.models.family import Examples, Matrix
 from learnloop.models.lbfgs import descend
-from learnloop.models.objectives import LogLoss
+from learnloop.models.objectives import LogLoss, SquaredLoss
+from learnloop.models.polynomial import Products
+from learnloop.models.settings import Setting
 from learnloop.models.watch import Watch
 
 if TYPE_CHECKING:
     from learnloop.models.lowering import Tensor
 
 _STEPS_PER_PENALTY = 25
+_STEPS_TO_CONVERGE = 400
 
 
 @frozen
 class Linear:
-    """Tries each penalty in turn, from the strongest, each starting where the last ended."""
+    """Linear or logistic regression. It tries each of `penalties` in turn, each starting where the last ended.
+
+    `degree` adds the columns' products up to that degree. Given `weights`, by column name or in the columns' order,
+    nothing is learned: the score is `bias` plus the weighted sum.
+
+    >>> Linear(weights={"phrases": 1.4, "links": 0.8}, bias=-2).score({"phrases": 2, "links": 1}).round(1)
+    np.float64(1.6)
+    """
 
     family: ClassVar[str] = "linear"
 
-    penalties: tuple[float, ...] = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.02)
+    penalties: Setting[float] = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.02)
     token_scale: float = 3.0
+    degree: Setting[int] = 1
+    weights: Mapping[str, float] | Sequence[float] | None = None
+    bias: float | None = None
+    converge: bool = False  # A blend needs only a rough fit, but a formula that people will read needs the optimum.
 
     def fit(self, examples: Examples, held_out: Matrix, watch: Watch, seed: int) -> list["Coefficients"]:
+        assert isinstance(self.degree, int)
+        products = Products.fit(examples.matrix.dense, self.degree) if self.degree > 1 else None
+        if products:
+            examples = replace(examples, matrix=replace(examples.matrix, dense=products.apply(examples.matrix.dense)))
+            held_out = replace(held_out, dense=products.apply(held_out.dense))
         problem = _Ridge(examples, self.token_scale)
+        penalties = sorted(np.ravel(self.penalties).tolist(), reverse=True)
+        steps, tolerance = (_STEPS_TO_CONVERGE, 1e-7) if self.converge else (_STEPS_PER_PENALTY, 1e-5)
+        solvable = self.converge and isinstance(examples.objective, SquaredLoss) and problem.tokens is None
         point, path = problem.start, []
-        plan = [_STEPS_PER_PENALTY] * len(self.penalties)
-        for stage, penalty in zip(
-            watch.stages(plan, patience=_STEPS_PER_PENALTY, spread=True), self.penalties, strict=False
-        ):
-            points = descend(partial(problem.loss, penalty=penalty), point, problem.curvature(penalty))
+        stages = watch.stages([steps] * len(penalties), patience=steps * (1 + self.converge), spread=True)
+        for stage, penalty in zip(stages, penalties, strict=False):
+            if solvable:
+                points = iter([problem.solve(penalty)])
+            else:
+                points = descend(partial(problem.loss, penalty=penalty), point, problem.curvature(penalty), tolerance)
             for _ in stage:
                 point = next(points, point)
-            path.append(problem.coefficients(point))
-            watch.record(path[-1].scores(held_out))
+            model = problem.coefficients(point)
+            watch.record(model.scores(held_out))
+            path.append(replace(model, products=products))
         return path
+
+    def score(self, rows: Any) -> Any:
+        """Return the hand-given formula's value for one row, or for each of several.
+
+        Weights by name take a dict or any table. Weights in order take a row of numbers, or a list or array of rows.
+        """
+        names, weights = self.given()
+        if names:
+            from learnloop.data.reading import as_table
+
+            table = as_table([rows] if isinstance(rows, Mapping) else rows)
+            columns = np.transpose([table.values[table.find(name)].to_numpy() for name in names])
+            rows = columns[0] if isinstance(rows, Mapping) else columns
+        try:
+            return np.asarray(rows, dtype=np.float64) @ weights + (self.bias or 0)
+        except (TypeError, ValueError):
+            raise DataError(f"The formula has {len(weights)} weights. Give it rows of as many numbers.") from None
+
+    def given(self) -> tuple[list[str], Floats]:
+        """Return the names, if any, and the values of the hand-given weights."""
+        named = self.weights if isinstance(self.weights, Mapping) else {}
+        weights = np.array(list(named.values()) or self.weights, dtype=object, ndmin=1)
+        if not len(weights) or not all(isinstance(n, Real) and math.isfinite(n) for n in [*weights, self.bias or 0]):
+            raise LearnloopError(
+                f"Linear has weights={self.weights!r} and bias={self.bias!r}. To give a formula by hand, give a number "
+                "for each column and one for the bias, as in weights={'links': 0.8}, bias=-2."
+            )
+        if self.degree != 1:
+            raise LearnloopError("Hand-given weights take no degree. Add the products to the table as columns.")
+        return [str(name) for name in named], weights.astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -48,15 +106,16 @@ class Coefficients:
     bias: Floats
     dense: Floats
     tokens: Floats | None = None
+    products: Products | None = None
 
     def scores(self, matrix: Matrix) -> Floats:
-        scores = matrix.dense @ self.dense + self.bias
+        scores = (self.products.apply(matrix.dense) if self.products else matrix.dense) @ self.dense + self.bias
         return scores if self.tokens is None else scores + matrix.tokens @ self.tokens
 
     def lower(self, dense: "Tensor") -> "Tensor":
         from learnloop.models.lowering import token_sum
 
-        scores = dense.affine(self.dense, self.bias)
+        scores = (self.products.lower(dense) if self.products else dense).affine(self.dense, self.bias)
         return scores if self.tokens is None else scores + token_sum(dense.builder, self.tokens)
 
 
@@ -108,6 +167,19 @@ class _Ridge:
         pull = penalty * self.stiffness * point
         value = examples.weights @ examples.objective.loss(scores, examples.labels) + 0.5 * float(pull @ point)
         return float(value), np.concatenate(parts).ravel() + pull
+
+    def solve(self, penalty: float) -> Floats:
+        """Return the least point of the squared loss on dense columns; the shortest, if columns are redundant."""
+        spreads, directions, pulls = self._normal_equations
+        kept = spreads > 1e-12 * spreads[-1]
+        return np.append(self.start[0], directions[:, kept] @ (pulls[kept] / (spreads[kept] + penalty)))
+
+    @cached_property
+    def _normal_equations(self) -> tuple[Floats, Floats, Floats]:
+        roots = np.sqrt(self.examples.weights)
+        scaled = self.dense * roots[:, None]
+        spreads, directions = np.linalg.eigh(scaled.T @ scaled)
+        return spreads, directions, (roots * (self.examples.labels - self.start[0])) @ scaled @ directions
 
     def coefficients(self, point: Floats) -> Coefficients:
         rows = point.reshape(-1, self.width)

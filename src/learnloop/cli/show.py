@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from learnloop.cli import printing
+from learnloop.errors import LearnloopError
+
+
+def show(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn --models`.")],
+    data: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="Rows whose nearest neighbours or hidden units to write.")
+    ] = None,
+    layer: Annotated[int | None, Option(help="A network's hidden layer, from 1. [default: the last]")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
+) -> None:
+    """Print a readable model in full: its rules, formula, layers or boundary."""
+    from learnloop.data.reading import as_table
+    from learnloop.data.writing import write_beside
+    from learnloop.loading import load
+    from learnloop.supervised.inner_workings import workings
+
+    loaded = load(model)
+    if data is None and (output or layer is not None):
+        raise LearnloopError("--output and --layer apply to rows. Name a DATA file after the model.")
+    if not getattr(loaded, "views", None):
+        raise LearnloopError(
+            f"{model} has no readable form. Learn one that has, with --models tree or --models linear."
+        )
+    if data is None:
+        printing.show("\n\n".join(map(str, loaded.views)))
+        return
+    table = as_table(data, like=loaded.columns)
+    for finding in table.findings:
+        printing.note(finding)
+    write_beside(*workings(loaded, table, layer), output)
