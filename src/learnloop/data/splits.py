@@ -39,6 +39,22 @@ class Stratified:
 Split: TypeAlias = ByGroup | ByTime | Stratified | Literal["random"]
 
 
+def parse_split(text: str) -> Split | str:
+    """Read a split as the command line writes it. Any other text comes back as it is.
+
+    >>> parse_split("group:customer"), parse_split("time")
+    (ByGroup(column='customer'), ByTime(column=None))
+    """
+    match text.partition(":"):
+        case "group", _, column:
+            return ByGroup(column or None)
+        case "time", _, column:
+            return ByTime(column or None)
+        case "stratified", _, column if column:
+            return Stratified(column)
+    return text
+
+
 def describe_split(split: Split) -> str:
     """Return words that can follow "held out".
 

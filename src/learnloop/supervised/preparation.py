@@ -8,7 +8,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, levels_of
+from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, levels_of, parse_split
 from learnloop.data.table import Table
 from learnloop.data.target import Target, find_target
 from learnloop.errors import DataError, LearnloopError, listing
@@ -118,6 +118,8 @@ def prepare(table: Table, request: Request) -> Prepared:
 
 def find_split(table: Table, given: object) -> Split | None:
     """Return the split with the table's own spelling of its column, or None for "auto"."""
+    if isinstance(given, str):
+        given = parse_split(given)
     if isinstance(given, ByGroup | ByTime | Stratified):
         if given.column is None:
             return given
@@ -127,10 +129,9 @@ def find_split(table: Table, given: object) -> Split | None:
         return replace(given, column=column.name)
     if isinstance(given, str) and given in ("auto", "random"):
         return None if given == "auto" else "random"
-    column_name = repr(given) if isinstance(given, str) and given in table.columns else "column"
+    name = given if isinstance(given, str) and given in table.columns else "COLUMN"
     raise LearnloopError(
-        f"There is no split {given!r}. "
-        f"Use 'auto', 'random', ByGroup({column_name}), ByTime({column_name}) or Stratified({column_name})."
+        f"There is no split {given!r}. Use 'auto', 'random', 'group:{name}', 'time:{name}' or 'stratified:{name}'."
     )
 
 
@@ -142,7 +143,7 @@ def lay_out(table: Table, split: Split, units: Ints | None, strata: Ints, fewest
         return Layout(np.arange(len(table)), strata)
     if (count := len(np.unique(units))) < fewest_units:
         what = "times" if isinstance(split, ByTime) else "groups"
-        raise DataError(f"{split} gives {count} {what}, and splitting takes {fewest_units}. Choose another split.")
+        raise DataError(f"The split finds only {count} different {what}, and needs {fewest_units}. Choose another.")
     return Layout.in_time(units, strata) if isinstance(split, ByTime) else Layout(units, strata)
 
 

@@ -48,8 +48,8 @@ class Dependence:
             risk = "If you will predict later rows" if self.proven else "If that is the order of time"
         else:
             risk = f"If you will predict for a new {column!r}" if column else "Unless new rows will be such copies too"
-        cure = f"{type(self.split).__name__}({repr(column) if column else ''})"
-        message = f"{self.observation}. {risk}, the score is too good: set split to {cure}."
+        cure = ("time" if isinstance(self.split, ByTime) else "group") + (f":{column}" if column else "")
+        message = f"{self.observation}. {risk}, the score is too good: set split to {cure!r}."
         return Finding("suspect_split", self._columns, message)
 
 
