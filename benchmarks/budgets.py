@@ -66,6 +66,4 @@ if __name__ == "__main__":
             table.head(10).write_csv(f"{folder}/ten.csv")
             cold = median_seconds("predict", f"{folder}/m", f"{folder}/ten.csv")
         share = evaluation.scores[evaluation.metric].value / evaluation.baseline[evaluation.metric].value
-        print(
-            f"{name}: learn {took:.1f} s of {budget:g}, loss {share:.2f} of the baseline's; cold predict {cold:.2f} s"
-        )
+        print(f"{name}: learn {took:.1f} s of {budget:g}, loss {share:.2f} of baseline; cold predict {cold:.2f} s")

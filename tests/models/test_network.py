@@ -20,7 +20,7 @@ def test_gradients_equal_finite_differences(objective, dropout):
 
     def scores(parameters, tape=None):
         moved = replace(network, parameters=parameters)
-        return mlp.forward(moved.layers, moved.embed(dense), tape, dropout, np.random.default_rng(1))
+        return mlp.forward(moved.layers, moved.embed(dense), tape, mlp.Dropout(dropout, 60, np.random.default_rng(1)))
 
     def loss(parameters):
         return objective.loss(scores(parameters), labels).sum()

@@ -50,13 +50,19 @@ def initialise(layers: Sequence[Layer], rng: np.random.Generator) -> None:
         bias[:] = 0.3 * rng.standard_normal(bias.shape)
 
 
-def forward(
-    layers: Sequence[Layer],
-    x: Floats,
-    tape: Tape | None = None,
-    dropout: float = 0,
-    rng: np.random.Generator | None = None,
-) -> Floats:
+class Dropout:
+    """Masks that silence a share of the units. Each is a window on one long draw, since drawing is slow."""
+
+    def __init__(self, share: float, largest: int, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._draws = ((rng.random(largest + 50_000) >= share) / (1 - share)).astype(np.float32)
+
+    def mask(self, like: Floats) -> Floats:
+        start = self._rng.integers(len(self._draws) - like.size)
+        return self._draws[start : start + like.size].reshape(like.shape)
+
+
+def forward(layers: Sequence[Layer], x: Floats, tape: Tape | None = None, dropout: Dropout | None = None) -> Floats:
     """Apply the layers, with SiLU between them. Given a tape, note on it what `backward` needs."""
     for index, (weights, bias) in enumerate(layers):
         if tape is not None:
@@ -68,11 +74,7 @@ def forward(
         gate = np.tanh(0.5 * x)  # The sigmoid, by a route that cannot overflow.
         gate += 1
         gate *= 0.5
-        kept = gate
-        if dropout and rng is not None:
-            draws = np.frombuffer(rng.bytes(x.size), dtype=np.uint8).reshape(x.shape)
-            kept = gate * (draws >= round(256 * dropout))
-            kept *= 256 / (256 - round(256 * dropout))
+        kept = gate * dropout.mask(x) if dropout else gate
         x *= kept
         if tape is not None:
             slope = 1 - gate

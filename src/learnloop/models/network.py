@@ -43,6 +43,7 @@ class Network:
         optimiser = mlp.AdamW(network.parameters, self.decay)
         size = min(self.batch, max(16, len(dense) // 8), len(dense))
         batches, weights = _batches(len(dense), size, rng), (examples.weights / size).astype(np.float32)[:, None]
+        dropout = mlp.Dropout(self.dropout, size * max(self.layers, default=0), rng) if self.dropout else None
 
         path = []
         plan = [math.ceil(self.epochs * len(dense) / size / _STAGES)] * _STAGES
@@ -51,7 +52,7 @@ class Network:
             for _ in stage:
                 rows, tape = next(batches), mlp.Tape([], [])
                 batch = dense[rows]
-                scores = mlp.forward(network.layers, network.embed(batch), tape, self.dropout, rng)
+                scores = mlp.forward(network.layers, network.embed(batch), tape, dropout)
                 network.backward(
                     batch, tape, objective.gradient(scores, examples.labels[rows]) * weights[rows], gradient
                 )
