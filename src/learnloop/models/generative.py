@@ -82,8 +82,7 @@ class NaiveBayes(SingleStage):
             alpha = self.smoothing * matrix.tokens.data.mean()
             words = np.zeros((matrix.tokens.shape[1], np.count_nonzero(totals)), dtype=np.float32)
             logs = MultinomialNB(alpha=alpha).fit(matrix.tokens[:, seen], labels, weights).feature_log_prob_
-            # Tokens come scaled by the row's length. This gives an average row's words a count of 1 each.
-            words[seen] = (logs - logs.mean(axis=0)).T / matrix.tokens.data.mean()
+            words[seen] = (logs - logs.mean(axis=0)).T
         return Likelihoods(totals / totals.sum(), gaussian, categorical, words, matrix.levels, objective)
 
 

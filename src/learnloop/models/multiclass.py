@@ -12,7 +12,7 @@ from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
 from learnloop.models.family import Examples, Fitted, Matrix, Recipe
 from learnloop.models.objectives import LogLoss
-from learnloop.models.single_stage import constant, from_logits, lower_logits, take, teaches
+from learnloop.models.single_stage import Constant, from_logits, lower_logits, take, teaches
 from learnloop.models.watch import Watch
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _fit_pairs(
         part = replace(part, labels=(part.labels == second).astype(np.int64), objective=LogLoss(2))
         if own is pilot or teaches(part):
             return recipe.fit(part, held_out, own, seed), own.scores
-        model = constant(part)
+        model = Constant.fit(part)
         return [model], [model.scores(held_out)]
 
     def loss(log_odds: Floats) -> float:
@@ -137,5 +137,6 @@ def _fit_pairs(
     coupling, path = Coupling(pairs, objective), []
     for stage in range(len(pilot.steps)):
         path.append(Coupled([fits[pair][0][: stage + 1][-1] for pair in pairs], coupling))
-        watch.record(coupling.scores(np.hstack([fits[pair][1][: stage + 1][-1] for pair in pairs])))
+        if len(held_out.dense):
+            watch.record(coupling.scores(np.hstack([fits[pair][1][: stage + 1][-1] for pair in pairs])))
     return path

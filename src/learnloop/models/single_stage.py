@@ -1,13 +1,13 @@
 """What the families that fit in one go have in common. None of them can stop at a deadline."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.models.family import Examples, Fitted, Matrix
-from learnloop.models.linear import Coefficients
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.watch import Watch
 
@@ -35,7 +35,7 @@ class SingleStage(ABC):
     def train(self, examples: Examples, seed: int) -> Scorer: ...
 
     def fit(self, examples: Examples, held_out: Matrix, watch: Watch, seed: int) -> list[Scorer]:
-        model = self.train(examples, seed) if teaches(examples) else constant(examples)
+        model = self.train(examples, seed) if teaches(examples) else Constant.fit(examples)
         return one_stage(model, examples, held_out, watch)
 
 
@@ -52,10 +52,22 @@ def teaches(examples: Examples) -> bool:
     return bool(len(labels) and np.ptp(labels))
 
 
-def constant(examples: Examples) -> Coefficients:
-    objective = examples.objective
-    prior = objective.prior(examples.labels, examples.weights) if examples.weights.any() else np.zeros(objective.width)
-    return Coefficients(prior, np.zeros((examples.matrix.dense.shape[1], objective.width), dtype=np.float32))
+@dataclass(frozen=True)
+class Constant:
+    """The same scores for every row."""
+
+    row: Floats
+
+    @classmethod
+    def fit(cls, examples: Examples) -> "Constant":
+        objective, weights = examples.objective, examples.weights
+        return cls(objective.prior(examples.labels, weights) if weights.any() else np.zeros(objective.width))
+
+    def scores(self, matrix: Matrix) -> Floats:
+        return np.tile(self.row, (len(matrix.dense), 1))
+
+    def lower(self, dense: "Tensor") -> "Tensor":
+        return dense.for_each_row(self.row)
 
 
 def take(examples: Examples, rows: Ints) -> Examples:
