@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from learnloop.loading import load as load
     from learnloop.supervised.learn import learn as learn
     from learnloop.supervised.model import Model as Model
+    from learnloop.supervised.split import split as split
 
 _HOMES = {
     "ByGroup": "data.splits",
@@ -36,6 +37,7 @@ _HOMES = {
     "learn": "supervised.learn",
     "load": "loading",
     "read": "data.reading",
+    "split": "supervised.split",
 }
 _MODULES = ("models",)
 

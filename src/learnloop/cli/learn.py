@@ -15,6 +15,14 @@ def learn(
     task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
+    split: Annotated[
+        str, Option(help="auto, random, group:COL, time:COL, stratified:COL, or time for the order of the rows.")
+    ] = "auto",
+    metric: Annotated[
+        str | None, Option(help="The score to optimise, such as auc, f1 or mae. [default: log_loss or rmse]")
+    ] = None,
+    weights: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
+    baseline: Annotated[str | None, Option(metavar="COL", help="Your present rule or score, to compare with.")] = None,
     seed: Annotated[int, Option(help="Seeds every random choice.")] = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -24,7 +32,19 @@ def learn(
 
     output = output or Path(f"{data.name.split('.')[0]}.model")
     left = max(seconds - (time.monotonic() - started), min(seconds, 0.01))
-    model = learn(data, target, seconds=left, task=task, ignore=ignore or (), keep=keep or (), seed=seed)
+    model = learn(
+        data,
+        target,
+        seconds=left,
+        task=task,
+        split=split,
+        ignore=ignore or (),
+        keep=keep or (),
+        weights=weights,
+        baseline=baseline,
+        metric=metric,
+        seed=seed,
+    )
     model.save(output)
     if as_json:
         show_json(

@@ -11,9 +11,9 @@ from typing import Any
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
 from learnloop.errors import LearnloopError
-from learnloop.evaluation.evaluate import judge
 from learnloop.models.family import Recipe
 from learnloop.supervised.model import Model
+from learnloop.supervised.outputs import ClassOutput
 from learnloop.supervised.preparation import Request, prepare
 from learnloop.supervised.progress import progress
 from learnloop.supervised.recipe import Training
@@ -42,12 +42,13 @@ def learn(
         target: The column to predict. Rows in which it is blank are set aside.
         seconds: The most that the whole call may take. It ends sooner when more time would not help.
         task: "classification" or "regression". By default the target's values decide.
-        split: "auto", "random", `ByGroup(column)`, `ByTime(column)` or `Stratified(column)`.
+        split: "auto", "random", `ByGroup(column)`, `ByTime(column)` or `Stratified(column)`. The last three
+            may be written "group:column", "time:column" and "stratified:column".
         ignore: Columns to leave out.
         keep: Columns to use even if they look like identifiers or leaks.
         weights: A column's name, or a number for each row.
         baseline: A column that holds the present rule's answer or score, to compare the model with.
-        metric: The score to optimise. By default log loss, or RMSE.
+        metric: The score to optimise. By default "log_loss" or "rmse". docs/honesty.md lists the others.
         models: Families or recipes to use in place of the default blend, or a model's `recipe` to repeat it.
         seed: Seeds every random choice.
         executor: Runs the fits, in place of a thread on each core.
@@ -74,17 +75,21 @@ def learn(
         found = search(problem, models, int(seed), started + seconds, executor, say)
         say("Blending and scoring")
         ensemble = assemble(prepared, problem, found.folds, found.bags)
+        held_out, evaluation = prepared.judge(ensemble.held_out)
+        output = ensemble.output
+        if isinstance(output, ClassOutput):
+            output = replace(output, thresholds=evaluation.terms.thresholds)
         return Model(
             target=prepared.target,
             rows=len(prepared.rows),
             split=prepared.split,
-            evaluation=judge(ensemble.held_out, prepared.target, prepared.metric),
+            evaluation=evaluation,
             findings=(*prepared.findings, *found.findings),
             members=ensemble.members,
             recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags)),
-            held_out=ensemble.held_out,
+            held_out=held_out,
             prior=ensemble.prior,
             featurizer=problem.featurizer,
             graph=ensemble.graph,
-            output=ensemble.output,
+            output=output,
         )

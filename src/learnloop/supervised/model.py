@@ -89,7 +89,7 @@ class Model:
 
     def evaluate(self, data: Data) -> Evaluation:
         """Judge the model on labelled rows that it has not learned from."""
-        return evaluate(self, data, self.evaluation.metric)
+        return evaluate(self, data, self.evaluation.metric, self.evaluation.terms)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `learnloop.load` opens. If saving fails, any earlier file is left whole."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from learnloop.arrays import Array, Floats
+from learnloop.evaluation.metrics import answer
 from learnloop.frozen import frozen
 from learnloop.models.objectives import LogLoss
 from learnloop.supervised.calibration import Calibration
@@ -17,6 +18,7 @@ COVERAGE = 0.9
 class ClassOutput:
     classes: tuple[Any, ...]
     calibration: Calibration | None = None
+    thresholds: tuple[float, ...] | None = None  # Where the metric calls for other than the likeliest class.
 
     def expected(self, scores: Floats) -> Floats:
         probabilities = LogLoss(len(self.classes)).probabilities(scores.astype(np.float64))
@@ -25,7 +27,7 @@ class ClassOutput:
     def columns(self, expected: Floats) -> dict[str, Array]:
         """Return `predict`'s columns, with the prediction as the index of a class."""
         probabilities = {f"p_{label}": column for label, column in zip(self.classes, expected.T, strict=True)}
-        return {"prediction": expected.argmax(axis=1), **probabilities}
+        return {"prediction": answer(expected, self.thresholds), **probabilities}
 
 
 @frozen

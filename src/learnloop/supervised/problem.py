@@ -9,6 +9,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.splits import Fold, Layout
+from learnloop.evaluation.metrics import RANKING_METRICS, positive_class, ranking_loss
 from learnloop.features.encoder import Encoder, Teaching, fit_encoder
 from learnloop.features.featurizer import Featurizer, Inputs, featurize
 from learnloop.models.family import Examples, Fitted, Matrix
@@ -34,6 +35,8 @@ class Problem:
     objective: Objective
     centre: float = 0.0
     spread: float = 1.0
+    metric: str | None = None
+    positive: int | None = None
 
     @classmethod
     def pose(cls, prepared: Prepared) -> "Problem":
@@ -47,11 +50,22 @@ class Problem:
             labels = (labels - centre) / spread
         featurizer, inputs = featurize(prepared.table, prepared.columns, objective.width)
         tokens = inputs.tokens.matrix() if inputs.tokens is not None else None
-        return cls(featurizer, inputs, tokens, labels, prepared.weights, prepared.layout, objective, centre, spread)
+        weights, metric = prepared.weights, prepared.metric
+        positive = positive_class(prepared.target, np.bincount(labels, weights, classes)) if classes else None
+        return cls(
+            featurizer, inputs, tokens, labels, weights, prepared.layout, objective, centre, spread, metric, positive
+        )
 
     def loss(self, scores: Floats, rows: Ints) -> float:
         """Return the summed, weighted loss of these rows' scores."""
         return float(self.weights[rows] @ self.objective.loss(scores, self.labels[rows]))
+
+    def stopping_loss(self, scores: Floats, rows: Ints) -> float:
+        """Return `loss`, unless the metric is one of order, which can go on improving after the loss has turned."""
+        if self.metric not in RANKING_METRICS or not isinstance(self.objective, LogLoss):
+            return self.loss(scores, rows)
+        probabilities, weights = self.objective.probabilities(scores.astype(np.float64)), self.weights[rows]
+        return weights.sum() * ranking_loss(self.metric, probabilities, self.labels[rows], weights, self.positive)
 
 
 @dataclass(frozen=True)
@@ -132,7 +146,7 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
     judged = len(held_out)
     riders = np.arange(0, len(train), 1 + len(train) // _RIDERS) if judged else held_out
     scored = matrix(np.vstack([held_out_dense, dense[riders]]), np.concatenate([held_out, train[riders]]))
-    loss = (lambda scores: problem.loss(restore(scores[:judged]), held_out)) if judged else None
+    loss = (lambda scores: problem.stopping_loss(restore(scores[:judged]), held_out)) if judged else None
     watch = Watch(loss, started + task.seconds, cancelled, task.script)
     examples = Examples(matrix(dense, train), labels, weights, problem.objective)
     models = task.candidate.model.fit(examples, scored, watch, task.seed)
