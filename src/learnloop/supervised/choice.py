@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats
+from learnloop.arrays import Floats, Ints
 from learnloop.models import SVM, NaiveBayes
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.settings import innermost
 from learnloop.supervised.blend import Blend, fit_blend
+from learnloop.supervised.problem import Problem
 from learnloop.supervised.recipe import Candidate
 
 
@@ -27,27 +28,24 @@ def _needs_scaling(candidate: Candidate, objective: Objective) -> bool:
     return isinstance(objective, LogLoss) and isinstance(innermost(candidate.model), SVM | NaiveBayes)
 
 
-def own_scores(candidate: Candidate, scores: Floats, labels: Array, weights: Floats, objective: Objective) -> Floats:
-    """Return a candidate's scores as it would give them alone."""
-    if not _needs_scaling(candidate, objective):
+def own_scores(candidate: Candidate, scores: Floats, rows: Ints, problem: Problem) -> Floats:
+    """Return a candidate's scores for these rows as it would give them alone."""
+    if not _needs_scaling(candidate, problem.objective):
         return scores
-    return fit_blend(scores[None], labels, weights, objective).scores(scores[None])
+    return fit_blend(scores[None], problem.labels[rows], problem.weights[rows], problem.objective).scores(scores[None])
 
 
-def choose_settings(
-    candidates: Sequence[Candidate], members: Floats, labels: Array, weights: Floats, objective: Objective
-) -> Blend:
+def choose_settings(candidates: Sequence[Candidate], members: Floats, rows: Ints, problem: Problem) -> Blend:
     """Do `fit_blend`'s work for named families. `members` has the shape (candidate, row, score column)."""
 
     def loss(index: int) -> float:
-        scores = own_scores(candidates[index], members[index], labels, weights, objective)
-        return float(weights @ objective.loss(scores, labels))
+        return problem.stopping_loss(own_scores(candidates[index], members[index], rows, problem), rows)
 
     families: dict[str, list[int]] = {}
     for index, candidate in enumerate(candidates):
         families.setdefault(candidate.model.family, []).append(index)
     best = [min(settings, key=loss) if len(settings) > 1 else settings[0] for settings in families.values()]
-    blend = Blend(np.ones(1), np.zeros(objective.width))
-    if not stands_alone(candidates, objective):
-        blend = fit_blend(members[best], labels, weights, objective)
+    blend = Blend(np.ones(1), np.zeros(problem.objective.width))
+    if not stands_alone(candidates, problem.objective):
+        blend = fit_blend(members[best], problem.labels[rows], problem.weights[rows], problem.objective)
     return Blend(np.bincount(best, blend.weights, len(candidates)), blend.bias)
