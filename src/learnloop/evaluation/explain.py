@@ -1,0 +1,113 @@
+"""Each row's reasons, in the user's own columns and values, adding up to its prediction."""
+
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Floats, Ints
+from learnloop.data.plain import blanks, spell
+from learnloop.data.summaries import ColumnSummary, reference_rows
+from learnloop.data.table import Table
+from learnloop.data.target import Target
+from learnloop.errors import LearnloopError, suggestion
+from learnloop.estimate import figure
+from learnloop.evaluation.shapley import Credits, shapley, steps
+from learnloop.predictor import Predictor
+
+_STEPS_PER_ROW = 400  # About a third of them need a prediction: the rest repeat a row that has one.
+_FEWEST_REFERENCES, _MOST_REFERENCES = 4, 32
+_REASONS_IN_WORDS = 3
+_LONGEST_VALUE = 60
+
+
+@dataclass(frozen=True)
+class Reason:
+    text: str
+    effect: float
+
+
+def explain(
+    predictor: Predictor,
+    summaries: Sequence[ColumnSummary],
+    table: Table,
+    reasons: int | None = None,
+    label: Any = None,
+) -> pl.DataFrame:
+    """Do the work of `Model.explain` on a table that was read like the predictor's columns."""
+    if reasons is not None and (not isinstance(reasons, numbers.Integral) or reasons < 1):
+        raise LearnloopError(f"The number of reasons is {reasons!r}. Ask for a whole number of them, such as 3.")
+    target, expected = predictor.target, predictor.expected(table)
+    outputs = _outputs(target, expected, label)
+    credits = shapley(predictor.expected, table, reference(summaries))
+    rows, names = np.arange(len(table)), [summary.column.name for summary in summaries]
+    effects = credits.effects[rows, :, outputs]
+    explains = pl.Series([f"p_{label}" for label in target.classes] or ["prediction"])[outputs]
+    start = {"explains": explains, "base": pl.Series(credits.base[outputs])}
+    ranked = _ranked(table, names, credits, outputs, reasons or _REASONS_IN_WORDS)
+    if reasons is not None:
+        return pl.DataFrame(start | _top(ranked, reasons, effects.sum(axis=1)))
+
+    sentences = ["; ".join(f"{reason.text} ({signed(reason.effect)})" for reason in own) for own in ranked]
+    ours = start | {"total": pl.Series(expected[rows, outputs]), "reasons": pl.Series(sentences, dtype=pl.String)}
+    theirs = {name: pl.Series(values) for name, values in zip(names, effects.T, strict=True)}
+    return pl.DataFrame({_unused(name, names): values for name, values in ours.items()} | theirs)
+
+
+def reference(summaries: Sequence[ColumnSummary]) -> Table:
+    """Return the rows that effects are measured from: as many as the length of a walk leaves time for."""
+    count = _STEPS_PER_ROW // (2 * steps([summary.column for summary in summaries]))
+    return reference_rows(summaries, min(max(count, _FEWEST_REFERENCES), _MOST_REFERENCES))
+
+
+def signed(effect: float) -> str:
+    return ("+" if effect > 0 else "") + figure(effect)
+
+
+def _outputs(target: Target, expected: Floats, label: Any) -> Ints:
+    """Return which column of `expected` to explain in each row."""
+    if label is None:
+        return expected.argmax(axis=1)
+    if not target.classes:
+        raise LearnloopError(f"Target {target.name!r} is a number, so it has no label {label!r}. Leave `label` out.")
+    index = target.encode(pl.Series([label]))[0]
+    if not index < len(target.classes):
+        choices = suggestion(str(label), map(str, target.classes))
+        raise LearnloopError(f"Target {target.name!r} has no class {label!r}. {choices}")
+    return np.full(len(expected), int(index))
+
+
+def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints, most: int) -> list[list[Reason]]:
+    """Return each row's strongest reasons. Each credited word of a text is a reason of its own."""
+    typed = {name: table.cells.get_column(name).to_list() for name in names}
+    blank = {name: blanks(table.values[name], table.columns[name]) for name in names}
+    ranked = []
+    for row, output in enumerate(outputs):
+        reasons = []
+        for name, effect in zip(names, credits.effects[row, :, output].tolist(), strict=True):
+            value = "" if blank[name][row] else spell(typed[name][row]).strip()
+            words = credits.words[name][row] if name in credits.words else {}
+            reasons += [Reason(f"{name} has “{word}”", float(part[output])) for word, part in words.items()]
+            if words:
+                text, effect = f"the rest of {name}", effect - sum(float(part[output]) for part in words.values())
+            else:
+                text = f"{name} = {value[:_LONGEST_VALUE]}{'…' * (len(value) > _LONGEST_VALUE)}"
+            reasons.append(Reason(text if value else f"{name} is blank", effect))
+        ranked.append(sorted((reason for reason in reasons if reason.effect), key=lambda r: -abs(r.effect))[:most])
+    return ranked
+
+
+def _top(ranked: Sequence[Sequence[Reason]], count: int, totals: Floats) -> dict[str, pl.Series]:
+    columns = {}
+    for place in range(count):
+        found = [own[place] if place < len(own) else None for own in ranked]
+        columns[f"reason_{place + 1}"] = pl.Series([r.text if r else None for r in found], dtype=pl.String)
+        columns[f"effect_{place + 1}"] = pl.Series([r.effect if r else 0.0 for r in found], dtype=pl.Float64)
+    return columns | {"effect_rest": pl.Series(totals - [sum(reason.effect for reason in own) for own in ranked])}
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    return _unused(f"{name}_learnloop", taken) if name in taken else name
