@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from learnloop.cli.printing import AsJson, note, show, show_json
+
+ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report: one page, with charts.")]
+
+
+def inspect(
+    data: Annotated[Path, Argument(metavar="DATA", help="The table to look at.")],
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict. Checks for leaks.")] = None,
+    report: ReportFile = None,
+    task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
+    keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
+    seed: Annotated[int, Option(help="Seeds the choice of training rows.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Summarise a table and check it for mistakes, without learning."""
+    from learnloop.supervised.inspect import inspect
+
+    found = inspect(data, target, task=task, ignore=ignore or (), keep=keep or (), seed=seed)
+    (show_json if as_json else show)(found)
+    if report:
+        found.report(report)
+        note(f"Wrote {report}.")

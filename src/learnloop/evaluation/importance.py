@@ -1,0 +1,67 @@
+"""Which columns a predictor leans on, and how, measured on rows made up from the column summaries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Floats
+from learnloop.data.columns import Column
+from learnloop.data.plain import MEASURED, from_numbers
+from learnloop.data.summaries import ColumnSummary, made_up, reference_rows
+from learnloop.data.table import Table
+from learnloop.predictor import Predictor
+
+_PREDICTIONS = 8000  # For the importance of all columns together.
+_PREDICTIONS_PER_EFFECT = 1600
+_GRID = np.linspace(0.02, 0.98, 20)
+_MOST_CATEGORIES = 8
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The mean prediction with the column set to each of `values`, or with each of those words added to a text."""
+
+    column: Column
+    values: Floats | list[str]
+    expected: Floats  # A row for each value.
+    usual: Floats  # The same mean with the column left alone.
+
+
+def importance(predictor: Predictor, summaries: Sequence[ColumnSummary]) -> dict[str, float]:
+    """Return how far a prediction moves on average when one column's value is drawn afresh, largest first.
+
+    For classes, the distance is the share of probability that changes class.
+    """
+    count = min(max(_PREDICTIONS // len(summaries), 16), 1000)
+    rows, others = (reference_rows(summaries, count, seed) for seed in (0, 1))
+    before, moves = predictor.expected(rows), {}
+    for name, column in rows.columns.items():
+        move = np.abs(predictor.expected(_with(rows, column, others.values[name])) - before).sum(axis=1).mean()
+        moves[name] = float(move / 2 if predictor.target.classes else move)
+    return dict(sorted(moves.items(), key=lambda item: -item[1]))
+
+
+def effect(predictor: Predictor, summaries: Sequence[ColumnSummary], summary: ColumnSummary) -> Effect:
+    """Return the partial dependence on one column (Friedman, 2001), over its common values."""
+    column = summary.column
+    values: Floats | list[str]
+    if column.kind in MEASURED:
+        values = np.unique(summary.quantile(_GRID)) if len(summary.quantiles) else summary.quantiles
+        cells = from_numbers(np.asarray(values), column)
+    else:
+        values = list(summary.levels)[: None if column.kind == "text" else _MOST_CATEGORIES]
+        cells = pl.Series(values, dtype=pl.String)
+    count = min(max(_PREDICTIONS_PER_EFFECT // max(len(cells), 1), 16), 200)
+    rows = reference_rows(summaries, count)
+    copies, cells = rows.take(np.tile(np.arange(count), len(cells))), cells[np.arange(len(cells)).repeat(count)]
+    if column.kind == "text":
+        cells = copies.values[column.name].fill_null("") + " " + cells
+    usual = predictor.expected(rows).mean(axis=0)
+    expected = predictor.expected(_with(copies, column, cells)).reshape(-1, count, len(usual)).mean(axis=1)
+    return Effect(column, values, expected, usual)
+
+
+def _with(table: Table, column: Column, cells: pl.Series) -> Table:
+    return made_up({own: table.values[name] for name, own in table.columns.items()} | {column: cells})

@@ -1,0 +1,121 @@
+"""What `inspect` returns."""
+
+import os
+from typing import TYPE_CHECKING
+
+from learnloop.archive.file import write_archive
+from learnloop.arrays import Floats
+from learnloop.data.plain import brief
+from learnloop.data.splits import Split, describe_split
+from learnloop.data.summaries import SHARES, ColumnSummary
+from learnloop.data.target import Target
+from learnloop.errors import listing
+from learnloop.evaluation.views import Crossing, Gap, Histogram, Outcome, Scatter
+from learnloop.findings import Finding
+from learnloop.frozen import frozen
+
+if TYPE_CHECKING:
+    from learnloop.report.sections import Report
+
+_WIDEST_NAME = 32
+
+
+@frozen
+class Components:
+    """The rows on the first two principal components of the numeric columns."""
+
+    scatter: Scatter
+    variance: tuple[float, ...]
+    loadings: dict[str, Floats]
+
+
+@frozen
+class Inspection:
+    """With a target, its own summary and all views of two or more columns are of the `training_rows` alone."""
+
+    rows: int
+    repeated_rows: int
+    summaries: dict[str, ColumnSummary]
+    histograms: dict[str, Histogram]
+    gaps: tuple[Gap, ...]
+    findings: tuple[Finding, ...]
+    target: Target | None
+    split: Split | None
+    training_rows: int | None
+    outcomes: tuple[Outcome, ...]  # The strongest first.
+    associations: dict[str, dict[str, float]]
+    pairs: tuple[Scatter | Crossing, ...]
+    components: Components | None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that `learnloop.load` opens. It holds the few hundred points of each scatter plot."""
+        write_archive(self, path)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that needs no network."""
+        from learnloop.report.page import write_page
+
+        write_page(self._report(), path)
+
+    def _repr_html_(self) -> str:
+        from learnloop.report.page import notebook_view
+
+        return notebook_view(self._report())
+
+    def _report(self) -> "Report":
+        from learnloop.supervised.report_inspection import inspection_report
+
+        return inspection_report(self)
+
+    def headline(self) -> str:
+        count = len(self.summaries)
+        text = f"{self.rows:,} row{'s' * (self.rows != 1)} and {count:,} column{'s' * (count != 1)}."
+        if gappy := sum(summary.missing > 0 for summary in self.summaries.values()):
+            text += f" {gappy:,} {'column has' if gappy == 1 else 'columns have'} blanks."
+        if repeats := self.repeated_rows:
+            text += f" {repeats:,} {'row repeats' if repeats == 1 else 'rows repeat'} an earlier one."
+        return text
+
+    def about_target(self) -> str:
+        if self.target is None or self.split is None:
+            return "Name a target to check for leaks, repeated entities and time order."
+        what = f"one of {listing(self.target.classes)}" if self.target.classes else "a number"
+        return (
+            f"The target {self.target.name!r} is {what}. It is looked at in {self.training_rows:,} training rows only; "
+            f"the rest are held out {describe_split(self.split)}."
+        )
+
+    def values(self, name: str) -> str:
+        """Describe a column's values in a few words."""
+        summary, histogram = self.summaries[name], self.histograms.get(name)
+        if histogram is None:
+            common = [f"{_cut(level, 20)} {share:.0%}" for level, share in list(summary.levels.items())[:3]]
+            return "words: " * (summary.column.kind == "text" and bool(common)) + ", ".join(common)
+        if summary.column.kind == "boolean":
+            return f"True {histogram.mean:.0%}, False {1 - histogram.mean:.0%}"
+        numbers = (histogram.lowest, summary.quantiles[len(SHARES) // 2], histogram.highest)
+        low, median, high = (brief(number, summary.column) for number in numbers)
+        return f"always {low}" if summary.distinct == 1 else f"{low} to {high}, median {median}"
+
+    def __repr__(self) -> str:
+        return f"<Inspection of {self.rows:,} rows and {len(self.summaries):,} columns: {len(self.findings)} findings>"
+
+    def __str__(self) -> str:
+        rows = [("column", "kind", "blank", "distinct", "values")]
+        for name, own in self.summaries.items():
+            blank = f"{max(own.missing, 0.001):.1%}" if own.missing else ""
+            rows.append((_cut(name, _WIDEST_NAME), own.column.kind, blank, f"{own.distinct:,}", self.values(name)))
+        width = max(len(row[0]) for row in rows)
+        lines = [self.headline(), ""]
+        lines += ["  {:<{}}  {:<8} {:>6} {:>9}  {}".format(row[0], width, *row[1:]).rstrip() for row in rows]
+        lines += ["", self.about_target()]
+        if telling := [f"{own.column} {own.strength:.2f}" for own in self.outcomes[:5] if own.strength >= 0.005]:
+            lines.append(f"Most related to it, from 0 to 1: {', '.join(telling)}.")
+        if self.findings:
+            lines += ["", "Noticed:", *(f"- {finding}" for finding in self.findings)]
+        return "\n".join(lines)
+
+
+def _cut(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most - 1]}…"
