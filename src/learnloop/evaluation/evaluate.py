@@ -26,7 +26,7 @@ from learnloop.predictor import Predictor
 
 # Folds learn from each other's rows, so their errors are not independent and resampling alone gives too narrow an
 # interval (Bates, Hastie and Tibshirani, 2021). benchmarks/interval_coverage.py measures the result.
-_CROSS_VALIDATION_STRETCH = 1.15
+_CROSS_VALIDATION_STRETCH = 1.2
 _FEWEST_JUDGED = 10
 
 

@@ -95,13 +95,13 @@ def choose_split(found: Sequence[Dependence]) -> Choice:
 
 def near_identical(table: Table, labels: Array, target: str, inputs: Sequence[str]) -> Dependence | None:
     columns = [table.columns[name] for name in inputs]
-    if not (radius := find_clumps(table, columns, table.columns[target], labels)):
+    if not (clumps := find_clumps(table, columns, table.columns[target], labels)):
         return None
-    groups = group_clumps(table, columns, radius)
+    groups = group_clumps(table, *clumps)
     sizes = np.bincount(groups)
     if sizes.max() > 0.2 * len(groups):  # The links have chained through the table.
         return None
-    observation = f"{sizes[sizes > 1].sum():,} of {len(groups):,} rows have a near-identical twin with the same outcome"
+    observation = f"{sizes[sizes > 1].sum():,} of {len(groups):,} rows are near copies of another row"
     return Dependence(ByGroup(), observation, proven=True, units=groups, outcomes=1.0)
 
 
@@ -109,14 +109,15 @@ def _grouping(
     table: Table, labels: Array, sample: Sample, inputs: Sequence[str], keys: Sequence[str]
 ) -> Dependence | None:
     entity = find_entity(sample, keys, inputs)
-    # Among copied rows any column of many values looks like an entity, but would not hold all the copies together.
     settled = entity and entity.proven and entity.is_label
-    if not settled and (copies := near_identical(table, labels, sample.target.name, inputs)):
-        return copies
+    copies = None if settled else near_identical(table, labels, sample.target.name, inputs)
     if not entity:
-        return None
+        return copies
     name = entity.column
     groups = groups_of(table.values[name], table.columns[name])
+    # Among copied rows, any column of many values looks like an entity. A real one joins rows that likeness does not.
+    if copies and not (entity.proven and entity.outcomes > 0.95 and groups.max() < 0.95 * copies.units.max()):
+        return copies
     alike = "are near copies" if entity.inputs > 0.8 else f"tend to share their {sample.target.name!r}"
     observation = f"Rows with the same {name!r} ({groups.max() + 1:,} groups in {len(groups):,} rows) {alike}"
     label = name if entity.is_label and name in inputs and len(inputs) > 1 else None

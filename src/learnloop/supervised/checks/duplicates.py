@@ -8,12 +8,13 @@ table of a few yes-or-no columns, will coincide with new rows too, and are left 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from learnloop.arrays import Array, Floats, Ints
-from learnloop.data.columns import Column
+from learnloop.data.columns import Column, Kind
 from learnloop.data.table import Table
 from learnloop.supervised.checks.sample import Feature, unlikeness
 
@@ -27,20 +28,49 @@ _RADII = (0.005, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.37, 0.45)  # As 
 _GAP = 1.35
 
 
-def find_clumps(table: Table, columns: Sequence[Column], target: Column, labels: Array) -> float | None:
-    """Return the distance within which rows are copies, if there are enough to flatter a random split."""
-    rng = np.random.default_rng(0)
-    rows = rng.permutation(len(table))[:_MOST_ROWS]
-    blocks, probes = _embed(table, columns, rows), min(_PROBES, len(rows))
-    points = np.hstack(blocks)
+class Clumps(NamedTuple):
+    """Rows are copies if they lie within `radius` of each other in these columns."""
+
+    columns: Sequence[Column]
+    radius: float
+
+
+def find_clumps(table: Table, columns: Sequence[Column], target: Column, labels: Array) -> Clumps | None:
+    """Look for enough near copies to flatter a random split, among the neighbours of a few hundred rows."""
+    rows = np.random.default_rng(0).permutation(len(table))[:_MOST_ROWS]
+    kind: Kind = "category" if labels.dtype.kind == "i" else "number"
+    outcome, columns = Feature.of(pl.Series(labels[rows]), Column(target.name, kind)), columns[:_MOST_COLUMNS]
+    blocks = _embed(table, columns, rows)
+    worth, radius, nearest = _best_radius(blocks, outcome, len(table))
+
+    # Copies may differ freely in a column or two, such as the day of a visit. Then look again without those.
+    probes = np.arange(len(nearest))
+    gaps = np.array([((block[probes] - block[nearest]) ** 2).sum(axis=1) for block in blocks]) * len(blocks)
+    free = [index for index in np.argsort(-gaps.mean(axis=1))[: min(len(blocks) // 4, 4)] if gaps[index].mean() > 0.06]
+    steady = [index for index in range(len(blocks)) if index not in free]
+    copied = gaps[steady].mean(axis=0) < 0.06**2
+    if free and copied.mean() > 0.25 and unlikeness(outcome, probes, nearest)[copied].mean() < 0.2:
+        fewer = [columns[index] for index in steady]
+        better, own_radius, _ = _best_radius(_embed(table, fewer, rows), outcome, len(table), wary=True)
+        if better > 1.03 * worth:
+            return Clumps(fewer, own_radius)
+    return Clumps(columns, radius) if worth else None
+
+
+def _best_radius(
+    blocks: Sequence[Floats], outcome: Feature, all_rows: int, *, wary: bool = False
+) -> tuple[float, float, Ints]:
+    """Return how many probes lie in clumps (0 if too few), the radius that holds them, and each probe's neighbour.
+
+    Be `wary` of columns that were picked for being alike.
+    """
+    points, rng = np.hstack(blocks), np.random.default_rng(0)
+    probes = min(_PROBES, len(points))
     distances, neighbours = _nearest(points[:probes], points, themselves=True)
-    decoys = np.hstack([block[rng.integers(len(rows), size=_DECOYS)] for block in blocks])
+    decoys = np.hstack([block[rng.integers(len(points), size=_DECOYS)] for block in blocks])
     by_chance = _nearest(decoys, points, themselves=False)[0][:, 0]
 
-    outcome = Feature.of(
-        pl.Series(labels[rows]), Column(target.name, "category" if labels.dtype.kind == "i" else "number")
-    )
-    best, found = 0.0, None
+    best, found = 0.0, 0.0
     for radius in _RADII:
         copies = (distances <= radius).sum(axis=1)
         own = np.flatnonzero((copies > 0) & (copies < distances.shape[1] - 2))
@@ -49,14 +79,14 @@ def find_clumps(table: Table, columns: Sequence[Column], target: Column, labels:
         isolated = np.mean(distances[own, copies[own]] > _GAP * radius)
         near = unlikeness(outcome, own, neighbours[own, 0])
         beyond = np.mean([unlikeness(outcome, own, neighbours[own, copies[own] + step]) for step in range(3)], axis=0)
-        share = min(len(own) / probes * len(table) / len(rows), 1)  # A sample parts most rows from their copies.
+        share = min(len(own) / probes * all_rows / len(points), 1)  # A sample parts most rows from their copies.
         gain = beyond - near
         clear = gain.mean() > 3 * gain.std() / math.sqrt(len(own))
-        flatters = clear and near.mean() < 0.35 * beyond.mean() and share * gain.mean() > 0.03
-        everywhere = share > 0.5 and isolated > 0.9 and near.mean() < 0.1
+        flatters = clear and near.mean() < 0.35 * beyond.mean() and share * gain.mean() > (0.15 if wary else 0.03)
+        everywhere = not wary and share > 0.5 and isolated > 0.9 and near.mean() < 0.1
         if isolated > 0.7 and (flatters or everywhere) and (worth := len(own) * (2 * isolated - 1)) >= best:
             best, found = worth, radius
-    return found
+    return best, found, neighbours[:, 0]
 
 
 def group_clumps(table: Table, columns: Sequence[Column], radius: float = _RADII[1]) -> Ints:

@@ -92,7 +92,7 @@ def _judge(
         or (is_id and many and clear and recalled > 0.6)
         or (many and outcomes > 0.9 and clear and feature.name in inputs)
     )
-    if not proven and not (many and clear and recalled > 0.15 and (feature.numbers is None or is_id)):
+    if not proven and not (many and clear and recalled > 0.15 and (alike > 0.25 or is_id)):
         return None
     only_names = feature.column.kind == "category" and max(alike, outcomes) > 0.9
     return Entity(feature.name, outcomes, alike, proven, is_label=is_id or only_names)

@@ -4,7 +4,7 @@ A random split lets a model learn each period from that period's other rows, whi
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ _FEWEST_MOMENTS = 6
 _MOST_CLOCKS = 5
 _MOST_WATCHED = 100
 _MATTERS = 0.015  # The share of the target's variation that time must account for.
+_GREAT_CHANGE = 0.08
 _TIME_WORDS = "t ts time timestamp date datetime day week month quarter year yr hour period step tick epoch instant"
 _NOT_THE_ROWS_OWN = {"birth", "birthday", "birthdate", "born", "dob", "built", "founded", "expiry", "expires"}
 
@@ -50,7 +51,7 @@ def is_clock(sample: Sample, feature: Feature) -> bool:
         return False
     values = feature.numbers[feature.known]
     low, high = values.min(), values.max()
-    in_order = abs(correlation(feature.quantiles, sample.rows)) > 0.9
+    in_order = _in_order(sample, feature)
     named = bool(words & set(_TIME_WORDS.split()))
     if feature.column.kind == "datetime":
         return True
@@ -80,23 +81,37 @@ def find_drift(table: Table, sample: Sample, clocks: Iterable[str], inputs: Sequ
 
     def along(order: Ints, column: str | None, proven: bool) -> Drift:
         slopes = _slope_drift(order[rows], signal, fitted, watched)
-        return Drift(column, _level_drift(order[rows], signal), slopes, proven)
+        # A drift that is small beside the target can be large beside a good model's errors.
+        level = max(_level_drift(order[rows], signal), _level_drift(order[rows], signal - fitted) / 2)
+        return Drift(column, level, slopes, proven)
 
-    names = sorted(clocks, key=lambda name: -abs(correlation(sample.features[name].quantiles, sample.rows)))
-    del names[_MOST_CLOCKS:]
+    names = sorted(clocks, key=lambda name: _precedence(sample, sample.features[name]), reverse=True)[:_MOST_CLOCKS]
     drifts = [along(sample.features[name].ranks, name, not _spans_a_life(table, sample, name)) for name in names]
     if drifts := [drift for drift in drifts if drift.level + drift.slopes > _MATTERS]:
         return max(drifts, key=lambda drift: drift.proven)
     if _sorted_by_target(sample):
         return None
+    # With no clock, the order may be one of places or products. Two things make it time: a column that ticks, or a
+    # great change in the inputs' effects that is not just one segment stacked on another.
     drift = along(sample.rows, None, any(_ticks(table.values[name]) for name in strongest))
+    if drift.slopes > _GREAT_CHANGE and not any(_is_stacked(sample, feature) for feature in features):
+        return replace(drift, proven=True)
     return drift if drift.level + drift.slopes > (_MATTERS if drift.proven else 0.05) else None
+
+
+def _precedence(sample: Sample, clock: Feature) -> tuple[bool, bool, int]:
+    """Prefer the clock that the table is sorted by, then a real date, then the finest."""
+    return _in_order(sample, clock), clock.column.kind == "datetime", clock.levels
+
+
+def _in_order(sample: Sample, feature: Feature) -> bool:
+    return abs(correlation(feature.quantiles, sample.rows)) > 0.9
 
 
 def _spans_a_life(table: Table, sample: Sample, name: str) -> bool:
     """Say whether dates in no order cover so many years that they are likelier to be births than events."""
     cells = table.values[name]
-    if not cells.dtype.is_temporal() or abs(correlation(sample.features[name].quantiles, sample.rows)) > 0.5:
+    if not cells.dtype.is_temporal() or _in_order(sample, sample.features[name]):
         return False
     return bool(np.ptp(cells.dt.year().drop_nulls().to_numpy()) > 30)
 
@@ -105,6 +120,12 @@ def _sorted_by_target(sample: Sample) -> bool:
     steps = np.diff(sample.target.ranks[np.argsort(sample.rows)])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     return rises + falls < 5 * sample.classes if sample.classes else min(rises, falls) < 0.1 * (rises + falls)
+
+
+def _is_stacked(sample: Sample, feature: Feature) -> bool:
+    """Say whether the table is one block of rows for each of a few values."""
+    changes = np.count_nonzero(np.diff(feature.ranks[np.argsort(sample.rows)]))
+    return 0 < changes <= feature.levels and (feature.numbers is None or feature.levels < _FEWEST_MOMENTS)
 
 
 def _ticks(cells: pl.Series) -> bool:
