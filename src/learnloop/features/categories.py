@@ -9,6 +9,7 @@ from learnloop.arrays import Floats, Ints
 from learnloop.models.lowering import Builder, Tensor
 
 INNER_FOLDS = 8
+_TAUGHT_BY = np.array([np.roll([0.0, 1, 1, 1, 1, 1, 0, 0], fold) for fold in range(INNER_FOLDS)])
 _MOST_PAIRED_COLUMNS = 14
 _MOST_SCREENED_ROWS = 80_000
 
@@ -75,7 +76,8 @@ def level_effects(codes: Ints, levels: int, signal: Floats, weights: Floats, inn
     """Return each level's mean of a centred `signal`, shrunk towards 0, and the same for each row out of fold.
 
     A model trained on means that include the row's own label learns to trust them far too much, so training rows get
-    the means of the other inner folds. Micci-Barreca (2001), with the shrinkage estimated by the method of moments.
+    the means of other inner folds. Not of all the others: a model that knows the level could then work out the row's
+    own fold by subtraction. The shrinkage is estimated by the method of moments.
     """
     cells = inner * levels + codes
     weighted = weights * signal
@@ -84,7 +86,7 @@ def level_effects(codes: Ints, levels: int, signal: Floats, weights: Floats, inn
     total, count = sums.sum(axis=0), counts.sum(axis=0)
     between = (total @ total - weighted @ weighted) / max(count @ count - weights @ weights, 1e-9)
     shrinkage = np.clip(weighted @ signal / weights.sum() / max(between, 1e-9) - 1, 1, 20)
-    out_of_fold = (total[codes] - sums.ravel()[cells]) / (count[codes] - counts.ravel()[cells] + shrinkage)
+    out_of_fold = ((_TAUGHT_BY @ sums) / (_TAUGHT_BY @ counts + shrinkage)).ravel()[cells]
     return total / (count + shrinkage), out_of_fold
 
 

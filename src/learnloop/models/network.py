@@ -1,6 +1,5 @@
 """A neural network for tables, after Holzmüller et al. (2024), Better by Default."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
@@ -16,7 +15,10 @@ from learnloop.models.watch import Watch
 if TYPE_CHECKING:
     from learnloop.models.lowering import Tensor
 
-_STAGES = 12
+# Early stages are short, because noisy tables are overfitted within a few passes.
+_STAGE_SHARES = np.array([3, 3, 4, 6, 9, 13, 15, 14, 13, 11, 9]) / 100
+_RATE_FACTORS = np.minimum(1, 1.3 * (1 - _STAGE_SHARES.cumsum() + _STAGE_SHARES / 2)).tolist()
+_AVERAGING = 32  # The mean spans about the latest eighth of the steps.
 _WARM_UP_STEPS = 30
 _EMBEDDING_WIDTH = 6
 
@@ -45,10 +47,11 @@ class Network:
         batches, weights = _batches(len(dense), size, rng), (examples.weights / size).astype(np.float32)[:, None]
         dropout = mlp.Dropout(self.dropout, size * max(self.layers, default=0), rng) if self.dropout else None
 
-        path = []
-        plan = [math.ceil(self.epochs * len(dense) / size / _STAGES)] * _STAGES
-        for index, stage in enumerate(watch.stages(plan, spread=True)):
-            rate = self.rate * min(1, 1.25 * (1 - (index + 0.7) / _STAGES))
+        # A running mean of the weights is nearly as good as a lowered rate, so any stage is a fair place to stop.
+        mean, path = network.parameters.copy(), []
+        plan = np.ceil(self.epochs * len(dense) / size * _STAGE_SHARES).astype(int).tolist()
+        for stage, factor in zip(watch.stages(plan, 200, slack=3, spread=True), _RATE_FACTORS, strict=False):
+            rate = self.rate * factor
             for _ in stage:
                 rows, tape = next(batches), mlp.Tape([], [])
                 batch = dense[rows]
@@ -57,8 +60,10 @@ class Network:
                     batch, tape, objective.gradient(scores, examples.labels[rows]) * weights[rows], gradient
                 )
                 optimiser.step(gradient.parameters, rate * min(1, (optimiser.steps + 1) / _WARM_UP_STEPS))
-            path.append(replace(network, parameters=network.parameters.copy()))
-            watch.record(network.scores(held_out.dense))
+                if optimiser.steps % 4 == 0 or optimiser.steps < _AVERAGING:
+                    mean += (network.parameters - mean) * min(1, _AVERAGING / optimiser.steps)
+            path.append(replace(network, parameters=mean.copy()))
+            watch.record(path[-1].scores(held_out.dense))
         return path
 
 

@@ -31,12 +31,13 @@ class Watch:
     out_of_time: bool = False
 
     def stages(
-        self, plan: Sequence[int], patience: float = math.inf, *, spread: bool = False
+        self, plan: Sequence[int], patience: float = math.inf, *, slack: float = 0.25, spread: bool = False
     ) -> Iterator[Iterator[int]]:
         """Yield an iterator over the steps of each stage. `plan` gives the most steps that each may take.
 
-        The fit ends once it has gone `patience` steps, and a quarter of its length, past its best held-out loss.
-        With `spread`, stages share the time equally, so that a schedule over them completes however short it is.
+        The fit ends once it has gone past its best held-out loss by `patience` steps, and by `slack` times the steps
+        that led there. With `spread`, stages share the time as they share the plan, so that a schedule over them
+        completes however short the time is.
         """
         plan = plan if self.script is None else self.script
         for index, most in enumerate(plan):
@@ -44,13 +45,12 @@ class Watch:
             if index and (now >= self.deadline or self.cancelled()):
                 self.out_of_time = True
                 return
-            if self.script is None and self._past_best(patience):
+            if self.script is None and self._past_best(patience, slack):
                 self.stopped_early = True
                 return
             self.steps.append(0)
-            yield self._steps(
-                most, now + (self.deadline - now) / (len(plan) - index + 0.2) if spread else self.deadline
-            )
+            share = 0.9 * most / sum(plan[index:]) if spread else 1  # The rest is for scoring the stage.
+            yield self._steps(most, now + share * (self.deadline - now))
 
     def record(self, scores: Floats) -> None:
         """Note the held-out rows' scores at the end of a stage."""
@@ -66,8 +66,8 @@ class Watch:
             self.steps[-1] += 1
             yield step
 
-    def _past_best(self, patience: float) -> bool:
+    def _past_best(self, patience: float, slack: float) -> bool:
         if not self.losses:
             return False
         to_best = sum(self.steps[: int(np.argmin(self.losses)) + 1])
-        return sum(self.steps) - to_best >= max(patience, to_best / 4)
+        return sum(self.steps) - to_best >= max(patience, slack * to_best)
