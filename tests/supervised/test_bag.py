@@ -32,7 +32,7 @@ def test_the_lowered_mean_equals_the_mean_of_the_trainers_own_scores(candidate, 
     fits = [run_task(problem, Task(candidate, fold, seed, np.inf)) for seed in range(2)]
     for stage in (0, -1):
         builder = Builder()
-        mean = lower_mean([Pipeline(fit.encoder, fit.models[stage], fit.log_scale) for fit in fits], builder)
+        mean = lower_mean([Pipeline(fit.encoder, fit.models[stage], fit.log_scale, fit.rows) for fit in fits], builder)
         lowered = builder.finish(mean).run(problem.inputs.feeds())[:100]
         own = np.mean([fit.scores[stage] for fit in fits], axis=0)
         # Adding a constant to every class's logit changes nothing.

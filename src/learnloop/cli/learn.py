@@ -23,6 +23,14 @@ def learn(
     ] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
     baseline: Annotated[str | None, Option(metavar="COL", help="Your present rule or score, to compare with.")] = None,
+    models: Annotated[
+        str | None,
+        Option(
+            metavar="NAMES",
+            help="One family for a plain model, or several, with commas, to compare and blend: linear, tree, forest, "
+            "boosting, neighbours, svm, lda, naive-bayes, network. Settings follow a name, as in 'tree(leaves=4)'.",
+        ),
+    ] = None,
     seed: Annotated[int, Option(help="Seeds every random choice.")] = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -43,6 +51,7 @@ def learn(
         weights=weights,
         baseline=baseline,
         metric=metric,
+        models=models,
         seed=seed,
     )
     model.save(output)

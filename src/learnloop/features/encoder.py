@@ -15,6 +15,7 @@ from learnloop.features.categories import Lookup, OneHot, PairLookup
 from learnloop.features.encoding import Encoding
 from learnloop.features.featurizer import Featurizer, Inputs
 from learnloop.features.numbers import Raw, smooth_steps, varying
+from learnloop.features.plain import plain_steps
 from learnloop.models.lowering import Builder, Tensor, side_by_side
 
 _MOST_NARROW_LEVELS = 32
@@ -66,6 +67,11 @@ def fit_encoder(
     encoding: Encoding, featurizer: Featurizer, train: Inputs, teaching: Teaching, held_out: Inputs, seed: int
 ) -> tuple[Encoder, Floats, Floats]:
     """Return the fitted encoder, and the dense matrices of the training and the held-out rows."""
+    if encoding.plain:
+        own, one_hot, coded = plain_steps(encoding, featurizer, train, teaching.weights)
+        encoder = _joined([own, one_hot], coded)
+        dense, held_out_dense = encoder.transform(train, held_out)
+        return encoder, dense, held_out_dense
     # Inner folds keep units whole too, or a customer's other rows would give its label away.
     inner = np.random.default_rng(seed).permutation(teaching.units.max() + 1)[teaching.units] % categories.INNER_FOLDS
     codes = _CodeSteps(encoding, featurizer, train, teaching.signals(), teaching.weights, inner)
@@ -75,14 +81,16 @@ def fit_encoder(
         if encoding.smooth
         else [Raw(varying(train.numbers))]
     )
-    steps: list[Step] = [codes.effects, codes.pairs, *numbers, codes.plain, codes.one_hot, codes.embedded]
-    encoder = Encoder(
-        tuple(step for step in steps if step.width), tuple(int(table.max()) + 1 for table in codes.embedded.tables)
-    )
+    encoder = _joined([codes.effects, codes.pairs, *numbers, codes.plain, codes.one_hot], codes.embedded)
     dense, held_out_dense = encoder.transform(train, held_out)
     if codes.out_of_fold:
         dense[:, : len(codes.out_of_fold)] = np.array(codes.out_of_fold, dtype=np.float32).T
     return encoder, dense, held_out_dense
+
+
+def _joined(steps: list[Step], embedded: Lookup) -> Encoder:
+    levels = tuple(int(table.max()) + 1 for table in embedded.tables)
+    return Encoder(tuple(step for step in [*steps, embedded] if step.width), levels)
 
 
 @dataclass

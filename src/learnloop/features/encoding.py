@@ -13,3 +13,4 @@ class Encoding:
     embeddings: bool = False  # Codes of wide categories, for a network to embed.
     pairs: int = 0  # The most pairs of categories to encode by the target.
     tokens: bool = False
+    plain: bool = False  # The user's own columns, with nothing derived from them or from the target.

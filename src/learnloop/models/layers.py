@@ -99,11 +99,17 @@ def backward(layers: Sequence[Layer], tape: Tape, gradient: Floats, into: Sequen
     return gradient
 
 
-def lower_layers(layers: Sequence[Layer], x: "Tensor") -> "Tensor":
+def lower_hidden(layers: Sequence[Layer], x: "Tensor") -> list["Tensor"]:
+    """Return the input of every layer: `x`, and then each hidden layer's units."""
+    inputs = [x]
     for weights, bias in layers[:-1]:
-        x = x.affine(weights, bias)
-        x = x * x.op("Sigmoid")
-    return x.affine(*layers[-1])
+        summed = inputs[-1].affine(weights, bias)
+        inputs.append(summed * summed.op("Sigmoid"))
+    return inputs
+
+
+def lower_layers(layers: Sequence[Layer], x: "Tensor") -> "Tensor":
+    return lower_hidden(layers, x)[-1].affine(*layers[-1])
 
 
 @dataclass

@@ -55,6 +55,8 @@ class Builder:
             return Tensor(self, self._built[key])
         self._built[key] = f"t{len(self._graph.node)}"
         node = self._graph.node.add(op_type=operator, input=names, output=[self._built[key]])
+        if operator == "TopK":
+            node.output.append(f"{node.output[0]}_places")
         node.domain = "ai.onnx.ml" if operator in _ML_OPERATORS else ""
         for name, value in attributes.items():
             if isinstance(value, list) and isinstance(value[0], int):
@@ -120,6 +122,11 @@ class Tensor:
     def look_up(self, table: Array) -> "Tensor":
         """Replace each index by that entry of `table`."""
         return self.builder.op("Gather", table, self)
+
+    def smallest(self, count: int) -> tuple["Tensor", "Tensor"]:
+        """Return each row's smallest values in order, and their columns. Of equal values, the earlier comes first."""
+        values = self.op("TopK", [count], axis=1, largest=0)
+        return values, Tensor(self.builder, f"{values.name}_places")
 
     def fill_missing(self, values: Any) -> "Tensor":
         return self.builder.op("Where", self.op("IsNaN"), np.asarray(values, dtype=np.float32), self)

@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, Ints
 from learnloop.data.splits import Fold
 from learnloop.features.encoder import Encoder
 from learnloop.models.family import Fitted
@@ -36,6 +36,7 @@ class Pipeline:
     encoder: Encoder
     model: Fitted
     log_scale: LogScale | None
+    rows: Ints  # Those learned from.
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Bag:
     out_of_fold: Floats
     pipelines: list[Pipeline]
     training_loss: float
+    curves: Floats  # The mean training and held-out losses, after each stage that all folds reached.
     out_of_time: bool
     seconds: float
 
@@ -57,14 +59,16 @@ class Bag:
         out_of_fold = np.zeros((rows, judged[0].scores[0].shape[1]), dtype=np.float32)
         for fold, fit, stage in zip(folds, judged, by_others, strict=True):
             out_of_fold[fold.held_out] = fit.scores[min(stage, len(fit.scores) - 1)]
+        reached = min(len(fit.scores) for fit in judged)
         return cls(
             run=replace(run, steps=tuple(fit.steps for fit in fits)),
             out_of_fold=out_of_fold,
             pipelines=[
-                Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale)
+                Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale, fit.rows)
                 for fit in refits or judged
             ],
             training_loss=float(np.mean([fit.training_losses[: best + 1][-1] for fit in judged])),
+            curves=np.mean([[fit.training_losses[:reached], fit.held_out_losses[:reached]] for fit in judged], axis=0),
             out_of_time=any(fit.out_of_time for fit in fits),
             seconds=sum(fit.seconds for fit in fits),
         )

@@ -13,6 +13,7 @@ from learnloop.models.lowering import Builder
 from learnloop.supervised.bag import Bag, lower_mean
 from learnloop.supervised.blend import Blend, fit_blend
 from learnloop.supervised.calibration import fit_calibration
+from learnloop.supervised.choice import are_named, choose_settings, stands_alone
 from learnloop.supervised.model import Member
 from learnloop.supervised.outputs import ClassOutput, NumberOutput, conformal_margins
 from learnloop.supervised.preparation import Prepared
@@ -43,8 +44,11 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
     plain = ClassOutput(classes) if classes else NumberOutput(problem.centre, problem.spread)
 
     def choose(on: Bools) -> tuple[Blend, ClassOutput | NumberOutput]:
-        blend = fit_blend(scores[:, on], labels[on], weights[on], objective)
-        if not classes:
+        if are_named(candidates := list(repeats)):
+            blend = choose_settings(candidates, scores[:, on], rows[on], problem)
+        else:
+            blend = fit_blend(scores[:, on], labels[on], weights[on], objective)
+        if not classes or stands_alone(candidates, objective):
             return blend, plain
         probabilities = plain.expected(blend.scores(scores[:, on]))
         return blend, ClassOutput(classes, fit_calibration(probabilities, labels[on], weights[on]))

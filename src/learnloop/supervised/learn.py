@@ -70,6 +70,7 @@ def learn(
         from learnloop.supervised.ensemble import assemble
         from learnloop.supervised.problem import Problem
         from learnloop.supervised.search import search
+        from learnloop.supervised.viewing import with_views
 
         problem = Problem.pose(prepared)
         found = search(problem, models, int(seed), started + seconds, executor, say)
@@ -79,7 +80,7 @@ def learn(
         output = ensemble.output
         if isinstance(output, ClassOutput):
             output = replace(output, thresholds=evaluation.terms.thresholds)
-        return Model(
+        model = Model(
             target=prepared.target,
             rows=len(prepared.rows),
             split=prepared.split,
@@ -93,3 +94,4 @@ def learn(
             graph=ensemble.graph,
             output=output,
         )
+        return with_views(model, prepared, problem, found.bags)

@@ -20,8 +20,10 @@ from learnloop.features.featurizer import Featurizer
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
+from learnloop.supervised.inner_workings import hidden_layer, nearest_rows
 from learnloop.supervised.outputs import ClassOutput, NumberOutput
 from learnloop.supervised.recipe import Candidate, Training
+from learnloop.supervised.views import View
 
 BATCH_ROWS = 4096
 
@@ -51,6 +53,7 @@ class Model:
     featurizer: Featurizer
     graph: Graph
     output: ClassOutput | NumberOutput
+    views: tuple[View, ...] = ()  # What a named family shows of itself.
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -90,6 +93,18 @@ class Model:
     def evaluate(self, data: Data) -> Evaluation:
         """Judge the model on labelled rows that it has not learned from."""
         return evaluate(self, data, self.evaluation.metric, self.evaluation.terms)
+
+    def neighbours(self, data: Data) -> pl.DataFrame:
+        """Return each row's nearest training rows, for a model of the `neighbours` family."""
+        table = as_table(data, like=self.columns)
+        warn(table.findings)
+        return nearest_rows(self, table)
+
+    def transform(self, data: Data, layer: int | None = None) -> pl.DataFrame:
+        """Return the units of a `network` model's hidden layer, counted from 1. By default it is the last."""
+        table = as_table(data, like=self.columns)
+        warn(table.findings)
+        return hidden_layer(self, table, layer)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `learnloop.load` opens. If saving fails, any earlier file is left whole."""

@@ -109,12 +109,14 @@ class Task:
 class Fit:
     """A task's result. The sequences have an entry per stage."""
 
+    rows: Ints  # Those learned from.
     encoder: Encoder
     log_scale: LogScale | None
     models: Sequence[Fitted]
     scores: list[Floats]
     losses: list[float]
     training_losses: list[float]  # Means over a few hundred training rows.
+    held_out_losses: list[float]  # Means of the objective, whatever `losses` measures.
     steps: tuple[int, ...]
     stopped_early: bool
     out_of_time: bool
@@ -152,7 +154,11 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
     models = task.candidate.model.fit(examples, scored, watch, task.seed)
     if not np.isfinite(watch.losses).all():
         raise FloatingPointError("its loss is not finite")
+    summed = watch.losses
+    if judged and problem.metric in RANKING_METRICS:
+        summed = [problem.loss(scores[:judged], held_out) for scores in watch.scores]
     return Fit(
+        rows=train,
         encoder=encoder,
         log_scale=log_scale,
         models=models,
@@ -163,6 +169,7 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
             for scores in watch.scores
             if judged
         ],
+        held_out_losses=[loss / problem.weights[held_out].sum() for loss in summed],
         steps=tuple(watch.steps),
         stopped_early=watch.stopped_early,
         out_of_time=watch.out_of_time,

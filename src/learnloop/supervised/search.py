@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from learnloop.data.splits import Fold
-from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
 from learnloop.models.family import Recipe
 from learnloop.supervised.bag import Bag
+from learnloop.supervised.named import NamedSearch
 from learnloop.supervised.portfolio import Shape, default_portfolio, plan_folds
 from learnloop.supervised.problem import Problem
 from learnloop.supervised.recipe import Run, Training
@@ -33,7 +33,7 @@ def search(
     executor: Executor | None,
     say: Callable[[str], None],
 ) -> Found:
-    shape = Shape.of(problem)
+    shape, named = Shape.of(problem), None
     if isinstance(models, Training):
         training, portfolio = models, [_exactly(run) for run in models.runs]
     elif models is None:
@@ -44,7 +44,10 @@ def search(
         training = plan_folds(shape, seconds, seed)
         portfolio = default_portfolio(shape, training, seconds)
     else:
-        raise LearnloopError("`models` takes a model's `recipe`.")
+        named = NamedSearch(problem, models, seed)
+        training, portfolio = named.training, named.portfolio
+        seconds = deadline - time.monotonic()
+        deadline -= shape.finishing_seconds(seconds) + named.FINISHING_SHARE * seconds
     folds = folds_of(problem, training)
     training = replace(
         training, folds=len(folds), parts=len(folds) if training.folds == training.parts else training.parts
@@ -53,7 +56,7 @@ def search(
     say("Fitting the first model")
     scheduler = Scheduler(problem, training, deadline, lambda bag: say(f"Fitted {bag.run.candidate.name}"))
     bags = scheduler.run(portfolio, executor)
-    findings = scheduler.findings
+    findings = named.review(bags, scheduler.findings) if named else scheduler.findings
     if not bags and not findings:
         message = "The time ran out before any model was fitted, so this one is only the baseline. Allow more seconds."
         findings.append(Finding("out_of_time", (), message))

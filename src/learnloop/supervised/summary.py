@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from learnloop.errors import listing
 from learnloop.evaluation.scorecard import scorecard
+from learnloop.supervised.views import summarise_views
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
@@ -33,6 +34,7 @@ def summarise(model: "Model") -> str:
         lines += [
             f"For the best {model.evaluation.metric}, it answers {target.classes[positive]!r} above {chance:.0%}."
         ]
+    lines += summarise_views(model.views)
     # What could make the score wrong comes first.
     findings = sorted((*model.findings, *model.evaluation.findings), key=lambda finding: finding.kind not in _WEIGHTY)
     if findings:
