@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from learnloop.estimate import Estimate as Estimate
     from learnloop.findings import Finding as Finding
     from learnloop.loading import load as load
+    from learnloop.supervised.inspect import inspect as inspect
+    from learnloop.supervised.inspection import Inspection as Inspection
     from learnloop.supervised.learn import learn as learn
     from learnloop.supervised.model import Model as Model
     from learnloop.supervised.split import split as split
@@ -29,11 +31,13 @@ _HOMES = {
     "DataError": "errors",
     "Estimate": "estimate",
     "Finding": "findings",
+    "Inspection": "supervised.inspection",
     "LearnloopError": "errors",
     "LearnloopWarning": "errors",
     "Model": "supervised.model",
     "ModelFileError": "errors",
     "Stratified": "data.splits",
+    "inspect": "supervised.inspect",
     "learn": "supervised.learn",
     "load": "loading",
     "read": "data.reading",

@@ -6,7 +6,7 @@ from typing import Any
 
 from learnloop.archive.file import read_archive
 
-_HOMES = {"Model": "learnloop.supervised.model"}
+_HOMES = {"Inspection": "learnloop.supervised.inspection", "Model": "learnloop.supervised.model"}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli.printing import AsJson, command_line, show, show_json
+from learnloop.cli.inspect import ReportFile
+from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 
 
 def learn(
@@ -12,6 +13,7 @@ def learn(
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     seconds: Annotated[float, Option(help="The most time to spend.")] = 30,
     output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.model]")] = None,
+    report: ReportFile = None,
     task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
@@ -69,3 +71,6 @@ def learn(
         show(
             f"{model}\n\nSaved {output}. Next:\n  {command_line('predict', output, 'NEW.csv', '-o', 'predictions.csv')}"
         )
+    if report:
+        model.report(report)
+        note(f"Wrote {report}.")

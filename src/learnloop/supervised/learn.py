@@ -10,7 +10,9 @@ from typing import Any
 
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
+from learnloop.data.summaries import summarise_inputs
 from learnloop.errors import LearnloopError
+from learnloop.evaluation.segments import worst_segments
 from learnloop.models.family import Recipe
 from learnloop.supervised.model import Model
 from learnloop.supervised.outputs import ClassOutput
@@ -68,6 +70,7 @@ def learn(
 
         # Imported here, so that their second of loading counts against the budget and mistakes are reported sooner.
         from learnloop.supervised.ensemble import assemble
+        from learnloop.supervised.learning_curve import learning_curve
         from learnloop.supervised.problem import Problem
         from learnloop.supervised.search import search
         from learnloop.supervised.viewing import with_views
@@ -80,6 +83,8 @@ def learn(
         output = ensemble.output
         if isinstance(output, ClassOutput):
             output = replace(output, thresholds=evaluation.terms.thresholds)
+        positions, thresholds = prepared.rows.searchsorted(held_out.rows), evaluation.terms.thresholds
+        tried = [member.candidate for member in ensemble.members]
         model = Model(
             target=prepared.target,
             rows=len(prepared.rows),
@@ -92,6 +97,9 @@ def learn(
             prior=ensemble.prior,
             featurizer=problem.featurizer,
             graph=ensemble.graph,
+            summaries=summarise_inputs(prepared.table, problem.featurizer.columns),
+            segments=worst_segments(prepared.table, problem.featurizer.columns, held_out, positions, thresholds),
+            learning_curve=learning_curve(problem, found.folds[-1], tried, int(seed)) if tried else None,
             output=output,
         )
         return with_views(model, prepared, problem, found.bags)

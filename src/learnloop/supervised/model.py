@@ -12,10 +12,13 @@ from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
+from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.data.target import Target
+from learnloop.evaluation.curves import LearningCurve
 from learnloop.evaluation.evaluate import Evaluation, evaluate
 from learnloop.evaluation.held_out import HeldOut
+from learnloop.evaluation.segments import Segment
 from learnloop.features.featurizer import Featurizer
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
@@ -53,6 +56,9 @@ class Model:
     featurizer: Featurizer
     graph: Graph
     output: ClassOutput | NumberOutput
+    summaries: tuple[ColumnSummary, ...]  # Of `columns`.
+    segments: tuple[Segment, ...]
+    learning_curve: LearningCurve | None
     views: tuple[View, ...] = ()  # What a named family shows of itself.
 
     @property
@@ -105,6 +111,32 @@ class Model:
         table = as_table(data, like=self.columns)
         warn(table.findings)
         return hidden_layer(self, table, layer)
+
+    def explain(self, data: Data, reasons: int | None = None, *, label: Any = None) -> pl.DataFrame:
+        """Return each row's Shapley values, which add up to the column of `predict` that `explains` names.
+
+        That is the number, the positive class's probability, or else the predicted class's; `label` picks another.
+        The sum is `base` plus an effect under each input's own name, and `reasons` puts the strongest in words. Given
+        a count of `reasons`, the columns are instead `reason_1`, `effect_1` and so on, then `effect_rest`.
+        """
+        from learnloop.evaluation.explain import explain
+
+        table = as_table(data, like=self.columns)
+        warn(table.findings)
+        return explain(self, self.summaries, table, reasons, self.evaluation.positive if label is None else label)
+
+    def report(self, path: str | os.PathLike[str], data: Data = None) -> None:
+        """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`."""
+        from learnloop.report.page import write_page
+        from learnloop.supervised.report import model_report
+
+        write_page(model_report(self, data), path)
+
+    def _repr_html_(self) -> str:
+        from learnloop.report.page import notebook_view
+        from learnloop.supervised.report import model_report
+
+        return notebook_view(model_report(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `learnloop.load` opens. If saving fails, any earlier file is left whole."""
