@@ -50,8 +50,13 @@ class Bootstrap:
         return np.divide(hits + hit, trials + hit + miss, out=np.zeros(hits.shape), where=trials > 0)
 
 
-def estimate(resampled: Floats, stretch: float = 1.0, bounds: tuple[float, float] = (-math.inf, math.inf)) -> Estimate:
-    """Return the actual value with the percentile interval of its resamples, stretched about it, within `bounds`."""
+def estimate(
+    resampled: Floats, stretch: float | Floats = 1.0, bounds: tuple[float, float] = (-math.inf, math.inf)
+) -> Estimate:
+    """Return the actual value with the percentile interval of its resamples, within `bounds`.
+
+    `stretch` multiplies the interval's reach on both sides, or as a pair, below and above.
+    """
     actual, others = float(resampled[0]), resampled[1:][np.isfinite(resampled[1:])]
     if not len(others) or not math.isfinite(actual):
         return Estimate(actual, math.nan, math.nan)

@@ -25,8 +25,9 @@ from learnloop.frozen import frozen
 from learnloop.predictor import Predictor
 
 # Folds learn from each other's rows, so their errors are not independent and resampling alone gives too narrow an
-# interval (Bates, Hastie and Tibshirani, 2021). benchmarks/interval_coverage.py measures the result.
-_CROSS_VALIDATION_STRETCH = 1.2
+# interval (Bates, Hastie and Tibshirani, 2021). The shipped model has also seen more rows than any fold, so the
+# interval reaches further on the better side. benchmarks/interval_coverage.py measures the result.
+_WORSE_STRETCH, _BETTER_STRETCH = 1.1, 1.4
 _FEWEST_JUDGED = 10
 
 
@@ -91,14 +92,18 @@ def judge(
     terms = terms or Terms(positive=positive_class(target, held_out.baseline.mean(axis=0)))
     labels, weights, classes = held_out.labels, held_out.weights, len(target.classes)
     bootstrap = Bootstrap(held_out.units, weights)
-    stretch = bootstrap.stretch * (_CROSS_VALIDATION_STRETCH if cross_validated else 1)
+    in_time = isinstance(terms.split, ByTime)
+    worse = _BETTER_STRETCH if in_time else _WORSE_STRETCH  # The future can as well be harder as easier.
+    upwards = bootstrap.stretch * np.array([worse, _BETTER_STRETCH] if cross_validated else [1, 1])
+    # Each period has its own fit and its own level, so only rows of one period can be said to have been put in order.
+    periods = held_out.folds if in_time else None
 
     def score(expected: Floats, answers: Ints, ranked: Floats) -> dict[str, Floats]:
         if not classes:
             return number_scores(expected, labels, bootstrap)
         return (
             probability_scores(expected, labels, bootstrap)
-            | order_scores(ranked, labels, weights, terms.positive, bootstrap)
+            | order_scores(ranked, labels, weights, terms.positive, bootstrap, periods)
             | answer_scores(answers, labels, classes, terms.positive, bootstrap)
         )
 
@@ -106,10 +111,14 @@ def judge(
         return answer(expected, class_thresholds(metric, expected, weights, terms.positive))
 
     def estimates(scores: dict[str, Floats]) -> dict[str, Estimate]:
-        return {name: estimate(scores[name], stretch, SCORES[name].bounds) for name in SCORES if name in scores}
+        return {
+            name: estimate(scores[name], upwards if about.higher_is_better else upwards[::-1], about.bounds)
+            for name, about in SCORES.items()
+            if name in scores
+        }
 
     def gain_over(other: dict[str, Floats]) -> Estimate:
-        return estimate((ours[metric] - other[metric]) * (1 if SCORES[metric].higher_is_better else -1), stretch)
+        return estimate((ours[metric] - other[metric]) * (1 if SCORES[metric].higher_is_better else -1), upwards)
 
     answers = answer(held_out.expected, terms.thresholds)
     # The folds' guesses differ slightly, and against their own rows. That must not count as putting rows in order.

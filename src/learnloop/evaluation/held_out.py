@@ -16,3 +16,4 @@ class HeldOut:
     rows: Ints  # Positions in the table as it was given.
     # The user's baseline column: floats (NaN if blank) for a score, else `Column.canonical` text ("" if blank).
     rule: Array | None = None
+    folds: Ints | None = None  # In cross-validation, the fold that held each row out.

@@ -17,16 +17,18 @@ def ranking_scores(scores: Floats, positive: Bools, weights: Floats) -> dict[str
 
 
 def resampled_ranking_scores(
-    scores: Floats, positive: Bools, weights: Floats, bootstrap: Bootstrap, bins: int
+    scores: Floats, positive: Bools, weights: Floats, among: Bools, bootstrap: Bootstrap, bins: int
 ) -> dict[str, Floats]:
-    """Return the exact scores, followed by resamples whose spread is measured on at most `bins` bands of score."""
-    rank, counts = _tally(scores, positive, weights)
+    """Return the exact scores `among` some rows, then resamples whose spread is measured on `bins` bands of score."""
+    rank, counts = _tally(scores[among], positive[among], weights[among])
     if counts.shape[1] > bins:
         # Each outcome has an equal say in the edges, or a rare one would fall into a single band.
         mass = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
         rank = ((mass.cumsum() - mass) / mass.sum() * (bins - 1)).astype(np.int64)[rank]
     bins = int(rank.max()) + 1
-    banded = _areas(bootstrap.histogram(rank + bins * positive, 2 * bins).reshape(-1, 2, bins))
+    cells = np.zeros(len(scores), dtype=np.int64)
+    cells[among] = rank + bins * positive[among]
+    banded = _areas(bootstrap.histogram(cells, 2 * bins, among).reshape(-1, 2, bins))
     return {name: banded[name] - banded[name][0] + exact for name, exact in _areas(counts[None]).items()}
 
 

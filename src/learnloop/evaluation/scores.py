@@ -27,15 +27,28 @@ def probability_scores(probabilities: Floats, labels: Ints, bootstrap: Bootstrap
 
 
 def order_scores(
-    probabilities: Floats, labels: Ints, weights: Floats, positive: int | None, bootstrap: Bootstrap
+    probabilities: Floats,
+    labels: Ints,
+    weights: Floats,
+    positive: int | None,
+    bootstrap: Bootstrap,
+    periods: Ints | None,
 ) -> dict[str, Floats]:
-    """Score the `positive` class against the rest, or with none, each class that occurs, and take the mean."""
+    """Score the `positive` class against the rest, or with none, each class that occurs, and take the mean.
+
+    With `periods`, each is scored by itself.
+    """
     classes = probabilities.shape[1]
     if classes > MOST_RANKED_CLASSES:
         return {}
     judged = [positive] if positive is not None else np.unique(np.minimum(labels, classes - 1)).tolist()
     bins = max(32, 256 // len(judged))
-    each = [resampled_ranking_scores(probabilities[:, k], labels == k, weights, bootstrap, bins) for k in judged]
+    parts = [np.ones(len(labels), dtype=bool)] if periods is None else [periods == one for one in np.unique(periods)]
+    each = [
+        resampled_ranking_scores(probabilities[:, k], labels == k, weights, among, bootstrap, bins)
+        for k in judged
+        for among in parts
+    ]
     return {name: _mean_of_known(np.column_stack([scores[name] for scores in each])) for name in each[0]}
 
 

@@ -65,12 +65,11 @@ def screen(
 
         if inputs and not isinstance(asked, ByGroup | ByTime):
             keys = [name for name in seen if name not in leaked or named_as_id(name)]
-            found = find_dependence(
-                table, labels, sample, inputs, keys, [name for name in clocks if name not in leaked]
-            )
+            clocks = [name for name in clocks if name not in leaked]
+            found = find_dependence(table, labels, sample, inputs, keys, clocks, keep)
             warnings = tuple(dependence.suspected() for dependence in found if dependence.proven)
             choice = choose_split(found) if asked is None else Choice(findings=warnings)
-            inputs = [name for name in inputs if name != choice.label or name in keep]
+            inputs = [name for name in inputs if name not in choice.labels]
     if not inputs:
         reasons = "".join(f" {finding}" for finding in findings[:3])
         raise DataError(f"No column is left to predict {target!r} from.{reasons} Add inputs, or keep one.")

@@ -1,7 +1,7 @@
 """Choosing the split from how the rows depend on each other, and saying why."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Dependence:
     proven: bool
     units: Ints  # Each row's group, or its moment.
     outcomes: float = 0.0  # How far rows of one group agree on the target, from 0 to 1.
-    label: str | None = None  # An input that only names the groups.
+    label: str | None = None  # An input that only names the groups or the moments.
 
     @property
     def _columns(self) -> tuple[str, ...]:
@@ -35,6 +35,9 @@ class Dependence:
     def acted_on(self) -> Finding:
         if isinstance(self.split, ByTime):
             done = "The model was judged on the latest rows, then refitted on all."
+            done += (
+                f" Those swings do not last, so {self.label!r} is not an input unless in keep." if self.label else ""
+            )
             return Finding("time_order", self._columns, f"{self.observation}. {done} {_OVERRULE}")
         kind = "entity" if self.split.column else "near_duplicates"
         unused = ", which is not an input" if self.label else ""
@@ -58,11 +61,17 @@ class Choice:
     split: Split = "random"
     units: Ints | None = None  # Each row's group, or its moment.
     findings: tuple[Finding, ...] = ()
-    label: str | None = None
+    labels: tuple[str | None, ...] = ()  # Inputs to leave out.
 
 
 def find_dependence(
-    table: Table, labels: Array, sample: Sample, inputs: Sequence[str], keys: Sequence[str], clocks: Sequence[str]
+    table: Table,
+    labels: Array,
+    sample: Sample,
+    inputs: Sequence[str],
+    keys: Sequence[str],
+    clocks: Sequence[str],
+    keep: Collection[str],
 ) -> list[Dependence]:
     """Return any grouping, and then any time order. `keys` may name entities, and `clocks` may give the time."""
     grouping, independent = _grouping(table, labels, sample, inputs, keys), np.arange(len(sample))
@@ -73,7 +82,8 @@ def find_dependence(
         independent = firsts if len(firsts) >= 100 or contiguous else independent
         inputs = [name for name in inputs if name != grouping.label]
     drift = find_drift(table, sample, clocks, inputs, independent)
-    return [found for found in (grouping, drift and _timing(table, sample, drift)) if found]
+    found = [each for each in (grouping, drift and _timing(table, sample, drift, inputs)) if each]
+    return [replace(each, label=None) if each.label in keep else each for each in found]
 
 
 def choose_split(found: Sequence[Dependence]) -> Choice:
@@ -85,12 +95,17 @@ def choose_split(found: Sequence[Dependence]) -> Choice:
         if np.mean(latest[grouping.units] - timing.units) < 0.03 * timing.units.max():
             # Each group is brief, so dating it by its last row respects both.
             return Choice(
-                timing.split, latest[grouping.units], (grouping.acted_on(), timing.acted_on()), grouping.label
+                timing.split,
+                latest[grouping.units],
+                (grouping.acted_on(), timing.acted_on()),
+                (grouping.label, timing.label),
             )
         # A long-lived entity with a fixed outcome is a memory test. One whose outcome changes is a series to forecast.
         proven = [grouping if grouping.outcomes > 0.8 else timing]
     findings = tuple(each.acted_on() if proven and each is proven[0] else each.suspected() for each in found)
-    return Choice(proven[0].split, proven[0].units, findings, proven[0].label) if proven else Choice(findings=findings)
+    return (
+        Choice(proven[0].split, proven[0].units, findings, (proven[0].label,)) if proven else Choice(findings=findings)
+    )
 
 
 def near_identical(table: Table, labels: Array, target: str, inputs: Sequence[str]) -> Dependence | None:
@@ -124,9 +139,10 @@ def _grouping(
     return Dependence(ByGroup(name), observation, entity.proven, groups, entity.outcomes, label)
 
 
-def _timing(table: Table, sample: Sample, drift: Drift) -> Dependence:
+def _timing(table: Table, sample: Sample, drift: Drift, inputs: Sequence[str]) -> Dependence:
     name, target = drift.column, sample.target.name
     what = repr(target) if drift.level >= drift.slopes else f"The inputs' effect on {target!r}"
     observation = f"{what} drifts {f'with {name!r}' if name else 'down the table'}"
     moments = moments_of(table.values[name], table.columns[name]) if name else np.arange(len(table))
-    return Dependence(ByTime(name), observation, drift.proven, moments)
+    label = name if not drift.foretells and name in inputs and len(inputs) > 1 else None
+    return Dependence(ByTime(name), observation, drift.proven, moments, label=label)

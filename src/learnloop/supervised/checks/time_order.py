@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Floats, Ints
-from learnloop.data.splits import time_blocks
+from learnloop.data.splits import dense_ranks, time_blocks
 from learnloop.data.table import Table
 from learnloop.supervised.checks.sample import (
     FEWEST_ROWS,
@@ -40,6 +40,7 @@ class Drift:
     level: float  # Through the target's average.
     slopes: float  # Through the effects of the inputs.
     proven: bool  # That this order is time, and not some other order.
+    foretells: bool = True  # That the column, as an input, can say something about later rows.
 
 
 def is_clock(sample: Sample, feature: Feature) -> bool:
@@ -88,7 +89,9 @@ def find_drift(table: Table, sample: Sample, clocks: Iterable[str], inputs: Sequ
     names = sorted(clocks, key=lambda name: _precedence(sample, sample.features[name]), reverse=True)[:_MOST_CLOCKS]
     drifts = [along(sample.features[name].ranks, name, not _spans_a_life(table, sample, name)) for name in names]
     if drifts := [drift for drift in drifts if drift.level + drift.slopes > _MATTERS]:
-        return max(drifts, key=lambda drift: drift.proven)
+        best = max(drifts, key=lambda drift: drift.proven)
+        clock = table.values[str(best.column)].gather(sample.rows[rows])
+        return replace(best, foretells=best.slopes > _MATTERS or _foretells(clock, signal))
     if _sorted_by_target(sample):
         return None
     # With no clock, the order may be one of places or products. Two things make it time: a column that ticks, or a
@@ -97,6 +100,29 @@ def find_drift(table: Table, sample: Sample, clocks: Iterable[str], inputs: Sequ
     if drift.slopes > _GREAT_CHANGE and not any(_is_stacked(sample, feature) for feature in features):
         return replace(drift, proven=True)
     return drift if drift.level + drift.slopes > (_MATTERS if drift.proven else 0.05) else None
+
+
+def _foretells(clock: pl.Series, signal: Floats) -> bool:
+    """Say whether a period's level lasts into the next, or returns with the calendar.
+
+    If not, a model could only use the clock to memorise the past, and would spend its strength on that.
+    """
+    moments = dense_ranks(clock)
+    block = time_blocks(moments, 16)
+    means = np.array([signal[block == period].mean(axis=0) for period in range(block.max() + 1)])
+    if np.mean(np.diff(means, axis=0) ** 2) < 1.2 * means.var(axis=0).mean():  # Unrelated periods give 2.
+        return True
+    if not clock.dtype.is_temporal():
+        return False
+    cycles = [clock.dt.weekday(), *([clock.dt.hour()] if clock.dtype == pl.Datetime else [])]
+    half = moments <= np.median(moments)
+    for cycle in (dense_ranks(part) for part in (*cycles, clock.dt.month())):
+        if any(_level_drift(cycle[rows], signal[rows]) == 0 for rows in (half, ~half)):
+            continue
+        early, late = (np.bincount(cycle[rows], signal[rows, 0], cycle.max() + 1) for rows in (half, ~half))
+        if correlation(early, late) > 0.6:
+            return True
+    return False
 
 
 def _precedence(sample: Sample, clock: Feature) -> tuple[bool, bool, int]:
