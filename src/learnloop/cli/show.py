@@ -14,6 +14,7 @@ def show(
     ] = None,
     layer: Annotated[int | None, Option(help="A network's hidden layer, from 1. [default: the last]")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    as_json: printing.AsJson = False,
 ) -> None:
     """Print a readable model in full: its rules, formula, layers or boundary."""
     from learnloop.data.reading import as_table
@@ -28,6 +29,11 @@ def show(
         raise LearnloopError(
             f"{model} has no readable form. Learn one that has, with --models tree or --models linear."
         )
+    if data is not None and as_json:
+        raise LearnloopError("--json applies to the model alone. For rows as JSON, write them with -o FILE.jsonl.")
+    if as_json:
+        printing.show_json([{"kind": type(view).__name__} | _without_graph(vars(view)) for view in loaded.views])
+        return
     if data is None:
         printing.show("\n\n".join(map(str, loaded.views)))
         return
@@ -35,3 +41,7 @@ def show(
     for finding in table.findings:
         printing.note(finding)
     write_beside(*workings(loaded, table, layer), output)
+
+
+def _without_graph(fields: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if name != "graph"}

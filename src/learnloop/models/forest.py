@@ -107,7 +107,7 @@ class GrownForest:
     prior: Floats | None
 
     def scores(self, matrix: Matrix) -> Floats:
-        if not isinstance(self.objective, LogLoss):
+        if self.prior is None or not isinstance(self.objective, LogLoss):
             return self.estimator.predict(matrix.dense)[:, None]
         trees = len(self.estimator)
         votes = widen(self.estimator.predict_proba(matrix.dense), self.estimator.classes_, self.objective.classes)

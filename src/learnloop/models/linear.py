@@ -157,7 +157,8 @@ class _Ridge:
     def loss(self, point: Floats, penalty: float) -> tuple[float, Floats]:
         examples, tokens = self.examples, self.tokens
         rows = point.reshape(-1, self.width)
-        scores = self.dense @ rows[1 : self.split] + rows[0]
+        # Column by column in memory, the softmax's sums over a few classes run several times faster.
+        scores = (rows[1 : self.split].T @ self.dense.T).T + rows[0]
         if tokens is not None:
             scores += tokens @ rows[self.split :]
         slopes = examples.objective.gradient(scores, examples.labels) * self.weights[:, None]

@@ -69,7 +69,7 @@ class StoredRows:
         index = NearestNeighbors(n_neighbors=self.count).fit(points)
         near = index.kneighbors(np.column_stack([asked, np.zeros(len(asked))]), return_distance=False)
         labels, weights = self.labels[near], self.weights[near]
-        if not isinstance(self.objective, LogLoss):
+        if self.prior is None or not isinstance(self.objective, LogLoss):
             return np.average(labels, axis=1, weights=weights, keepdims=True)
         votes = np.zeros((len(near), self.objective.classes)) + self.prior
         np.add.at(votes, (np.arange(len(near))[:, None], labels), weights)

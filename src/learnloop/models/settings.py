@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass, replace
 from itertools import product
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,7 +25,7 @@ class _Rule(NamedTuple):
 
 
 def _whole(least: int) -> _Rule:
-    return _Rule(f"a whole number of at least {least}", lambda value: isinstance(value, Integral) and value >= least)
+    return _Rule(f"a whole number of at least {least}", lambda value: type(value) is int and value >= least)
 
 
 def _number(wanted: str, holds: Callable[[Any], bool]) -> _Rule:

@@ -48,4 +48,6 @@ def choose_settings(candidates: Sequence[Candidate], members: Floats, rows: Ints
     blend = Blend(np.ones(1), np.zeros(problem.objective.width))
     if not stands_alone(candidates, problem.objective):
         blend = fit_blend(members[best], problem.labels[rows], problem.weights[rows], problem.objective)
-    return Blend(np.bincount(best, blend.weights, len(candidates)), blend.bias)
+    weights = np.zeros(len(candidates))
+    weights[best] = blend.weights
+    return Blend(weights, blend.bias)

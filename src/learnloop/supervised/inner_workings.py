@@ -22,8 +22,8 @@ def nearest_rows(model: "Model", table: Table) -> pl.DataFrame:
     """Return a row for each neighbour of each row: `row`, `rank`, `training_row`, `distance` and `label`."""
     view = _view(model, NeighboursView, "keeps no neighbours", "neighbours")
     count = len(view.example)
-    places, distances = np.hsplit(_run(view.graph, model, table, 2 * count), 2)
-    places = places.astype(np.int64).ravel()
+    nearest, distances = np.hsplit(_run(view.graph, model, table, 2 * count), 2)
+    places = nearest.astype(np.int64).ravel()
     labels = pl.Series(view.labels[places])
     return pl.DataFrame(
         {

@@ -76,7 +76,7 @@ def _parts(text: str) -> list[str]:
     return parts
 
 
-def _recipe(given: Any, wrapped: bool = False) -> Recipe:
+def _recipe(given: Any, wrapped: bool = False) -> Any:
     if isinstance(given, str):
         words, bracket, settings = given.partition("(")
         name = "-".join(words.casefold().replace("_", " ").split()).replace("neighbors", "neighbours")

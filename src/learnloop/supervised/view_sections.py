@@ -10,18 +10,19 @@ _MOST_DRAWN_SPLITS = 15
 _MOST_VIEWS = 40
 
 
-def view_sections(shown: Sequence[View]) -> list[Section]:
-    """Return the sections for `model.views`. Where there are none, they have no blocks and are left out."""
-    trials = [view for view in shown if isinstance(view, views.TrialsView)]
-    others = sorted(
-        (view for view in shown if not isinstance(view, views.TrialsView)),
-        key=lambda v: not isinstance(v, views.BoundaryView),
-    )
+def inside_section(shown: Sequence[View]) -> Section:
+    """Return the section for `model.views`. Where there are none, it has no blocks and is left out."""
+    others = [view for view in shown if not isinstance(view, views.TrialsView)]
+    others.sort(key=lambda view: not isinstance(view, views.BoundaryView))
     blocks = [block for view in others[:_MOST_VIEWS] for block in _blocks(view)]
     if len(others) > _MOST_VIEWS:
         blocks.append(f"`learnloop show MODEL` prints the other {len(others) - _MOST_VIEWS:,} parts.")
-    compared = [block for view in trials for block in _blocks(view)]
-    return [Section("Inside the model", blocks), Section("Families and settings", compared)]
+    return Section("Inside the model", blocks)
+
+
+def trial_blocks(shown: Sequence[View]) -> list[Block]:
+    """Return the table of families and settings, if several were compared."""
+    return [block for view in shown if isinstance(view, views.TrialsView) for block in _blocks(view)]
 
 
 def _blocks(view: View) -> list[Block]:

@@ -156,7 +156,7 @@ class _Viewer:
 
     @cached_property
     def _blank_columns(self) -> set[str]:
-        blanks = np.isnan(self._problem.inputs.numbers).any(axis=0)
+        blanks = np.isnan(self._problem.inputs.numbers).sum(axis=0)
         return {name for (name, _), blank in zip(self._problem.featurizer.number_sources, blanks, strict=True) if blank}
 
     def _readable(self, fitted: Fitted, classes: Sequence[str], part: bool = False) -> Sequence[View]:
@@ -200,7 +200,7 @@ class _Viewer:
             subjects = [f"Log-odds of {classes[1]} against {classes[0]}"]
         else:
             subjects, centre, spread = [self._model.target.name], self._problem.centre, self._problem.spread
-            fitted = replace(fitted, bias=centre + spread * np.float64(fitted.bias), dense=spread * fitted.dense)
+            fitted = replace(fitted, bias=centre + spread * fitted.bias.astype(np.float64), dense=spread * fitted.dense)
         return write_formulas(fitted, terms, subjects, notes)
 
     def _neighbours(self, fitted: StoredRows, rows: Ints) -> View:
