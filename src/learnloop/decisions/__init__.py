@@ -1,0 +1,1 @@
+"""Costs and limits in, actions out, and what those actions are worth."""

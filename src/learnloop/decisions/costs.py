@@ -1,0 +1,171 @@
+"""Deciding by least expected cost: an action for each row of classes, or a quantity for each row of numbers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Floats, Ints
+from learnloop.data.columns import Column
+from learnloop.data.reading import as_table
+from learnloop.data.table import Table
+from learnloop.data.target import Target
+from learnloop.decisions.formula import Formula
+from learnloop.decisions.limits import Limit
+from learnloop.decisions.rule import Decided
+from learnloop.decisions.transport import allocate, shadow_prices
+from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.estimate import figure
+from learnloop.findings import warn
+from learnloop.uncertainty.belief import Belief
+from learnloop.uncertainty.distribution import Distribution
+
+
+class Tariff:
+    """Works out costs from the rows. A column that the model does not use keeps the type that it first showed."""
+
+    def __init__(self, formulas: Iterable[Formula], target: Target) -> None:
+        self.readers = {name: formula for formula in formulas for name in formula.columns.values()}
+        self._typed: dict[str, Column] = {}
+        if formula := self.readers.get(target.name):
+            raise LearnloopError(
+                f"{formula.place} reads {target.name!r}, the target, which is not known when deciding. "
+                "Use the other columns alone."
+            )
+
+    def columns(self, table: Table | None, rows: Ints | slice = slice(None)) -> dict[str, pl.Series]:
+        """Return the columns that the costs read, with numbers as floats so that none overflows or is rounded."""
+        columns = {name: self._column(name, table)[rows] for name in self.readers}
+        return {
+            name: values.cast(pl.Float64).fill_nan(None) if values.dtype.is_numeric() else values
+            for name, values in columns.items()
+        }
+
+    def _column(self, name: str, table: Table | None) -> pl.Series:
+        place = self.readers[name].place
+        if table is None:
+            raise LearnloopError(
+                f"{place} reads the column {name!r}, and a model keeps none of its rows. "
+                "Give labelled rows to judge on: `learnloop evaluate MODEL DATA --costs FILE`."
+            )
+        if name in table.values:
+            return table.values[name]
+        if name not in (names := table.cells.columns):
+            raise DataError(f"{place} reads the column {name!r}, which the data lacks. {suggestion(name, names)}")
+        cells = table.cells.to_series(names.index(name)).to_frame()
+        typed = as_table(cells, like=[self._typed[name]] if name in self._typed else None)
+        warn(typed.findings)
+        if name not in typed.values or typed.values[name].null_count() == len(table):
+            return pl.Series(name, [None] * len(table))
+        self._typed[name] = typed.columns[name]
+        return typed.values[name]
+
+
+@dataclass(frozen=True)
+class Costs:
+    """`cells` has, for each action, its cost under each of the target's classes."""
+
+    target: Target
+    cells: Mapping[Any, tuple[Formula, ...]]
+    limits: Mapping[Any, Limit]
+    tariff: Tariff
+
+    @property
+    def actions(self) -> list[Any]:
+        return list(self.cells)
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.limits)
+
+    def expected(self, probabilities: Floats, columns: dict[str, pl.Series], rows: Ints) -> Floats:
+        """Return each row's expected cost of each action. `rows` has their positions in the user's table."""
+        expected = np.zeros((len(self.cells), len(probabilities)))
+        for total, cells in zip(expected, self.cells.values(), strict=True):
+            if all(cell is cells[0] for cell in cells):  # Exactly that cost, however the probabilities are rounded.
+                total += cells[0].values(columns, rows)
+                continue
+            for cell, chance in zip(cells, probabilities.T, strict=True):
+                total += chance * cell.values(columns, rows)
+        return expected.T
+
+    def capacities(self, rows: int) -> Ints:
+        capacities = np.array([self.limits[name].rows(rows) if name in self.limits else rows for name in self.cells])
+        if capacities.sum() < rows:
+            each = ", ".join(f"{name} {most:,}" for name, most in zip(self.cells, capacities, strict=True))
+            raise LearnloopError(
+                f"The limits leave room for {capacities.sum():,} of the {rows:,} rows ({each}), and every row needs "
+                "an action. Raise a limit, or leave one action without any."
+            )
+        return capacities
+
+    def weigh(self, belief: Belief, table: Table, start: int = 0) -> Floats:
+        assert not isinstance(belief, Distribution)
+        return self.expected(belief, self.tariff.columns(table), start + np.arange(len(table)))
+
+    def choose(self, weighed: Floats) -> Decided:
+        capacities = self.capacities(len(weighed))
+        chosen = allocate(weighed, capacities)
+        prices = shadow_prices(weighed, chosen) if self.limits else np.zeros(len(capacities))
+        return Decided(
+            pl.DataFrame(
+                {
+                    "action": pl.Series(self.actions, strict=False)[chosen],
+                    "expected_cost": weighed[np.arange(len(chosen)), chosen],
+                }
+            ),
+            tuple(
+                f"{name!r} is at its limit of {most:,} in {len(chosen):,} rows. One more would save {figure(price)}."
+                for name, most, price in zip(self.cells, capacities, prices, strict=True)
+                if price > 0 and name in self.limits
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class Order:
+    """The newsvendor's rule: order the quantile at which one more unit is as likely to cost as to save."""
+
+    too_many: Formula
+    too_few: Formula
+    tariff: Tariff
+    limited: bool = False
+
+    def unit_costs(self, columns: dict[str, pl.Series], rows: Ints) -> tuple[Floats, Floats]:
+        """Return each row's cost of a unit too many, and of a unit too few."""
+        over, under = (formula.values(columns, rows) for formula in (self.too_many, self.too_few))
+        for formula, values in ((self.too_many, over), (self.too_few, under)):
+            if len(bad := np.flatnonzero(values < 0)):
+                where = f" in row {rows[bad[0]] + 1:,}" if formula.columns else ""
+                raise LearnloopError(
+                    f"{formula.place} is {values[bad[0]]:g}{where}, so no quantity is best. "
+                    "Give the loss on each such unit, as a number that is not negative."
+                )
+        return over, under
+
+    def weigh(self, belief: Belief, table: Table, start: int = 0) -> Floats:
+        assert isinstance(belief, Distribution)
+        over, under = self.unit_costs(self.tariff.columns(table), start + np.arange(len(table)))
+        quantities = order_quantities(belief, over, under)
+        above, below = belief.misses(quantities)
+        return np.column_stack([quantities, over * above + under * below])
+
+    def choose(self, weighed: Floats) -> Decided:
+        return Decided(pl.DataFrame({"action": weighed[:, 0], "expected_cost": weighed[:, 1]}))
+
+
+def critical_fractiles(too_many: Floats, too_few: Floats) -> Floats:
+    """Return the chance of having enough that costs least.
+
+    >>> critical_fractiles(np.array([1.0, 0.0]), np.array([3.0, 0.0]))
+    array([0.75, 0.5 ])
+    """
+    return np.divide(too_few, too_many + too_few, out=np.full(len(too_few), 0.5), where=too_many + too_few > 0)
+
+
+def order_quantities(demand: Distribution, too_many: Floats, too_few: Floats) -> Floats:
+    """Return the quantities of least expected cost, in whole units if every past outcome was whole."""
+    quantities = demand.outcomes(critical_fractiles(too_many, too_few)[:, None])[:, 0]
+    return quantities.round() + 0.0 if demand.errors.whole else quantities
