@@ -11,10 +11,11 @@ from learnloop.findings import Finding
 from learnloop.models.family import Recipe
 from learnloop.supervised.bag import Bag
 from learnloop.supervised.named import NamedSearch
-from learnloop.supervised.portfolio import Shape, default_portfolio, plan_folds
+from learnloop.supervised.portfolio import default_portfolio, plan_folds
 from learnloop.supervised.problem import Problem
 from learnloop.supervised.recipe import Run, Training
 from learnloop.supervised.scheduler import Entry, Scheduler, folds_of
+from learnloop.supervised.shape import Shape
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def search(
     say: Callable[[str], None],
 ) -> Found:
     shape, named = Shape.of(problem), None
+    finished: list[Bag] = []
     if isinstance(models, Training):
         training, portfolio = models, [_exactly(run) for run in models.runs]
     elif models is None:
@@ -42,7 +44,7 @@ def search(
         seconds = deadline - time.monotonic()
         deadline -= shape.finishing_seconds(seconds)
         training = plan_folds(shape, seconds, seed)
-        portfolio = default_portfolio(shape, training, seconds)
+        portfolio = default_portfolio(shape, training, seconds, finished)
     else:
         named = NamedSearch(problem, models, seed)
         training, portfolio = named.training, named.portfolio
@@ -53,8 +55,12 @@ def search(
         training, folds=len(folds), parts=len(folds) if training.folds == training.parts else training.parts
     )
 
+    def on_bag(bag: Bag) -> None:
+        finished.append(bag)
+        say(f"{len(finished)} fitted; the latest is {bag.run.candidate.name}")
+
     say("Fitting the first model")
-    scheduler = Scheduler(problem, training, deadline, lambda bag: say(f"Fitted {bag.run.candidate.name}"))
+    scheduler = Scheduler(problem, training, deadline, on_bag)
     bags = scheduler.run(portfolio, executor)
     findings = named.review(bags, scheduler.findings) if named else scheduler.findings
     if not bags and not findings:
