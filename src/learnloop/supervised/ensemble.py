@@ -80,6 +80,12 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
         prior=plain.expected(objective.prior(problem.labels, problem.weights)[None])[0],
         members=tuple(members),
         held_out=HeldOut(
-            expected, baseline, prepared.labels[rows], weights, problem.layout.units[rows], prepared.rows[rows]
+            expected,
+            baseline,
+            prepared.labels[rows],
+            weights,
+            problem.layout.units[rows],
+            prepared.rows[rows],
+            folds=fold_of,
         ),
     )
