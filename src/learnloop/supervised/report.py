@@ -20,6 +20,7 @@ from learnloop.supervised.report_columns import columns_section
 from learnloop.supervised.report_errors import answers_section, doubted_section, segments_section, sizes_section
 from learnloop.supervised.report_fits import learning_curve_section, members_section
 from learnloop.supervised.report_scores import percent, score_title, scores_section, written
+from learnloop.supervised.view_sections import inside_section
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
@@ -56,6 +57,7 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
         findings_section(findings),
         scores_section(evaluation),
         *extra,
+        *([inside_section(model.views)] if data is None else []),
         answers_section(evaluation, held_out),
         sizes_section(target, evaluation, held_out),
         *([members_section(model), learning_curve_section(model)] if data is None else []),

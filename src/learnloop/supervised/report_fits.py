@@ -8,6 +8,7 @@ from learnloop.estimate import figure
 from learnloop.evaluation.curves import LearningCurve
 from learnloop.report.sections import Axis, Curve, Listing, Note, Plot, Section
 from learnloop.supervised.outputs import NumberOutput
+from learnloop.supervised.view_sections import trial_blocks
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
@@ -32,7 +33,7 @@ def members_section(model: "Model") -> Section:
         "Lower is better. Training loss is on a sample of the rows that a model learned from, and held-out loss on "
         f"rows that it never saw. Guessing has {figure(_guessing(model))}."
     )
-    return Section(title, [_fit_note(model), Listing(header, rows, caption=caption)])
+    return Section(title, [_fit_note(model), *(trial_blocks(model.views) or [Listing(header, rows, caption=caption)])])
 
 
 def _fit_note(model: "Model") -> Note:
