@@ -5,7 +5,7 @@ from support import BOOSTING, LINEAR, NETWORK, TARGETS, customers, only
 from learnloop.data.reading import as_table
 from learnloop.data.splits import Fold
 from learnloop.models.lowering import Builder
-from learnloop.supervised.bag import Pipeline, lower_mean, stopping_stages
+from learnloop.supervised.bag import Pipeline, lower_each, stopping_stages
 from learnloop.supervised.preparation import Request, prepare
 from learnloop.supervised.problem import Problem, Task, run_task
 from learnloop.supervised.recipe import Candidate
@@ -32,8 +32,10 @@ def test_the_lowered_mean_equals_the_mean_of_the_trainers_own_scores(candidate, 
     fits = [run_task(problem, Task(candidate, fold, seed, np.inf)) for seed in range(2)]
     for stage in (0, -1):
         builder = Builder()
-        mean = lower_mean([Pipeline(fit.encoder, fit.models[stage], fit.log_scale, fit.rows) for fit in fits], builder)
-        lowered = builder.finish(mean).run(problem.inputs.feeds())[:100]
+        first, second = lower_each(
+            [Pipeline(fit.encoder, fit.models[stage], fit.log_scale, fit.rows) for fit in fits], builder
+        )
+        lowered = builder.finish((first + second) / 2).run(problem.inputs.feeds())[:100]
         own = np.mean([fit.scores[stage] for fit in fits], axis=0)
         # Adding a constant to every class's logit changes nothing.
         shift = (lowered - own).mean(axis=1, keepdims=True) * (target == "tier")

@@ -1,23 +1,43 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
+from learnloop.cli import deciding
 from learnloop.cli.inspect import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 
 
 def evaluate(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn`.")],
-    data: Annotated[Path, Argument(metavar="DATA", help="Labelled rows that the model has not learned from.")],
+    data: Annotated[
+        Path | None,
+        Argument(metavar="[DATA]", help="Labelled rows that it has not learned from. [default: those it held out]"),
+    ] = None,
+    costs: deciding.CostsFile = None,
+    threshold: deciding.Threshold = None,
+    precision: deciding.Precision = None,
+    recall: deciding.Recall = None,
+    top: deciding.Top = None,
+    positive: deciding.Positive = None,
     report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Judge a saved model on labelled rows."""
+    """Judge a saved model on labelled rows and, given costs or a threshold, what its decisions are worth."""
+    from learnloop.data.reading import as_table
+    from learnloop.decisions.decide import worth
+    from learnloop.decisions.goal import Goal
     from learnloop.loading import load
 
-    loaded = load(model)
-    (show_json if as_json else show)(loaded.evaluate(data))
+    loaded, goal = load(model), Goal(costs, threshold, precision, recall, top, positive)
+    table = None if data is None else as_table(data, like=(*loaded.columns, loaded.target.column))
+    judged = worth(loaded, goal, table, loaded.evaluation.terms) if goal else None
+    evaluation = loaded.evaluation if table is None else loaded.evaluate(table)
+    if as_json:
+        show_json(vars(evaluation) | ({"decisions": judged} if judged else {}))
+    else:
+        show(f"{evaluation}\n\n{replace(judged, findings=())}" if judged else evaluation)
     if report:
-        loaded.report(report, data)
+        loaded.report(report, table, worth=judged)
         note(f"Wrote {report}.")

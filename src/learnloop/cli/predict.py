@@ -3,26 +3,40 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli.printing import note
+from learnloop.cli import deciding
 
 
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn`.")],
     data: Annotated[Path, Argument(metavar="DATA", help="The rows to predict.")],
     output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    costs: deciding.CostsFile = None,
+    threshold: deciding.Threshold = None,
+    precision: deciding.Precision = None,
+    recall: deciding.Recall = None,
+    top: deciding.Top = None,
+    positive: deciding.Positive = None,
+    coverage: deciding.Coverage = None,
+    quantiles: deciding.Quantiles = None,
+    density: deciding.Densities = None,
+    samples: deciding.Samples = 0,
+    seed: Annotated[int, Option(help="Seeds the samples.")] = 0,
+    uncertainty: deciding.Uncertainty = False,
     reasons: Annotated[int | None, Option(metavar="N", help="Add each row's N strongest reasons.")] = None,
 ) -> None:
-    """Write the rows back with a prediction for each."""
+    """Write the rows back with a prediction for each and, given costs or a threshold, an action."""
     from learnloop.data.reading import as_table
     from learnloop.data.writing import write_beside
+    from learnloop.decisions.goal import Goal
     from learnloop.evaluation.explain import explain
     from learnloop.loading import load
+    from learnloop.uncertainty.belief import Wanted
 
     loaded = load(model)
     table = as_table(data, like=loaded.columns)
-    for finding in table.findings:
-        note(finding)
-    ours = loaded.predictions(table)
+    goal = Goal(costs, threshold, precision, recall, top, positive)
+    wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
+    [(table, ours)] = deciding.predictions(loaded, lambda: [table], goal, wanted, uncertainty)
     if reasons is not None:
         ours = ours.hstack(explain(loaded, loaded.summaries, table, reasons, loaded.evaluation.positive))
     write_beside(table, ours, output)

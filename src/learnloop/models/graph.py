@@ -13,17 +13,17 @@ from learnloop.frozen import frozen
 
 @frozen
 class Graph:
-    """A serialised ONNX model with one output."""
+    """A serialised ONNX model. Its first output is the usual one."""
 
     onnx: bytes
     threads: int = 0  # Zero is all the cores.
 
-    def run(self, inputs: Mapping[str, Array]) -> Floats:
-        session, names = self._session
-        return session.run(None, {name: inputs[name] for name in names})[0]
+    def run(self, inputs: Mapping[str, Array], output: int = 0) -> Floats:
+        session, names, outputs = self._session
+        return session.run([outputs[output]], {name: inputs[name] for name in names})[0]
 
     @cached_property
-    def _session(self) -> tuple[Any, list[str]]:
+    def _session(self) -> tuple[Any, list[str], list[str]]:
         if _reads_files(memoryview(self.onnx), "model"):
             raise ModelFileError(
                 "The model's graph refers to other files, so learnloop did not make it. Do not use it."
@@ -39,7 +39,7 @@ class Graph:
             session = onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise ModelFileError(f"The model's graph is damaged ({error}). Learn the model again.") from error
-        return session, [given.name for given in session.get_inputs()]
+        return session, [given.name for given in session.get_inputs()], [given.name for given in session.get_outputs()]
 
     def __getstate__(self) -> dict[str, object]:
         return {"onnx": self.onnx, "threads": self.threads}  # A session cannot be copied.

@@ -119,13 +119,6 @@ class Coefficients:
         return scores if self.tokens is None else scores + token_sum(dense.builder, self.tokens)
 
 
-def pool_tokens(models: list[Coefficients]) -> list[Coefficients]:
-    """Move every model's token weights to the first. The sum of their scores is the same, and the file smaller."""
-    tables = [model.tokens for model in models if model.tokens is not None]
-    pooled = np.sum(tables, axis=0) if tables else None
-    return [replace(model, tokens=None if index else pooled) for index, model in enumerate(models)]
-
-
 class _Ridge:
     """The penalised loss over one flat vector: a row of biases, a row per dense column, then a row per token."""
 

@@ -67,9 +67,10 @@ class Builder:
                 node.attribute.append(helper.make_attribute(name, plain))
         return Tensor(self, node.output[0])
 
-    def finish(self, output: "Tensor", threads: int = 0) -> Graph:
-        result = self.op("Identity", output)
-        self._graph.output.append(helper.make_tensor_value_info(result.name, TensorProto.FLOAT, [None, None]))
+    def finish(self, *outputs: "Tensor", threads: int = 0) -> Graph:
+        for output in outputs:
+            result = self.op("Identity", output)
+            self._graph.output.append(helper.make_tensor_value_info(result.name, TensorProto.FLOAT, [None, None]))
         return Graph(self._model.SerializeToString(), threads)
 
 

@@ -1,9 +1,7 @@
-"""One candidate's fits over the folds: where they stop, their out-of-fold scores, and their mean."""
+"""One candidate's fits over the folds: where they stop, their out-of-fold scores, and their lowering."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -11,8 +9,8 @@ from learnloop.arrays import Floats, Ints
 from learnloop.data.splits import Fold
 from learnloop.features.encoder import Encoder
 from learnloop.models.family import Fitted
-from learnloop.models.linear import Coefficients, pool_tokens
-from learnloop.models.lowering import Builder, Tensor
+from learnloop.models.linear import Coefficients
+from learnloop.models.lowering import Builder, Tensor, token_sum
 from learnloop.supervised.problem import Fit, LogScale
 from learnloop.supervised.recipe import Run
 
@@ -45,7 +43,8 @@ class Bag:
 
     run: Run
     out_of_fold: Floats
-    pipelines: list[Pipeline]
+    pipelines: list[Pipeline]  # To ship: those of the folds, or else the one refit.
+    fold_pipelines: list[Pipeline]
     training_loss: float
     curves: Floats  # The mean training and held-out losses, after each stage that all folds reached.
     out_of_time: bool
@@ -54,19 +53,20 @@ class Bag:
     @classmethod
     def gather(cls, run: Run, folds: Sequence[Fold], fits: Sequence[Fit], rows: int) -> "Bag":
         """`fits` has one for each fold, and then any refit on all rows."""
-        judged, refits = fits[: len(folds)], fits[len(folds) :]
+        judged = fits[: len(folds)]
         best, by_others = stopping_stages([fit.losses for fit in judged])
         out_of_fold = np.zeros((rows, judged[0].scores[0].shape[1]), dtype=np.float32)
         for fold, fit, stage in zip(folds, judged, by_others, strict=True):
             out_of_fold[fold.held_out] = fit.scores[min(stage, len(fit.scores) - 1)]
         reached = min(len(fit.scores) for fit in judged)
+        pipelines = [
+            Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale, fit.rows) for fit in fits
+        ]
         return cls(
             run=replace(run, steps=tuple(fit.steps for fit in fits)),
             out_of_fold=out_of_fold,
-            pipelines=[
-                Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale, fit.rows)
-                for fit in refits or judged
-            ],
+            pipelines=pipelines[len(folds) :] or pipelines,
+            fold_pipelines=pipelines[: len(folds)],
             training_loss=float(np.mean([fit.training_losses[: best + 1][-1] for fit in judged])),
             curves=np.mean([[fit.training_losses[:reached], fit.held_out_losses[:reached]] for fit in judged], axis=0),
             out_of_time=any(fit.out_of_time for fit in fits),
@@ -74,14 +74,20 @@ class Bag:
         )
 
 
-def lower_mean(pipelines: Sequence[Pipeline], builder: Builder) -> Tensor:
-    """Add the mean of the pipelines' scores to a graph."""
+def lower_each(pipelines: Sequence[Pipeline], builder: Builder) -> list[Tensor]:
+    """Add each pipeline's scores to a graph.
+
+    Linear models share the mean of their token weights. The mean of their scores is the same, and the file smaller.
+    """
     models: Sequence[Fitted] = [pipeline.model for pipeline in pipelines]
-    linear = [model for model in models if isinstance(model, Coefficients)]
+    linear = [model for model in models if isinstance(model, Coefficients) and model.tokens is not None]
+    shared = None
     if len(linear) == len(models) and not any(pipeline.log_scale for pipeline in pipelines):
-        models = pool_tokens(linear)
+        shared = token_sum(builder, np.mean(np.array([model.tokens for model in linear]), axis=0))
+        models = [replace(model, tokens=None) for model in linear]
     parts = []
     for pipeline, model in zip(pipelines, models, strict=True):
         scores = model.lower(pipeline.encoder.lower(builder))
+        scores = scores + shared if shared else scores
         parts.append(pipeline.log_scale.lower(scores) if pipeline.log_scale else scores)
-    return reduce(add, parts) / len(parts)
+    return parts

@@ -1,7 +1,9 @@
 """Joining the finished candidates into one graph, and scoring that whole procedure honestly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -10,12 +12,14 @@ from learnloop.data.splits import Fold
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.models.graph import Graph
 from learnloop.models.lowering import Builder
-from learnloop.supervised.bag import Bag, lower_mean
+from learnloop.supervised.bag import Bag, lower_each
 from learnloop.supervised.blend import Blend, fit_blend
 from learnloop.supervised.calibration import fit_calibration
 from learnloop.supervised.choice import are_named, choose_settings, stands_alone
+from learnloop.supervised.doubt import Doubt
+from learnloop.supervised.finishing import Lowered, finish
 from learnloop.supervised.model import Member
-from learnloop.supervised.outputs import ClassOutput, NumberOutput, conformal_margins
+from learnloop.supervised.outputs import ClassOutput, NumberOutput
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.problem import Problem
 from learnloop.supervised.recipe import Candidate
@@ -25,6 +29,7 @@ from learnloop.supervised.recipe import Candidate
 class Ensemble:
     graph: Graph
     output: ClassOutput | NumberOutput
+    doubt: Doubt
     prior: Floats
     members: tuple[Member, ...]
     held_out: HeldOut
@@ -61,31 +66,33 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
         expected[own] = output.expected(blend.scores(scores[:, own]))
         baseline[own] = plain.expected(objective.prior(problem.labels[fold.train], problem.weights[fold.train])[None])
     blend, output = choose(np.ones(len(rows), dtype=bool))
-    if isinstance(output, NumberOutput):
-        below, above = conformal_margins(prepared.labels[rows] - expected[:, 0])
-        output = replace(output, below=below, above=above)
+    held_out = HeldOut(
+        expected,
+        baseline,
+        prepared.labels[rows],
+        weights,
+        problem.layout.units[rows],
+        prepared.rows[rows],
+        folds=fold_of,
+    )
 
     builder = Builder()
     total = builder.input("numbers").for_each_row(blend.bias)
-    members = []
+    members, lowered = [], []
     for (candidate, group), weight, own_scores in zip(repeats.items(), blend.weights, scores, strict=True):
         pipelines = [pipeline for bag in group for pipeline in bag.pipelines]
         if weight:
-            total += lower_mean(pipelines, builder) * weight
+            each = lower_each(pipelines, builder)
+            total += reduce(add, each) * (weight / len(each))
+            lowered.append(Lowered(float(weight), group[0], each))
         loss = problem.loss(own_scores, rows) / weights.sum()
         members.append(Member(candidate, float(weight), len(pipelines), loss, group[0].training_loss))
+    graph, output, doubt = finish(total, lowered, output, problem, folds, held_out)
     return Ensemble(
-        graph=builder.finish(total),
+        graph=graph,
         output=output,
+        doubt=doubt,
         prior=plain.expected(objective.prior(problem.labels, problem.weights)[None])[0],
         members=tuple(members),
-        held_out=HeldOut(
-            expected,
-            baseline,
-            prepared.labels[rows],
-            weights,
-            problem.layout.units[rows],
-            prepared.rows[rows],
-            folds=fold_of,
-        ),
+        held_out=held_out,
     )

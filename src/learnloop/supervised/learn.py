@@ -97,6 +97,7 @@ def learn(
             prior=ensemble.prior,
             featurizer=problem.featurizer,
             graph=ensemble.graph,
+            doubt=ensemble.doubt,
             summaries=summarise_inputs(prepared.table, problem.featurizer.columns),
             segments=worst_segments(prepared.table, problem.featurizer.columns, held_out, positions, thresholds),
             learning_curve=learning_curve(problem, found.folds[-1], tried, int(seed)) if tried else None,

@@ -1,20 +1,26 @@
 """What `learn` returns. Using it needs no training library."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from learnloop.archive.file import write_archive
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.data.target import Target
+from learnloop.decisions.costs_file import CostsSource
+from learnloop.decisions.decide import decide, worth
+from learnloop.decisions.goal import Goal
+from learnloop.decisions.threshold import Delivery
+from learnloop.decisions.worth import Worth
+from learnloop.errors import LearnloopError
 from learnloop.evaluation.curves import LearningCurve
 from learnloop.evaluation.evaluate import Evaluation, evaluate
 from learnloop.evaluation.held_out import HeldOut
@@ -23,10 +29,13 @@ from learnloop.features.featurizer import Featurizer
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
+from learnloop.supervised.doubt import Doubt, uncertainty_columns
 from learnloop.supervised.inner_workings import hidden_layer, nearest_rows
 from learnloop.supervised.outputs import ClassOutput, NumberOutput
 from learnloop.supervised.recipe import Candidate, Training
 from learnloop.supervised.views import View
+from learnloop.uncertainty.belief import Belief, Wanted, belief_columns, beyond_evidence
+from learnloop.uncertainty.distribution import Distribution
 
 BATCH_ROWS = 4096
 
@@ -55,6 +64,7 @@ class Model:
     prior: Floats
     featurizer: Featurizer
     graph: Graph
+    doubt: Doubt
     output: ClassOutput | NumberOutput
     summaries: tuple[ColumnSummary, ...]  # Of `columns`.
     segments: tuple[Segment, ...]
@@ -67,34 +77,111 @@ class Model:
 
     def expected(self, table: Table) -> Floats:
         """Return each class's probability, or the predicted number, for a table that was read like `columns`."""
+        return self.output.expected(self._scores(table))
+
+    def belief(self, table: Table) -> Belief:
+        """Return `expected` for classes, and the whole distribution for a number."""
+        return self.output.belief(self._scores(table))
+
+    def held_out_belief(self) -> tuple[Ints, Belief]:
+        return self.output.held_out_belief(self.held_out)
+
+    def _scores(self, table: Table) -> Floats:
         if len(table) > BATCH_ROWS:
             starts = range(0, len(table), BATCH_ROWS)
-            return np.concatenate([self.expected(table.take(slice(start, start + BATCH_ROWS))) for start in starts])
+            return np.concatenate([self._scores(table.take(slice(start, start + BATCH_ROWS))) for start in starts])
         if not len(table):
-            return np.empty((0, len(self.prior)))
-        return self.output.expected(self.graph.run(self.featurizer.transform(table).feeds()))
+            return np.empty((0, {0: 2, 2: 1}.get(len(self.target.classes), len(self.target.classes))))
+        return self.graph.run(self.featurizer.transform(table).feeds())
 
-    def predict(self, data: Data) -> pl.DataFrame:
-        """Return a row for each row: `prediction` and `p_<label>`s, or `prediction`, `lower` and `upper` (90%)."""
-        table = as_table(data, like=self.columns)
-        warn(table.findings)
-        return self.predictions(table)
-
-    def predictions(self, table: Table) -> pl.DataFrame:
-        """Do `predict`'s work on a table that was read like `columns`."""
-        columns: dict[str, Any] = self.output.columns(self.expected(table))
+    def tabulate(self, belief: Belief) -> pl.DataFrame:
+        """Return `predict`'s usual columns."""
+        columns: dict[str, Any] = self.output.columns(belief)
         if classes := self.target.classes:
             columns["prediction"] = pl.Series(classes)[columns["prediction"]]
         return pl.DataFrame(columns)
+
+    def predict(
+        self,
+        data: Data,
+        *,
+        coverage: float | None = None,
+        quantiles: Sequence[float] = (),
+        density: Sequence[float] = (),
+        samples: int = 0,
+        seed: int = 0,
+        uncertainty: bool = False,
+    ) -> pl.DataFrame:
+        """Return a row for each row: `prediction` and `p_<label>`s, or `prediction`, `lower` and `upper` (90%).
+
+        Args:
+            coverage: The share of rows whose interval should hold the truth. For classes, it adds `prediction_set`.
+            quantiles: Levels, each of which adds a column such as `q_0.25`.
+            density: Values, each of which adds a column such as `density_70`.
+            samples: How many outcomes to draw for each row, from `seed`, as `sample_1` and so on.
+            uncertainty: Adds `noise`, `ignorance`, `unfamiliar` and `unfamiliar_in`.
+        """
+        table, wanted = as_table(data, like=self.columns), Wanted(coverage, quantiles, density, samples, seed)
+        belief = self.belief(table)
+        columns = belief_columns(self, belief, wanted)
+        warn([*table.findings, *beyond_evidence(belief, wanted)])
+        return columns.hstack(uncertainty_columns(self, table)) if uncertainty else columns
 
     def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Return `predict`'s columns for one row, as a dict."""
         table = as_table([row], like=self.columns)
         warn(table.findings)
-        answer = {name: values.item() for name, values in self.output.columns(self.expected(table)).items()}
+        answer = {name: values.item() for name, values in self.output.columns(self.belief(table)).items()}
         if classes := self.target.classes:
             answer["prediction"] = classes[answer["prediction"]]
         return answer
+
+    def distribution(self, data: Data) -> Distribution:
+        """Return each row's distribution of a number, whose methods give intervals, densities and so on as arrays."""
+        table = as_table(data, like=self.columns)
+        warn(table.findings)
+        if not isinstance(belief := self.belief(table), Distribution):
+            raise LearnloopError(f"{self.target.name!r} holds classes. Call `predict` for their probabilities.")
+        return belief
+
+    def decide(
+        self,
+        data: Data,
+        costs: CostsSource | None = None,
+        *,
+        threshold: float | None = None,
+        precision: float | None = None,
+        recall: float | None = None,
+        top: int | str | None = None,
+        positive: Any = None,
+    ) -> pl.DataFrame:
+        """Return `predict`'s columns, then each row's `action` and, under costs, its `expected_cost`.
+
+        Args:
+            costs: A costs file, or a dict of the same shape, with any limits. docs/decisions.md describes it.
+            threshold: In place of costs, choose the `positive` label from this probability upwards.
+            precision: Or from the lowest threshold that had this precision on held-out rows.
+            recall: Or from the highest that had this recall.
+            top: Or for this many of the likeliest rows, or this share of them, such as "5%".
+            positive: The label to look for. Of two, by default, the one that says yes, or else the rarer.
+        """
+        decisions, findings = decide(self, data, Goal(costs, threshold, precision, recall, top, positive))
+        warn(findings)
+        return decisions
+
+    def worth(
+        self,
+        costs: CostsSource | None = None,
+        data: Data = None,
+        *,
+        threshold: float | None = None,
+        precision: float | None = None,
+        recall: float | None = None,
+        top: int | str | None = None,
+        positive: Any = None,
+    ) -> Worth | Delivery:
+        """Judge what `decide` would do with these arguments: on labelled `data`, or on the held-out rows."""
+        return worth(self, Goal(costs, threshold, precision, recall, top, positive), data, self.evaluation.terms)
 
     def evaluate(self, data: Data) -> Evaluation:
         """Judge the model on labelled rows that it has not learned from."""
@@ -125,12 +212,16 @@ class Model:
         warn(table.findings)
         return explain(self, self.summaries, table, reasons, self.evaluation.positive if label is None else label)
 
-    def report(self, path: str | os.PathLike[str], data: Data = None) -> None:
-        """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`."""
+    def report(self, path: str | os.PathLike[str], data: Data = None, *, worth: Worth | Delivery | None = None) -> None:
+        """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`.
+
+        Given a result of `worth`, the page also shows what those decisions are worth.
+        """
+        from learnloop.report.decisions import decisions_section
         from learnloop.report.page import write_page
         from learnloop.supervised.report import model_report
 
-        write_page(model_report(self, data), path)
+        write_page(model_report(self, data, [decisions_section(worth)] if worth else []), path)
 
     def _repr_html_(self) -> str:
         from learnloop.report.page import notebook_view

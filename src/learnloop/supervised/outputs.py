@@ -1,17 +1,18 @@
 """From a graph's raw scores to what the user asked for."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats
+from learnloop.arrays import Array, Floats, Ints
+from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import answer
 from learnloop.frozen import frozen
 from learnloop.models.objectives import LogLoss
 from learnloop.supervised.calibration import Calibration
-
-COVERAGE = 0.9
+from learnloop.uncertainty.belief import Belief
+from learnloop.uncertainty.distribution import Distribution
+from learnloop.uncertainty.errors import Errors
 
 
 @frozen
@@ -24,29 +25,45 @@ class ClassOutput:
         probabilities = LogLoss(len(self.classes)).probabilities(scores.astype(np.float64))
         return self.calibration.apply(probabilities) if self.calibration else probabilities
 
-    def columns(self, expected: Floats) -> dict[str, Array]:
+    def belief(self, scores: Floats) -> Belief:
+        return self.expected(scores)
+
+    def held_out_belief(self, held_out: HeldOut) -> tuple[Ints, Belief]:
+        return np.arange(len(held_out.labels)), held_out.expected
+
+    def columns(self, expected: Belief) -> dict[str, Array]:
         """Return `predict`'s columns, with the prediction as the index of a class."""
+        assert not isinstance(expected, Distribution)
         probabilities = {f"p_{label}": column for label, column in zip(self.classes, expected.T, strict=True)}
         return {"prediction": answer(expected, self.thresholds), **probabilities}
 
 
 @frozen
 class NumberOutput:
+    """Scores are the prediction in standard units and, once `errors` is fitted, the logarithm of its scale."""
+
     centre: float
     spread: float
-    below: float = 0.0
-    above: float = 0.0
+    errors: Errors | None = None
+    held_out_rows: Ints | None = None  # Where in `HeldOut` those errors came from.
+    held_out_scales: Floats | None = None
 
     def expected(self, scores: Floats) -> Floats:
-        return self.centre + self.spread * scores.astype(np.float64)
+        return self.centre + self.spread * scores[:, :1].astype(np.float64)
 
-    def columns(self, expected: Floats) -> dict[str, Array]:
-        predicted = expected[:, 0]
-        return {"prediction": predicted, "lower": predicted - self.below, "upper": predicted + self.above}
+    def belief(self, scores: Floats) -> Belief:
+        assert self.errors is not None
+        predicted, log_scales = scores.T.astype(np.float64)
+        return Distribution(self.centre + self.spread * predicted, self.spread * np.exp(log_scales), self.errors)
 
+    def held_out_belief(self, held_out: HeldOut) -> tuple[Ints, Belief]:
+        rows, scales, errors = self.held_out_rows, self.held_out_scales, self.errors
+        assert rows is not None and scales is not None and errors is not None  # noqa: PT018
+        return rows, Distribution(held_out.expected[rows, 0], scales, errors)
 
-def conformal_margins(errors: Floats) -> tuple[float, float]:
-    """Return how far below and above a prediction the truth may lie, from held-out truths less their predictions."""
-    ordered = np.sort(errors)
-    rank = min(math.ceil((len(errors) + 1) * (1 + COVERAGE) / 2), len(errors))
-    return max(-float(ordered[-rank]), 0), max(float(ordered[rank - 1]), 0)
+    def columns(self, belief: Belief) -> dict[str, Array]:
+        """Return `predict`'s columns, or given only the expected numbers, the first of them."""
+        if not isinstance(belief, Distribution):
+            return {"prediction": belief[:, 0]}
+        lower, upper = belief.interval()
+        return {"prediction": belief.predicted, "lower": lower, "upper": upper}
