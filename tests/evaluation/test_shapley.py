@@ -50,13 +50,13 @@ def tangled(x):
     return np.tanh(np.nan_to_num(x, nan=7)[:, :4] @ [1, -0.5, 0.8, 0.3])
 
 
-def test_it_is_exact_where_at_most_two_columns_act_together():
-    credits = shapley(over_tables(pairwise), table(ROWS), table(REFERENCE))
+def test_an_order_and_its_reverse_are_exact_where_at_most_two_columns_act_together():
+    credits = shapley(over_tables(pairwise), table(ROWS), table(REFERENCE.repeat(2, axis=0)))
     assert_allclose(credits.effects[:, :, 0], brute_force(pairwise, ROWS, REFERENCE), atol=1e-12)
 
 
 def test_it_nears_the_exact_values_of_any_function():
-    credits = shapley(over_tables(tangled), table(ROWS), table(np.tile(REFERENCE, (100, 1))))
+    credits = shapley(over_tables(tangled), table(ROWS), table(REFERENCE.repeat(200, axis=0)))
     assert_allclose(credits.effects[:, :, 0], brute_force(tangled, ROWS, REFERENCE), atol=0.03)
 
 

@@ -31,9 +31,6 @@ class ColumnSummary:
     quantiles: Floats  # At `SHARES` of the rows that have a value.
     levels: dict[str, float]  # The share of all rows with each category, or each word of a text. Commonest first.
 
-    def quantile(self, shares: Floats) -> Floats:
-        return self.quantiles[np.minimum((shares * len(SHARES)).astype(int), len(SHARES) - 1)]
-
     def draw(self, count: int, rng: np.random.Generator) -> pl.Series:
         """Return `plain` values that are spread evenly over the column's distribution, in a random order."""
         places = (rng.permutation(count) + 0.5) / count
@@ -41,7 +38,7 @@ class ColumnSummary:
         if self.column.kind in MEASURED:
             numbers = np.full(count, np.nan)
             if not blank.all():
-                numbers[~blank] = self.quantile(places[~blank] / (1 - self.missing))
+                numbers[~blank] = self.quantiles[(places[~blank] / (1 - self.missing) * len(SHARES)).astype(int)]
             return from_numbers(numbers, self.column)
         names, shares = np.array([*self.levels, _RARE], dtype=object), np.array([*self.levels.values()])
         if self.column.kind == "text":
@@ -113,3 +110,7 @@ def made_up(columns: dict[Column, pl.Series]) -> Table:
     """Return a table of values that are already typed."""
     values = {column.name: cells for column, cells in columns.items()}
     return Table(values, {column.name: column for column in columns}, pl.DataFrame(values))
+
+
+def replaced(table: Table, column: Column, values: pl.Series) -> Table:
+    return made_up({own: table.values[name] for name, own in table.columns.items()} | {column: values})

@@ -15,11 +15,11 @@ from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.errors import LearnloopError, suggestion
 from learnloop.estimate import figure
-from learnloop.evaluation.shapley import Credits, shapley, steps
+from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
 
 _STEPS_PER_ROW = 400  # About a third of them need a prediction: the rest repeat a row that has one.
-_FEWEST_REFERENCES, _MOST_REFERENCES = 4, 32
+_FEWEST_REFERENCES, _MOST_REFERENCES = 8, 32
 _REASONS_IN_WORDS = 3
 _LONGEST_VALUE = 60
 
@@ -59,7 +59,7 @@ def explain(
 
 def reference(summaries: Sequence[ColumnSummary]) -> Table:
     """Return the rows that effects are measured from: as many as the length of a walk leaves time for."""
-    count = _STEPS_PER_ROW // (2 * steps([summary.column for summary in summaries]))
+    count = _STEPS_PER_ROW // steps([summary.column for summary in summaries]) // 2 * 2
     return reference_rows(summaries, min(max(count, _FEWEST_REFERENCES), _MOST_REFERENCES))
 
 
@@ -92,7 +92,8 @@ def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints,
             words = credits.words[name][row] if name in credits.words else {}
             reasons += [Reason(f"{name} has “{word}”", float(part[output])) for word, part in words.items()]
             if words:
-                text, effect = f"the rest of {name}", effect - sum(float(part[output]) for part in words.values())
+                text = f"the rest of {name}" if len(words) == MOST_WORDS else f"{name} has no other words"
+                effect -= sum(float(part[output]) for part in words.values())
             else:
                 text = f"{name} = {value[:_LONGEST_VALUE]}{'…' * (len(value) > _LONGEST_VALUE)}"
             reasons.append(Reason(text if value else f"{name} is blank", effect))

@@ -9,13 +9,12 @@ import polars as pl
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.plain import MEASURED, from_numbers
-from learnloop.data.summaries import ColumnSummary, made_up, reference_rows
-from learnloop.data.table import Table
+from learnloop.data.summaries import ColumnSummary, made_up, reference_rows, replaced
 from learnloop.predictor import Predictor
 
 _PREDICTIONS = 8000  # For the importance of all columns together.
 _PREDICTIONS_PER_EFFECT = 1600
-_GRID = np.linspace(0.02, 0.98, 20)
+_MOST_POINTS = 20
 _MOST_CATEGORIES = 8
 
 
@@ -26,7 +25,7 @@ class Effect:
     column: Column
     values: Floats | list[str]
     expected: Floats  # A row for each value.
-    usual: Floats  # The same mean with the column left alone.
+    usual: Floats  # The same mean with the column left alone, or with a typical word added.
 
 
 def importance(predictor: Predictor, summaries: Sequence[ColumnSummary]) -> dict[str, float]:
@@ -36,11 +35,15 @@ def importance(predictor: Predictor, summaries: Sequence[ColumnSummary]) -> dict
     """
     count = min(max(_PREDICTIONS // len(summaries), 16), 1000)
     rows, others = (reference_rows(summaries, count, seed) for seed in (0, 1))
-    before, moves = predictor.expected(rows), {}
-    for name, column in rows.columns.items():
-        move = np.abs(predictor.expected(_with(rows, column, others.values[name])) - before).sum(axis=1).mean()
-        moves[name] = float(move / 2 if predictor.target.classes else move)
-    return dict(sorted(moves.items(), key=lambda item: -item[1]))
+    # A copy of the rows for each column, in which that column alone comes from the other rows.
+    copy, row = np.divmod(np.arange(len(summaries) * count), count)
+    swapped = {
+        column: pl.concat([rows.values[name], others.values[name]])[row + count * (copy == index)]
+        for index, (name, column) in enumerate(rows.columns.items())
+    }
+    distances = np.abs(predictor.expected(made_up(swapped)) - predictor.expected(rows)[row]).sum(axis=1)
+    moves = distances.reshape(-1, count).mean(axis=1) / (2 if predictor.target.classes else 1)
+    return dict(sorted(zip(rows.columns, moves.tolist(), strict=True), key=lambda item: -item[1]))
 
 
 def effect(predictor: Predictor, summaries: Sequence[ColumnSummary], summary: ColumnSummary) -> Effect:
@@ -48,7 +51,8 @@ def effect(predictor: Predictor, summaries: Sequence[ColumnSummary], summary: Co
     column = summary.column
     values: Floats | list[str]
     if column.kind in MEASURED:
-        values = np.unique(summary.quantile(_GRID)) if len(summary.quantiles) else summary.quantiles
+        common = np.unique(summary.quantiles[1:-1])
+        values = common[np.linspace(0, len(common) - 1, min(len(common), _MOST_POINTS)).round().astype(int)]
         cells = from_numbers(np.asarray(values), column)
     else:
         values = list(summary.levels)[: None if column.kind == "text" else _MOST_CATEGORIES]
@@ -59,9 +63,7 @@ def effect(predictor: Predictor, summaries: Sequence[ColumnSummary], summary: Co
     if column.kind == "text":
         cells = copies.values[column.name].fill_null("") + " " + cells
     usual = predictor.expected(rows).mean(axis=0)
-    expected = predictor.expected(_with(copies, column, cells)).reshape(-1, count, len(usual)).mean(axis=1)
+    expected = predictor.expected(replaced(copies, column, cells)).reshape(-1, count, len(usual)).mean(axis=1)
+    if column.kind == "text" and len(values):  # Any word at all moves a prediction, by making the text longer.
+        usual = np.median(expected, axis=0)
     return Effect(column, values, expected, usual)
-
-
-def _with(table: Table, column: Column, cells: pl.Series) -> Table:
-    return made_up({own: table.values[name] for name, own in table.columns.items()} | {column: cells})

@@ -1,9 +1,9 @@
 """Shapley values of a row's cells, for any predictor.
 
 A walk starts at a reference row and takes on the explained row's cells one at a time. Each cell is credited with the
-change that it makes, so the credits add up exactly, however few the walks (Štrumbelj and Kononenko, 2010). Each order
-is also walked backwards, which makes the result exact wherever no more than two cells act together. A text is taken on
-word by word, within its column's turn.
+change that it makes, so the credits add up exactly, however few the walks (Štrumbelj and Kononenko, 2010). Every
+second walk reverses the order of the last, so each of two cells comes first equally often. A text is taken on word by
+word, within its column's turn.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ import polars as pl
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.plain import WORD, plain
-from learnloop.data.summaries import made_up
+from learnloop.data.summaries import made_up, replaced
 from learnloop.data.table import Table
 
 Expected = Callable[[Table], Floats]
@@ -40,10 +40,10 @@ def steps(columns: Sequence[Column]) -> int:
 
 
 def shapley(expected: Expected, table: Table, reference: Table) -> Credits:
-    """Walk twice from each reference row. The walks are the same for every row, so rows do not affect each other."""
+    """Walk from each reference row. The walks are the same for every row, so rows do not affect each other."""
     columns = list(reference.columns.values())
     lengths = [plain(table.values[own.name], own).str.len_chars().sum() for own in columns if own.kind == "text"]
-    cells = len(table) * 2 * len(reference) * steps(columns) * len(columns)
+    cells = len(table) * len(reference) * steps(columns) * len(columns)
     if len(table) <= 1 or (cells <= _MOST_CELLS and sum(lengths) <= _MOST_CHARACTERS):
         return _walk(expected, table, reference)
     half = len(table) // 2
@@ -98,10 +98,10 @@ def _walk(expected: Expected, table: Table, reference: Table) -> Credits:
     return Credits(expected(reference).mean(axis=0), np.stack(effects, axis=1), words)
 
 
-def _orders(references: int, size: int, rng: np.random.Generator) -> Ints:
-    """Return a random order for each reference row, each followed by its reverse."""
-    forward = rng.random((references, size)).argsort(axis=1)
-    return np.stack([forward, forward[:, ::-1]], axis=1).reshape(-1, size)
+def _orders(count: int, size: int, rng: np.random.Generator) -> Ints:
+    """Return random orders, every second one the reverse of the last."""
+    forward = rng.random(((count + 1) // 2, size)).argsort(axis=1)
+    return np.stack([forward, forward[:, ::-1]], axis=1).reshape(-1, size)[:count]
 
 
 def _distinct(cells: pl.Series) -> tuple[pl.Series, Ints]:
@@ -112,7 +112,7 @@ def _distinct(cells: pl.Series) -> tuple[pl.Series, Ints]:
 
 def _cell_ladder(table: Table, reference: Table, column: Column) -> _Ladder:
     cells, codes = _distinct(pl.concat([plain(rows.values[column.name], column) for rows in (reference, table)]))
-    starts, own = codes[: len(reference)].repeat(2), codes[len(reference) :]
+    starts, own = codes[: len(reference)], codes[len(reference) :]
     rungs = np.stack(np.broadcast_arrays(starts[:, None], own), axis=2)
     return _Ladder(cells, rungs, np.zeros((len(starts), 1), dtype=np.int64), [])
 
@@ -130,7 +130,7 @@ def _word_ladder(
     ]
     orders, cells = _orders(len(reference), MOST_WORDS + 1, rng), []
     for walk, order in enumerate(orders.tolist()):
-        start = reference.values[column.name][walk // 2]
+        start = reference.values[column.name][walk]
         for text, own, chosen in zip(texts, marked, words, strict=True):
             cells.append(start)
             taken, whole = set(), len(chosen) + 1
@@ -160,6 +160,5 @@ def _pieces(text: str) -> list[tuple[str, str]]:
 def _strengths(expected: Expected, reference: Table, column: Column, words: list[str]) -> dict[str, float]:
     """Say how far each word moves a prediction when it is the whole text. This only chooses the words to credit."""
     copies = reference.take(np.zeros(len(words) + 1, dtype=np.int64))
-    values = {own: copies.values[name] for name, own in copies.columns.items()}
-    alone = expected(made_up(values | {column: pl.Series(["qzxj", *words])}))  # The first is no word.
+    alone = expected(replaced(copies, column, pl.Series(["qzxj", *words])))  # The first is no word.
     return dict(zip(words, np.abs(alone[1:] - alone[0]).sum(axis=1).tolist(), strict=True))
