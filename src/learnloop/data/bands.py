@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.plain import MEASURED, brief, plain, to_numbers
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME, merged_spellings
@@ -20,7 +20,7 @@ class Bands:
     codes: Ints
     names: tuple[str, ...]
 
-    def totals(self, values: Floats | None = None) -> Floats:
+    def totals(self, values: Floats | None = None) -> Array:
         return np.bincount(self.codes, values, len(self.names))
 
 

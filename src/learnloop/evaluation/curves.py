@@ -1,6 +1,5 @@
 """Views of held-out predictions: where they are right, where wrong, and whether their sizes can be believed."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,11 +38,6 @@ class Reliability:
     observed: Floats
     low: Floats
     high: Floats
-    share: Floats
-
-    @property
-    def error(self) -> float:
-        return float(self.share @ np.abs(self.predicted - self.observed))
 
 
 def sweep(scores: Floats, positive: Bools, weights: Floats) -> Sweep:
@@ -62,16 +56,16 @@ def reliability(probabilities: Floats, happened: Bools, weights: Floats) -> Reli
     bins = min(max(len(probabilities) // 25, 2), 10)
     edges = np.quantile(probabilities, np.arange(1, bins) / bins)
     _, index = np.unique(np.searchsorted(edges, probabilities[weights > 0]), return_inverse=True)
-    total, predicted, observed, squares = (
+    total, predicted, hits, squares = (
         np.bincount(index, (weights * values)[weights > 0]) for values in (1, probabilities, happened, weights)
     )
-    observed, pull = observed / total, 1.96**2 * squares / total**2
+    observed, pull = hits / total, 1.96**2 * squares / total**2
     centre, margin = observed + pull / 2, np.sqrt(pull * observed * (1 - observed) + pull**2 / 4)
     low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
-    return Reliability(predicted / total, observed, low, high, total / total.sum())
+    return Reliability(predicted / total, observed, low, high)
 
 
-def errors(expected: Floats, labels: Floats, thresholds: Sequence[float] | None = None) -> Floats:
+def errors(expected: Floats, labels: Floats, thresholds: tuple[float, ...] | None = None) -> Floats:
     """Return for each row whether its class is wrong, or how far off its number is."""
     if expected.shape[1] == 1:
         return np.abs(expected[:, 0] - labels)
@@ -88,5 +82,4 @@ def most_doubted(held_out: HeldOut, most: int = 10) -> Ints:
         doubted = np.flatnonzero(doubt > 3 * doubt.mean())
         return doubted[np.argsort(-doubt[doubted], kind="stable")[:most]]
     doubted = np.flatnonzero((doubt > 0) & (held_out.labels < classes))
-    margin = held_out.expected[doubted, held_out.labels[doubted]] - held_out.expected[doubted].max(axis=1)
-    return doubted[np.argsort(margin, kind="stable")[:most]]
+    return doubted[np.argsort(held_out.expected[doubted, held_out.labels[doubted]], kind="stable")[:most]]

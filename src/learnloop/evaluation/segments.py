@@ -36,7 +36,7 @@ def worst_segments(
     columns: Sequence[Column],
     held_out: HeldOut,
     positions: Ints,
-    thresholds: Sequence[float] | None = None,
+    thresholds: tuple[float, ...] | None = None,
 ) -> tuple[Segment, ...]:
     """Return each column's worst band, where it is worse than chance explains. The worst comes first.
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from pathlib import Path
 
 import jinja2
 import numpy as np
@@ -12,10 +13,12 @@ from markupsafe import Markup
 
 from learnloop.arrays import Floats
 from learnloop.atomic import replacing
+from learnloop.errors import LearnloopError
 from learnloop.report.plots import colours, svg
 from learnloop.report.sections import Bars, Block, HeatMap, Listing, Plot, Report
 
-_NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+]?\d+)?[%×]?( to [-+−]?[\d.,]+(e[-+]?\d+)?%?)?|–|")
+_PHONE_CHARACTERS = 38
+_NUMBER = re.compile(r"<?[-+−]?[\d.,]+(e[-+]?\d+)?[%×]?( to <?[-+−]?[\d.,]+(e[-+]?\d+)?%?)?|–|")
 
 
 def render(report: Report) -> str:
@@ -34,12 +37,17 @@ def render(report: Report) -> str:
         colours=colours,
         runs=_runs,
         numeric=_numeric,
+        too_wide_for_a_phone=_too_wide_for_a_phone,
         spans=_spans,
         shades=_shades,
     )
 
 
 def write_page(report: Report, path: str | os.PathLike[str]) -> None:
+    # A slip such as `--report churn.csv` must not cost the user their data.
+    old = Path(path).expanduser()
+    if os.path.isfile(old) and old.stat().st_size and old.suffix.lower() not in (".html", ".htm"):
+        raise LearnloopError(f"The report would replace {path}, which is not a page. Name a file ending in .html.")
     with replacing(path) as file:
         file.write(render(report).encode(errors="replace"))
 
@@ -52,7 +60,15 @@ def notebook_view(report: Report) -> str:
 
 def _runs(blocks: Iterable[Block]) -> list[tuple[bool, list[Block]]]:
     """Group neighbouring blocks by whether they may stand side by side."""
-    return [(beside, list(run)) for beside, run in groupby(blocks, lambda block: isinstance(block, Plot | Bars))]
+
+    def narrow(block: Block) -> bool:
+        return isinstance(block, Plot | Bars) or (isinstance(block, HeatMap) and len(block.columns.ticks) <= 8)
+
+    return [(beside, list(run)) for beside, run in groupby(blocks, narrow)]
+
+
+def _too_wide_for_a_phone(listing: Listing) -> bool:
+    return sum(max(8, *map(len, cells)) for cells in zip(*listing.rows, strict=True)) > _PHONE_CHARACTERS
 
 
 def _numeric(listing: Listing) -> list[bool]:

@@ -25,7 +25,7 @@ _STYLE: dict[Any, Any] = {
     "axes.labelcolor": "#44505e",
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "font.size": 9.5,
+    "font.size": 9,
     "grid.color": "#e9edf1",
     "svg.fonttype": "none",  # The browser sets the text, so any script shows and can be searched.
     "svg.hashsalt": "learnloop",  # The same plot gives the same bytes.
@@ -36,7 +36,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.color": "#5d6875",
     "ytick.major.size": 0,
 }
-_LONGEST_LABEL = 40
+_LONGEST_LABEL = 36
 
 
 def colours(plot: Plot) -> dict[str, str]:
@@ -49,7 +49,8 @@ def colours(plot: Plot) -> dict[str, str]:
 def svg(plot: Plot) -> str:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(figsize=(4.4, 3.1), layout="tight")
+        figure = Figure(figsize=(3.8, 2.75))
+        figure.set_layout_engine("tight", pad=0.4)
         axes = figure.add_subplot()
         colour = colours(plot)
         if plot.surface:
@@ -75,7 +76,9 @@ def _curve(axes: Axes, curve: Curve, colour: str) -> None:
             axes.plot(x, y, "--", color=GREY, linewidth=1.1)
         case "dots":
             few = len(x) < 200
-            axes.plot(x, y, "o", color=colour, markersize=4 if few else 3, alpha=0.7 if few else 0.4, markeredgewidth=0)
+            axes.plot(
+                x, y, "o", color=colour, markersize=4 if few else 3, alpha=0.75 if few else 0.5, markeredgewidth=0
+            )
         case style:
             line, marker = {"line": ("-", ""), "marked line": ("-", "o"), "marks": ("", "o")}[style]
             axes.plot(x, y, linestyle=line, marker=marker, color=colour, linewidth=1.9, markersize=4.5)
@@ -101,8 +104,9 @@ def _axis(axes: Axes, side: str, spec: Axis) -> None:
     axis = axes.xaxis if side == "x" else axes.yaxis
     axis.set_label_text(_short(spec.label))
     if spec.ticks:
-        slant = {"rotation": 35, "ha": "right"} if side == "x" and sum(map(len, spec.ticks)) > 36 else {}
-        axis.set_ticks(range(len(spec.ticks)), [_short(tick, 16) for tick in spec.ticks], **slant)
+        axis.set_ticks(range(len(spec.ticks)), [_short(tick, 16) for tick in spec.ticks])
+        if side == "x" and sum(map(len, spec.ticks)) > 36:
+            axis.set_tick_params(labelrotation=90)
     elif spec.scale == "date":
         locator = dates.AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
         axis.set_major_locator(locator)
@@ -120,7 +124,7 @@ def _axis(axes: Axes, side: str, spec: Axis) -> None:
         axes.set(**{f"{side}lim": spec.limits})
 
 
-def _tick(value: float, _position: int | None = None) -> str:
+def _tick(value: float, _position: float | None = None) -> str:
     """Write a round number briefly.
 
     >>> [_tick(value) for value in (0.1 + 0.2, 2010, 25_000, -1_500_000)]

@@ -79,20 +79,20 @@ class Inspection:
     def about_target(self) -> str:
         if self.target is None or self.split is None:
             return "Name a target to check for leaks, repeated entities and time order."
-        what = f"one of {listing(self.target.classes)}" if self.target.classes else "a number"
         return (
-            f"The target {self.target.name!r} is {what}. It is looked at in {self.training_rows:,} training rows only; "
-            f"the rest are held out {describe_split(self.split)}."
+            f"The target {self.target.name!r} is {what_it_is(self.target)}. Only {self.training_rows:,} training rows "
+            f"are used to look at it; the rest are held out {describe_split(self.split)}."
         )
 
     def values(self, name: str) -> str:
         """Describe a column's values in a few words."""
         summary, histogram = self.summaries[name], self.histograms.get(name)
         if histogram is None:
-            common = [f"{_cut(level, 20)} {share:.0%}" for level, share in list(summary.levels.items())[:3]]
+            top = list(summary.levels.items())[:3]
+            common = [f"{_cut(level, 20)} ({f'{share:.0%}' if share >= 0.01 else '<1%'})" for level, share in top]
             return "words: " * (summary.column.kind == "text" and bool(common)) + ", ".join(common)
         if summary.column.kind == "boolean":
-            return f"True {histogram.mean:.0%}, False {1 - histogram.mean:.0%}"
+            return f"True ({histogram.mean:.0%}), False ({1 - histogram.mean:.0%})"
         numbers = (histogram.lowest, summary.quantiles[len(SHARES) // 2], histogram.highest)
         low, median, high = (brief(number, summary.column) for number in numbers)
         return f"always {low}" if summary.distinct == 1 else f"{low} to {high}, median {median}"
@@ -112,8 +112,18 @@ class Inspection:
         if telling := [f"{own.column} {own.strength:.2f}" for own in self.outcomes[:5] if own.strength >= 0.005]:
             lines.append(f"Most related to it, from 0 to 1: {', '.join(telling)}.")
         if self.findings:
-            lines += ["", "Noticed:", *(f"- {finding}" for finding in self.findings)]
+            lines += [
+                "",
+                "Learning would notice:" if self.target else "Noticed:",
+                *(f"- {finding}" for finding in self.findings),
+            ]
         return "\n".join(lines)
+
+
+def what_it_is(target: Target) -> str:
+    if len(classes := target.classes) == 2:
+        return f"{classes[0]!r} or {classes[1]!r}"
+    return f"one of {listing(classes) if len(classes) <= 5 else f'{len(classes):,} classes'}" if classes else "a number"
 
 
 def _cut(text: str, most: int) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import describe_split
 from learnloop.data.target import Target
-from learnloop.errors import listing
 from learnloop.estimate import figure
 from learnloop.evaluation.evaluate import Evaluation, judge, predict_labelled
 from learnloop.evaluation.metrics import SCORES
@@ -16,6 +15,7 @@ from learnloop.evaluation.scorecard import headline_scores, verdict
 from learnloop.evaluation.segments import worst_segments
 from learnloop.findings import Finding
 from learnloop.report.sections import Block, Note, Report, Section, Stat, Stats, Tone
+from learnloop.supervised.inspection import what_it_is
 from learnloop.supervised.report_columns import columns_section
 from learnloop.supervised.report_errors import answers_section, doubted_section, segments_section, sizes_section
 from learnloop.supervised.report_fits import learning_curve_section, members_section
@@ -35,22 +35,22 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
     if data is None:
         evaluation, held_out, segments = model.evaluation, model.held_out, model.segments
         findings = list(dict.fromkeys([*model.findings, *evaluation.findings]))
-        source = f"Every score here is from rows held out {describe_split(model.split)}, which it had not learned from."
+        source = f"To score it, rows were held out {describe_split(model.split)}, and predicted as if new."
     else:
         table = as_table(data, like=(*model.columns, target.column))
         held_out, noticed = predict_labelled(model, table, terms)
         evaluation = judge(held_out, target, model.evaluation.metric, noticed, terms)
         segments = worst_segments(table, model.columns, held_out, held_out.rows, terms.thresholds)
-        findings = list(dict.fromkeys([*table.findings, *evaluation.findings]))
-        source = (
-            "The scores here are from the rows given for evaluation, and hold only if it had not learned from them."
-        )
+        # A column that gives the answer away would flatter these scores too.
+        suspects = [finding for finding in model.findings if finding.kind == "suspect"]
+        findings = list(dict.fromkeys([*suspects, *table.findings, *evaluation.findings]))
+        source = "The scores here are from the rows given for evaluation, and hold only if those are new to it."
 
-    what = f"one of {listing(target.classes)}" if target.classes else "a number"
     inputs = f"{len(model.columns):,} column{'s' * (len(model.columns) != 1)}"
     opening: list[Block] = [
         Stats([_stat(evaluation, name) for name in _headlines(evaluation)]),
-        f"The model predicts {target.name!r}, {what}, from {inputs}, and learned from {model.rows:,} rows. {source}",
+        f"The model predicts {target.name!r} ({what_it_is(target)}) from {inputs}. "
+        f"It learned from {model.rows:,} rows. {source}",
         *([] if data is None else _against_learning(evaluation, model.evaluation)),
     ]
     sections = [
@@ -60,7 +60,7 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
         *([inside_section(model.views)] if data is None else []),
         answers_section(evaluation, held_out),
         sizes_section(target, evaluation, held_out),
-        *([members_section(model), learning_curve_section(model)] if data is None else []),
+        *(_learning(model) if data is None else []),
         columns_section(model),
         segments_section(segments, target),
         doubted_section(held_out, target),
@@ -71,9 +71,13 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
         sentences.append("These rows give no reason to use it.")
     elif cautions := sum(map(_is_caution, findings)):
         tone = "warning"
-        sentences.append(f"Read the {'point' if cautions == 1 else f'{cautions} points'} to check below first.")
+        sentences.append(f"But check {'one finding' if cautions == 1 else f'{cautions} findings'} below.")
     title = f"Predicting {target.name}" if data is None else f"Predicting {target.name}: an evaluation"
     return Report(title, " ".join(sentences), tone, opening, sections)
+
+
+def _learning(model: "Model") -> list[Section]:
+    return [members_section(model), learning_curve_section(model), inside_section(model.views)]
 
 
 def findings_section(findings: Iterable[Finding]) -> Section:
@@ -108,7 +112,7 @@ def _in_plain_words(evaluation: Evaluation, target: Target) -> str:
         )
     text = f"It is right {percent(ours['accuracy'])} of the time, against {percent(theirs['accuracy'])} for {other}."
     if evaluation.positive is not None and np.isfinite(ours["recall"]):
-        text += f" It finds {percent(ours['recall'])} of the rows that are {evaluation.positive!r}"
+        text += f" It finds {percent(ours['recall'])} of the rows where {target.name} is {evaluation.positive!r}"
         text += f", and is right in {percent(ours['precision'])} of those it flags." if ours["recall"] else "."
     return text
 

@@ -23,7 +23,8 @@ _LEAST_SHOWN = 0.03  # Of the first column's importance.
 
 def columns_section(model: "Model") -> Section:
     title, classes = "The columns that matter", model.target.classes
-    moves = {name: move for name, move in importance(model, model.summaries).items() if move > 0}
+    scale = 1 if classes else model.held_out.labels.std()  # Below float32's rounding, a move is no move.
+    moves = {name: move for name, move in importance(model, model.summaries).items() if move > 1e-7 * scale}
     if not moves:
         return Section(title, ["The predictions do not change with any column's common values."])
     ranked = list(moves.items())[:_MOST_RANKED]
@@ -60,7 +61,7 @@ def _effect(model: "Model", found: Effect) -> Block:
         several = len(outputs) > 1
         curves = [
             Curve(found.values, found.expected[:, k], str(classes[k]) if several else "", "marked line")
-            for k in outputs
+            for k in sorted(outputs)
         ]
         up = Axis("chance of each class" if several else what, "percent" if classes else "linear")
         return Plot(column.name, axis_of(column), up, curves)
@@ -69,5 +70,5 @@ def _effect(model: "Model", found: Effect) -> Block:
     change = changes[:, outputs[0]]
     strongest = sorted(np.argsort(-np.abs(change), stable=True)[:_MOST_WORDS], key=lambda index: -change[index])
     bars = [Bar(names[i], change[i], f"{100 * change[i]:+z.1f}" if classes else signed(change[i])) for i in strongest]
-    cause = "when a common word is added" if column.kind == "text" else "from the average"
+    cause = "from adding this word rather than a typical one" if column.kind == "text" else "from the average"
     return Bars(column.name, bars, f"Change in the {what}{', in points,' * bool(classes)} {cause}.")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from learnloop.arrays import Floats
 from learnloop.data.plain import brief
 from learnloop.data.summaries import spread_rows
 from learnloop.data.target import Target
@@ -61,14 +60,14 @@ def _sweeps(evaluation: Evaluation, held_out: HeldOut) -> list[Block]:
         evaluation.terms.positive,
     )
     shares = np.bincount(labels, weights, len(classes))[: len(classes)] / weights.sum()
-    shown = [positive] if positive is not None else np.argsort(-shares, stable=True)[:_MOST_CURVES].tolist()
+    shown = [positive] if positive is not None else sorted(np.argsort(-shares, stable=True)[:_MOST_CURVES])
     roc, precision = [], []
     for index in (index for index in shown if 0 < shares[index] < 1 - 1e-9):
         swept, name = sweep(held_out.expected[:, index], labels == index, weights), str(classes[index])
         along = swept.recall + swept.false_positive_rate  # Even steps in this keep a steep start from being cut.
         kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _POINTS_PER_CURVE)))
         roc.append(Curve([0, *swept.false_positive_rate[kept]], [0, *swept.recall[kept]], name))
-        precision.append(Curve(swept.recall[kept], swept.precision[kept], name))
+        precision.append(Curve([0, *swept.recall[kept]], swept.precision[[0, *kept]], name))
     if not roc:
         return []
     roc.append(Curve([0, 1], [0, 1], "guessing", "guide"))
@@ -80,6 +79,7 @@ def _sweeps(evaluation: Evaluation, held_out: HeldOut) -> list[Block]:
     which = f" The {len(shown)} commonest classes, each against the rest." * (2 < len(shown) < len(classes))
     recall = Axis("Share found (recall)", "percent", _SHARE)
     return [
+        "The model can be made to flag more rows or fewer. These curves show every such choice.",
         Plot(
             "ROC curve",
             Axis("False alarm rate", "percent", _SHARE),
@@ -133,7 +133,7 @@ def _residuals(target: Target, held_out: HeldOut) -> list[Block]:
     predicted, actual, weights = held_out.expected[:, 0], held_out.labels, held_out.weights
     residuals, dots = actual - predicted, spread_rows(len(actual), _MOST_DOTS)
     half, most = np.quantile(np.abs(residuals), [0.5, 0.9], weights=weights, method="inverted_cdf").tolist()
-    bias, ends = np.average(residuals, weights=weights), [predicted[dots].min(), predicted[dots].max()]
+    bias, ends = float(np.average(residuals, weights=weights)), [predicted[dots].min(), predicted[dots].max()]
     low, high = np.quantile(residuals, [0.005, 0.995])
     counts, edges = np.histogram(residuals.clip(low, high), 30, weights=weights)
     along, off = Axis(f"Predicted {target.name}"), Axis("Actual less predicted")
@@ -185,9 +185,9 @@ def doubted_section(held_out: HeldOut, target: Target) -> Section:
         return Section(title, ["No label is far from what the model expected."])
     expected, labels, classes = held_out.expected[doubted], held_out.labels[doubted], target.classes
     if classes:
-        header = ["Row", "Label", "Chance of that label", "Expected instead"]
+        header = ["Row", "Label", "Its chance", "Expected"]
         cells = [
-            [str(classes[label]), _chance(own[label]), str(classes[own.argmax()])]
+            [str(classes[label]), percent(max(own[label], 1e-9)), str(classes[own.argmax()])]
             for own, label in zip(expected, labels, strict=True)
         ]
     else:
@@ -197,7 +197,3 @@ def doubted_section(held_out: HeldOut, target: Target) -> Section:
     rows = [[str(row + 1), *own] for row, own in zip(held_out.rows[doubted], cells, strict=True)]
     lead = "The model is surest that these labels are wrong. Check them at the source: some will only be unusual."
     return Section(title, [lead, Listing(header, rows, caption="Row 1 is the first row of data, after the header.")])
-
-
-def _chance(probability: Floats) -> str:
-    return percent(max(float(probability), 1e-5))

@@ -47,8 +47,9 @@ def inspection_report(found: Inspection) -> Report:
         [name, own.column.kind, percent(own.missing), f"{own.distinct:,}", found.values(name)]
         for name, own in found.summaries.items()
     ]
+    lead = ["This is what learning would notice, and do."] if found.target and count else []
     sections = [
-        findings_section(found.findings),
+        Section("Findings", [*lead, *findings_section(found.findings).blocks]),
         Section("Columns", [Listing(["Column", "Kind", "Blank", "Distinct", "Values"], rows)]),
         Section("Blanks", _blanks(found)),
         Section("One column at a time", _distributions(found)),
@@ -56,9 +57,7 @@ def inspection_report(found: Inspection) -> Report:
         Section("Two columns at a time", [_pair(pair, found.target) for pair in _plots_first(found)]),
         Section("All columns together", [*_associations(found), *_components(found.components, found.target)]),
     ]
-    noticed = (
-        f"{count} {'finding needs' if count == 1 else 'findings need'} reading." if count else "Nothing looks amiss."
-    )
+    noticed = f"The checks gave {count} finding{'s' * (count != 1)}." if count else "The checks found nothing."
     title = f"The data for {found.target.name}" if found.target else "A look at the data"
     return Report(title, f"{found.headline()} {noticed}", "plain", [Stats(stats), found.about_target()], sections)
 
@@ -128,11 +127,11 @@ def _outcome(outcome: Outcome, target: Target) -> Block:
         classes = Axis(f"Share of each {target.name}", ticks=[str(target.classes[index]) for index in common])
         return HeatMap(outcome.column, Axis(ticks=outcome.bands), classes, outcome.expected[:, common], ".0%")
     output = positive_class(target, overall) or 0
-    write, what = (
-        (percent, f"Share of {target.classes[output]!r}") if target.classes else (figure, f"Mean {target.name}")
-    )
-    bars = [Bar(band, own, write(own)) for band, own in zip(outcome.bands, outcome.expected[:, output], strict=True)]
-    return Bars(outcome.column, bars, f"{what}. Over all training rows it is {write(overall[output])}.")
+    write = percent if target.classes else figure
+    what = f"How often {target.name} is {target.classes[output]!r}" if target.classes else f"Mean {target.name}"
+    bands = zip(outcome.bands, outcome.expected[:, output], outcome.rows, strict=True)
+    bars = [Bar(band, own, f"{write(own)} ({rows:,})") for band, own, rows in bands]
+    return Bars(outcome.column, bars, f"{what}, with the count of rows. Overall: {write(overall[output])}.")
 
 
 def _plots_first(found: Inspection) -> list[Scatter | Crossing]:

@@ -31,11 +31,13 @@ _DECIMALS = ("f1", "auc", "average_precision", "log_loss", "brier", "r2")
 def percent(share: float) -> str:
     """Write a share, without rounding it to none or all unless it is.
 
-    >>> [percent(share) for share in (0.8731, 0.0002, 0.99996, 1)]
-    ['87.3%', '0.02%', '99.996%', '100%']
+    >>> [percent(share) for share in (0.8731, 0.0002, 1e-9, 0.99996, 1)]
+    ['87.3%', '0.02%', '<0.01%', '99.996%', '100%']
     """
     if not math.isfinite(share):
         return "–"
+    if 1e-12 < share < 1e-4:
+        return "<0.01%"
     edge = min(abs(share), abs(1 - share))
     return f"{share:z.{0 if edge < 1e-7 else max(1, math.ceil(-math.log10(edge)) - 2)}%}"
 
@@ -72,8 +74,8 @@ def scores_section(evaluation: Evaluation) -> Section:
     if gain := evaluation.gain:
         value, low, high = (written(metric, bound) for bound in (gain.value, gain.low, gain.high))
         lead = (
-            f"The verdict rests on one score, chosen before learning: {score_title(evaluation, metric)}. Row for row, "
-            f"the model gains {value} on {'the baseline' if rule else 'guessing'} (95% interval {low} to {high})."
+            f"The verdict rests on one score, chosen before learning: {score_title(evaluation, metric)}. On it, the "
+            f"model's lead over {'the baseline' if rule else 'guessing'} is {value} (95% interval {low} to {high})."
         )
         blocks.insert(0, lead)
     return Section("Scores", blocks)
