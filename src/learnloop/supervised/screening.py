@@ -92,7 +92,7 @@ def _usable(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Findi
 
 
 def _is_constant(cells: pl.Series) -> bool:
-    return cells.head(50).n_unique() <= 2 and not np.ptp(dense_ranks(cells.unique()))
+    return cells[:50].n_unique() <= 2 and not np.ptp(dense_ranks(cells.unique()))
 
 
 def _units(

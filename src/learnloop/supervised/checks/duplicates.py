@@ -16,7 +16,7 @@ import polars as pl
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column, Kind
 from learnloop.data.table import Table
-from learnloop.supervised.checks.sample import Feature, unlikeness
+from learnloop.supervised.checks.sample import Feature, numbers_of, unlikeness
 
 _MOST_ROWS = 24_000
 _MOST_COLUMNS = 48
@@ -134,8 +134,8 @@ def _embed(table: Table, columns: Sequence[Column], rows: Ints) -> list[Floats]:
             levels = Feature.of(cells, column).ranks
             block = _unit(rng.standard_normal((levels.max() + 1, width), dtype=np.float32))[levels] / math.sqrt(2)
         else:
-            numbers = cells.to_physical().cast(pl.Float64).to_numpy()
-            known = np.abs(numbers) < 1e38
+            numbers = numbers_of(cells)
+            known = ~np.isnan(numbers)
             middle, spread = (numbers[known].mean(), numbers[known].std()) if known.any() else (0, 0)
             scaled = np.where(known, np.clip((numbers - middle) / (spread or 1), -4, 4), 0)
             block = np.column_stack([scaled, *[~known] * (not known.all())]) / math.sqrt(2)

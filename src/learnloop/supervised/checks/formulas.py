@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from learnloop.arrays import Floats
 from learnloop.supervised.checks.sample import Sample
@@ -23,9 +24,10 @@ class Formula:
 
 def find_formula(sample: Sample, inputs: Sequence[str]) -> Formula | None:
     """Look for a linear formula in the values, and then in their logarithms."""
-    if (target := sample.target.numbers) is None:
+    # A small count is taken as classes, and can be a sum all the same.
+    if sample.target.column.kind != "number" or sample.classes == 2:
         return None
-    target = target[:_MOST_ROWS]
+    target = sample.target.cells.head(_MOST_ROWS).cast(pl.Float64).to_numpy()
     columns = {
         name: np.nan_to_num(numbers[:_MOST_ROWS])  # A part that is blank usually counts as nothing.
         for name in sorted(inputs, key=lambda name: -sample.strengths[name])

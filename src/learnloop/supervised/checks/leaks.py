@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.errors import listing
@@ -63,7 +64,11 @@ def find_leaks(sample: Sample, inputs: Sequence[str], trusted: Collection[str]) 
         if not (feature.name in plain and plain[feature.name].certain)
         and (left[feature.name] <= _copy_limit(sample, feature) or _merges_classes(sample, feature))
     ]
-    rest = [name for name in inputs if name not in plain and all(name != feature.name for feature in close)]
+    rest = [
+        name
+        for name in inputs
+        if not (name in plain and plain[name].certain) and all(name != feature.name for feature in close)
+    ]
     copies = {leak.columns[0]: leak for leak in _copies(sample, close, left, rest)}
     leaks = list((plain | copies).values())
 
@@ -102,7 +107,7 @@ def _copy_limit(sample: Sample, feature: Feature) -> float:
     if named_after_target and feature.levels <= 2 * sample.classes:
         return _SUSPECT_FOR_CLASSES
     # A measurement has classes overlap at the edges. A flag has no such excuse.
-    return _COPY_OF_CLASSES if feature.levels <= 2 * sample.classes or feature.numbers is None else 0.1
+    return _COPY_OF_CLASSES if feature.levels <= 2 * sample.classes or feature.numbers is None else 0.05
 
 
 def _plain_leak(sample: Sample, feature: Feature, left: float) -> Leak | None:
@@ -110,6 +115,8 @@ def _plain_leak(sample: Sample, feature: Feature, left: float) -> Leak | None:
     target, name = sample.target, feature.name
     if (filled := _filled_by_outcome(sample, feature)) is not None:
         return filled
+    if feature.column.kind == "text" and sample.classes == 2 and (word := _telltale_word(sample, feature)):
+        return Leak((name,), f"the word {word!r} in it settles {target.name!r}", certain=False)
     if sample.classes:
         if left <= _EXACT and len(np.unique(feature.bins(2 * sample.classes))) <= sample.classes + 1 >= feature.levels:
             return Leak((name,), f"it is {target.name!r} under other labels")
@@ -118,12 +125,27 @@ def _plain_leak(sample: Sample, feature: Feature, left: float) -> Leak | None:
     return None
 
 
+def _telltale_word(sample: Sample, feature: Feature) -> str | None:
+    """Return a word that is in the text for one of two classes and not for the other, as in a closing note."""
+    words = feature.cells.head(1000).str.slice(0, 300).str.to_lowercase().str.extract_all(r"\w+").list.unique()
+    first = sample.target.ranks[: len(words)] == 1
+    rates = (
+        pl.DataFrame({"word": words, "rate": np.where(first, 1 / max(first.sum(), 20), -1 / max((~first).sum(), 20))})
+        .explode("word")
+        .drop_nulls()
+        .group_by("word")
+        .agg(pl.col("rate").sum().abs())
+    )
+    return min(rates.filter(pl.col("rate") > 0.95)["word"], default=None)
+
+
 def _copies(sample: Sample, close: Sequence[Feature], left: dict[str, float], rest: Sequence[str]) -> Iterator[Leak]:
     """Yield those of the columns `close` to the target that do not behave like honest measurements."""
     if not close:
         return
     target, others_leave, design = sample.target, _unexplained_by_all(sample, rest), sample.design(rest)
-    far_ahead = others_leave * (0.5 if sample.classes else 0.8)
+    # Where the other columns all but separate the classes too, one that does so alone is no surprise.
+    far_ahead = 0.5 * others_leave - 0.1 if sample.classes else 0.8 * others_leave
     for feature in close:
         own = left[feature.name]
         if _merges_classes(sample, feature) and own > _COPY_OF_CLASSES:
@@ -216,7 +238,11 @@ def _follows_from(feature: Feature, target: Feature) -> bool:
 
 def _merges_classes(sample: Sample, feature: Feature) -> bool:
     """Say whether each of many classes has a single value in this column."""
-    if not 2 <= feature.levels < sample.classes or sample.strengths[feature.name] < 5:
+    if (
+        not 2 <= feature.levels < sample.classes
+        or sample.strengths[feature.name] < 5
+        or len(sample) < 20 * sample.classes
+    ):
         return False
     return _impurity(sample.target.ranks, feature.ranks) <= _EXACT
 

@@ -29,16 +29,17 @@ class Feature:
     """A column on the sampled rows."""
 
     column: Column
+    cells: pl.Series
     ranks: Ints  # From 1, and 0 where blank.
     numbers: Floats | None  # NaN where blank. None for a column whose values have no order.
 
     @classmethod
     def of(cls, cells: pl.Series, column: Column) -> "Feature":
         if column.kind in ("category", "text"):
-            return cls(column, dense_ranks(cells), None)
-        numbers = cells.to_physical().cast(pl.Float64).to_numpy()
-        numbers = np.where(np.abs(numbers) < 1e38, numbers, np.nan)
-        return cls(column, dense_ranks(pl.Series(numbers)), numbers)
+            return cls(column, cells, dense_ranks(cells), None)
+        numbers = numbers_of(cells)
+        ranks = np.unique(numbers, return_inverse=True)[1] + 1  # NaN sorts last.
+        return cls(column, cells, ranks * ~np.isnan(numbers), numbers)
 
     @property
     def name(self) -> str:
@@ -99,7 +100,12 @@ class Sample:
         index, chosen = pl.Series(rows, dtype=pl.get_index_type()), labels[rows]
         return cls(
             rows,
-            Feature(target, dense_ranks(pl.Series(chosen)), None if classes else chosen),
+            Feature(
+                target,
+                table.values[target.name].gather(index),
+                dense_ranks(pl.Series(chosen)),
+                None if classes else chosen,
+            ),
             {column.name: Feature.of(table.values[column.name].gather(index), column) for column in columns},
         )
 
@@ -157,6 +163,12 @@ class Sample:
         return design @ np.linalg.solve(design.T @ design + np.eye(design.shape[1]), design.T @ self.signal)
 
 
+def numbers_of(cells: pl.Series) -> Floats:
+    """Return numbers, dates or flags as floats, with NaN for any that a model could not use."""
+    numbers = (cells.to_physical() if cells.dtype.is_temporal() else cells).to_numpy().astype(np.float64)
+    return np.where(np.abs(numbers) < 1e38, numbers, np.nan)
+
+
 def standardised(columns: Sequence[Array]) -> Floats:
     values = np.array(columns, dtype=np.float64)
     values -= values.mean(axis=1, keepdims=True)
@@ -164,7 +176,8 @@ def standardised(columns: Sequence[Array]) -> Floats:
 
 
 def correlation(first: Array, second: Array) -> float:
-    return float(standardised([first, second]).prod(axis=1).mean()) if len(first) else 0.0
+    first, second = first - first.mean(), second - second.mean()
+    return float(first @ second / max(math.sqrt(first @ first) * math.sqrt(second @ second), 1e-300))
 
 
 def unlikeness(feature: Feature, first: Ints, second: Ints) -> Floats:

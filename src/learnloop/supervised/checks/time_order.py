@@ -19,6 +19,7 @@ from learnloop.supervised.checks.sample import (
     beyond_chance,
     correlation,
     deviations,
+    numbers_of,
     standardised,
     words_of,
 )
@@ -158,7 +159,7 @@ def _ticks(cells: pl.Series) -> bool:
     """Say whether a number goes round and round down the table, as the hour of a log does."""
     if not cells.dtype.is_numeric():
         return False
-    values = cells.head(2000).cast(pl.Float64).to_numpy()
+    values = numbers_of(cells[:2000])
     steps = np.diff(values[np.isfinite(values)])
     turns, usual = np.count_nonzero(steps < 0), np.median(steps) if len(steps) else 0
     return bool(usual > 0 and 3 <= turns <= len(steps) / 11 and np.mean(np.abs(steps - usual) < 0.01 * usual) > 0.85)
