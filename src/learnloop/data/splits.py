@@ -117,6 +117,7 @@ class Layout:
         """Hold out as near to `share` of the rows as whole units allow, leaving neither side empty."""
         units = self.units if self.moments is None else self.moments
         _, first, unit, sizes = np.unique(units, return_index=True, return_inverse=True, return_counts=True)
+        queue: Ints
         if self.chronological:
             queue = np.arange(len(first))[::-1]
         else:

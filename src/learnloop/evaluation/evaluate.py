@@ -129,7 +129,8 @@ def judge(
         if (rule := held_out.rule) is not None:
             expected = rule_expected(held_out, rule, target)
             theirs = score(expected, rule_answers(rule, target, best_answers(expected)), expected)
-    gain, confusion = gain_over(theirs), confusion_matrix(answers, labels, weights, classes) if classes else np.empty(0)
+    gain = gain_over(theirs)
+    confusion = tuple(map(tuple, confusion_matrix(answers, labels, weights, classes).tolist())) if classes else ()
     return Evaluation(
         metric=metric,
         scores=estimates(ours),
@@ -140,7 +141,7 @@ def judge(
         gain=gain,
         guessing=estimates(guessing),
         classes=target.classes,
-        confusion=tuple(map(tuple, confusion.tolist())),
+        confusion=confusion,
         cross_validated=cross_validated,
         terms=terms if rule is not None else replace(terms, baseline=None),
     )
@@ -188,7 +189,8 @@ def predict_labelled(predictor: Predictor, data: Data, terms: Terms) -> tuple[He
     for role, instead in (("weights", "every row counts the same"), ("baseline", "the baseline is guessing")):
         if (column := wanted[role]) and role not in present:
             findings.append(Finding(role, (column.name,), f"The data lacks {column.name!r}, so {instead}."))
-    extra, weights, rule = as_table(table, like=list(present.values())), np.ones(len(rows)), None
+    extra, rule = as_table(table, like=list(present.values())), None
+    weights: Floats = np.ones(len(rows))
     if column := present.get("weights"):
         weights = row_weights(extra.values[column.name], len(table), rows, f"The weights in {column.name!r}")
         rows, weights = rows[weights > 0], weights[weights > 0]

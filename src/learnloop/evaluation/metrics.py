@@ -1,12 +1,13 @@
 """The names of the scores, and what it means to optimise one."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.target import Target, Task
 from learnloop.errors import LearnloopError, suggestion
 from learnloop.evaluation.ranking import ranking_scores
@@ -63,7 +64,7 @@ def find_metric(given: object) -> str:
     return name
 
 
-def positive_class(target: Target, shares: Floats) -> int | None:
+def positive_class(target: Target, shares: Array) -> int | None:
     """Return which of two classes precision and recall speak of: the one that says yes (1, true), else the rarer."""
     if len(target.classes) != 2:
         return None
@@ -94,13 +95,13 @@ def _f1_threshold(probabilities: Floats, weights: Floats) -> float:
     return max(float((hits / (flagged + hits[-1])).max()), 1e-12)
 
 
-def answer(probabilities: Floats, thresholds: Floats | tuple[float, ...] | None) -> Ints:
+def answer(probabilities: Floats, thresholds: Floats | Sequence[float] | None) -> Ints:
     """Return the class whose probability is the largest multiple of its threshold.
 
     >>> answer(np.array([[0.7, 0.3], [0.9, 0.1]]), np.array([0.8, 0.2])).tolist()
     [1, 0]
     """
-    return (probabilities if thresholds is None else probabilities / thresholds).argmax(axis=1)
+    return (probabilities if thresholds is None else probabilities / np.asarray(thresholds)).argmax(axis=1)
 
 
 def ranking_loss(metric: str, probabilities: Floats, labels: Ints, weights: Floats, positive: int | None) -> float:

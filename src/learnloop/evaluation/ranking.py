@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.evaluation.bootstrap import Bootstrap
 
 
@@ -32,7 +32,7 @@ def resampled_ranking_scores(
     return {name: banded[name] - banded[name][0] + exact for name, exact in _areas(counts[None]).items()}
 
 
-def _tally(scores: Floats, positive: Bools, weights: Floats) -> tuple[Ints, Floats]:
+def _tally(scores: Floats, positive: Bools, weights: Floats) -> tuple[Ints, Array]:
     """Return each row's rank, and the weight of the negatives and of the positives at each rank."""
     distinct, rank = np.unique(scores, return_inverse=True)
     return rank, np.bincount(rank + len(distinct) * positive, weights, 2 * len(distinct)).reshape(2, -1)

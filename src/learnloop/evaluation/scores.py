@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Array, Floats, Ints
 from learnloop.evaluation.bootstrap import Bootstrap
 from learnloop.evaluation.ranking import resampled_ranking_scores
 
@@ -88,7 +88,7 @@ def number_scores(predicted: Floats, labels: Floats, bootstrap: Bootstrap) -> di
     }
 
 
-def confusion_matrix(answers: Ints, labels: Ints, weights: Floats, classes: int) -> Floats:
+def confusion_matrix(answers: Ints, labels: Ints, weights: Floats, classes: int) -> Array:
     """Return a row per true class and a column per answer. Classes that training lacked share a further row."""
     rows = max(classes, int(labels.max()) + 1)
     return np.bincount(labels * classes + answers, weights, rows * classes).reshape(rows, classes)

@@ -9,7 +9,7 @@ from learnloop.data.table import Table
 from learnloop.supervised.checks.sample import FEWEST_ROWS, Sample, correlation, words_of
 
 ID_WORDS = ("id", "key", "uuid", "guid")
-_COUNTER_NAMES = ([], ["index"], ["idx"], ["row"], ["row", "index"], ["row", "number"], ["rownames"], ["unnamed", "0"])
+_COUNTER_NAMES = (["index"], ["idx"], ["row"], ["row", "index"], ["row", "number"], ["rownames"], ["unnamed", "0"])
 _DISTINCT = 0.98
 
 
@@ -20,7 +20,7 @@ def named_as_id(name: str) -> bool:
     [True, True, True, False, False]
     """
     words = words_of(name)
-    return words in _COUNTER_NAMES or words[-1] in ID_WORDS
+    return words in _COUNTER_NAMES or words[-1] in ID_WORDS if words else name.strip() in ("", "#")
 
 
 def find_identifiers(table: Table, sample: Sample, inputs: Sequence[str], tried: Sequence[str]) -> list[str]:

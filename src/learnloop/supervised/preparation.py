@@ -1,6 +1,6 @@
 """Everything settled before learning: the target, the rows, the inputs and the split."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -80,7 +80,8 @@ def prepare(table: Table, request: Request) -> Prepared:
     baseline = None if request.baseline is None else _baseline(table, request.baseline)
     _refuse_conflicts(target, ignore, keep, baseline, asked)
 
-    labels, findings = target.encode(table.values[target.name]), [*table.findings, *findings]
+    findings = [*table.findings, *findings]
+    labels: Array = target.encode(table.values[target.name])
     rows = np.flatnonzero(~np.isnan(labels))
     if len(rows) < len(table):
         findings.append(blank_labels(target, len(table) - len(rows), len(table)))
@@ -181,7 +182,7 @@ def _refuse_conflicts(
 ) -> None:
     if both := sorted(ignore & keep):
         raise LearnloopError(f"{listing(both)} is in both ignore and keep. Name it in only one.")
-    roles = {"a column to keep": keep, "the baseline": {rule and rule.name}}
+    roles: dict[str, Collection[str | None]] = {"a column to keep": keep, "the baseline": [rule.name] if rule else []}
     roles["what the split goes by"] = {split.column} if isinstance(split, ByGroup | ByTime) else set()
     for role, names in roles.items():
         if target.name in names:

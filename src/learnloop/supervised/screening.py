@@ -57,8 +57,8 @@ def screen(
             findings += [Finding("identifier", (name,), f"Left out {name!r}: it {why}.") for name in identifiers]
 
         # A series can follow its clock as closely as a copy would.
-        trusted = {*keep, *(() if sample.classes else clocks), asked.column if isinstance(asked, ByTime) else ""}
-        leaks = find_leaks(sample, inputs, trusted)
+        trusted = {*keep, *(() if sample.classes else clocks)}
+        leaks = find_leaks(sample, inputs, trusted | {name for name in inputs if asked == ByTime(name)})
         leaked = {name for leak in leaks if leak.certain for name in leak.columns}
         inputs = [name for name in inputs if name not in leaked]
         findings += [leak.finding for leak in leaks]

@@ -96,7 +96,8 @@ def group_clumps(table: Table, columns: Sequence[Column], radius: float = _RADII
     only rows that are close in that order. The rounds end when they stop finding links.
     """
     points, rng = np.hstack(_embed(table, columns, np.arange(len(table)))), np.random.default_rng(0)
-    group, idle = np.arange(len(points)), 0
+    group: Ints = np.arange(len(points))
+    idle = 0
     for _ in range(40):
         signs = points @ rng.standard_normal((points.shape[1], 48), dtype=np.float32) > 0
         order = np.argsort(signs @ (1 << np.arange(48)), kind="stable")

@@ -86,13 +86,16 @@ def _judge(
 
     named, is_id = _named_as_entity(feature.name), _looks_like_id(feature)
     many = feature.levels >= max(30, 3 * sample.classes)
-    proven = (
-        (named and ((clear and recalled > 0.05) or alike > 0.7 or outcomes > 0.5))
-        or (len(agreements) >= 2 and alike > 0.7 and outcomes > 0.5 and (clear or outcomes > 0.9) and (many or is_id))
-        or (is_id and many and clear and recalled > 0.6)
-        or (many and outcomes > 0.9 and clear and feature.name in inputs)
-    )
-    if not proven and not (many and clear and recalled > 0.15 and (alike > 0.25 or is_id)):
+    copied = len(agreements) >= 2 and alike > 0.7
+    if named:
+        proven = copied or outcomes > 0.9 or (many and clear and recalled > 0.05)
+    elif copied:
+        proven = (many or is_id) and (outcomes > 0.9 or (clear and outcomes > 0.5))
+    else:
+        # A postcode or a product can have a strong effect too, and where it is all there is, it is the model.
+        fixed = outcomes > 0.98 or (outcomes > 0.8 and alike > 0.35)
+        proven = many and clear and fixed and (is_id or feature.name in inputs) and sample.informative(others)
+    if not proven and not (many and clear and recalled > 0.15 and (alike > 0.25 or is_id or outcomes > 0.95)):
         return None
     only_names = feature.column.kind == "category" and max(alike, outcomes) > 0.9
     return Entity(feature.name, outcomes, alike, proven, is_label=is_id or only_names)

@@ -75,9 +75,10 @@ def find_leaks(sample: Sample, inputs: Sequence[str], trusted: Collection[str]) 
     if formula := find_formula(sample, _remaining(inputs, leaks)):
         parts = tuple(name for name in formula.columns if name not in trusted)
         leaks += [Leak(parts, formula.reason, certain=formula.certain)] if parts else []
-    for spared in (lambda leak: not leak.exact, lambda leak: len(leak.columns) > 1, lambda leak: True):
+    # If nothing informative would be left, take back the most doubtful first: near copies, then parts, then the rest.
+    for spared in ([leak for leak in leaks if not leak.exact], [leak for leak in leaks if leak.columns[1:]], leaks):
         if not sample.informative(_remaining(inputs, leaks)):
-            leaks = [_last_resort(leak) if leak.certain and spared(leak) else leak for leak in leaks]
+            leaks = [_last_resort(leak) if leak.certain and leak in spared else leak for leak in leaks]
 
     remaining, named = _remaining(inputs, leaks), {name for leak in leaks for name in leak.columns}
     best = min((name for name in remaining if name in left), key=left.__getitem__, default=None)
@@ -231,7 +232,7 @@ def _follows_from(feature: Feature, target: Feature) -> bool:
     changes = np.diff(ranks) != 0
     if feature.numbers is None or feature.levels <= 50:
         runs = np.count_nonzero(changes) + 1
-        return runs <= feature.levels + 1 and not (changes & tied).any() and np.sort(np.bincount(ranks))[-2] >= 10
+        return bool(runs <= feature.levels + 1 and not (changes & tied).any() and np.sort(np.bincount(ranks))[-2] >= 10)
     steps = np.diff(feature.quantiles[order])[~tied]
     return not (changes & tied).any() and np.mean(steps**2) < _EXACT * 2 * feature.quantiles.var()
 

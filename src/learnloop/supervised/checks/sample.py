@@ -132,9 +132,8 @@ class Sample:
         signal, freedom, strengths = self.signal, max(self.signal.shape[1] - 1, 1), {}
         for name, feature in self.features.items():
             bins = feature.bins(max(2, min(8, len(self) // 40)))
-            sizes = np.bincount(bins)
-            explained = sum(np.bincount(bins, part) ** 2 @ (1 / np.maximum(sizes, 1)) for part in signal.T)
-            strengths[name] = deviations(explained, (np.count_nonzero(sizes) - 1) * freedom)
+            explained, contrasts = between(bins, signal)
+            strengths[name] = deviations(explained, contrasts * freedom)
         return strengths
 
     def informative(self, names: Iterable[str]) -> bool:
@@ -178,6 +177,13 @@ def standardised(columns: Sequence[Array]) -> Floats:
 def correlation(first: Array, second: Array) -> float:
     first, second = first - first.mean(), second - second.mean()
     return float(first @ second / max(math.sqrt(first @ first) * math.sqrt(second @ second), 1e-300))
+
+
+def between(bins: Ints, signal: Floats) -> tuple[float, int]:
+    """Return the sum of squares of a centred signal that lies between the bins, and one less than their number."""
+    sizes = np.bincount(bins)
+    squares = [np.bincount(bins, part) ** 2 / np.maximum(sizes, 1) for part in signal.T]
+    return float(np.sum(squares)), int(np.count_nonzero(sizes)) - 1
 
 
 def unlikeness(feature: Feature, first: Ints, second: Ints) -> Floats:

@@ -3,7 +3,7 @@
 A random split lets a model learn each period from that period's other rows, which the future will not offer.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from learnloop.supervised.checks.sample import (
     FEWEST_ROWS,
     Feature,
     Sample,
+    between,
     beyond_chance,
     correlation,
     deviations,
@@ -70,10 +71,11 @@ def _is_calendar(values: Floats, scale: int) -> bool:
     return bool(((years >= 1950) & (years <= 2100) & (months >= 1) & (months <= 12) & (values % scale <= 31)).all())
 
 
-def find_drift(table: Table, sample: Sample, clocks: Iterable[str], inputs: Sequence[str], rows: Ints) -> Drift | None:
+def find_drift(table: Table, sample: Sample, clocks: Sequence[str], inputs: Sequence[str], rows: Ints) -> Drift | None:
     """Return the order that matters most, judging by these `rows` of the sample, which must be independent."""
     if len(rows) < 2 * FEWEST_ROWS:
         return None
+    inputs = [name for name in inputs if name not in clocks]
     fitted = sample.fitted(inputs)
     strongest = sorted(inputs, key=lambda name: -sample.strengths[name])[:_MOST_WATCHED]
     features = [sample.features[name] for name in strongest]
@@ -97,7 +99,7 @@ def find_drift(table: Table, sample: Sample, clocks: Iterable[str], inputs: Sequ
         return None
     # With no clock, the order may be one of places or products. Two things make it time: a column that ticks, or a
     # great change in the inputs' effects that is not just one segment stacked on another.
-    drift = along(sample.rows, None, any(_ticks(table.values[name]) for name in strongest))
+    drift = along(sample.rows, None, any(_ticks(table.values[name]) for name in (*clocks, *strongest)))
     if drift.slopes > _GREAT_CHANGE and not any(_is_stacked(sample, feature) for feature in features):
         return replace(drift, proven=True)
     return drift if drift.level + drift.slopes > (_MATTERS if drift.proven else 0.05) else None
@@ -145,13 +147,13 @@ def _spans_a_life(table: Table, sample: Sample, name: str) -> bool:
 
 def _sorted_by_target(sample: Sample) -> bool:
     steps = np.diff(sample.target.ranks[np.argsort(sample.rows)])
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     return rises + falls < 5 * sample.classes if sample.classes else min(rises, falls) < 0.1 * (rises + falls)
 
 
 def _is_stacked(sample: Sample, feature: Feature) -> bool:
     """Say whether the table is one block of rows for each of a few values."""
-    changes = np.count_nonzero(np.diff(feature.ranks[np.argsort(sample.rows)]))
+    changes = int(np.count_nonzero(np.diff(feature.ranks[np.argsort(sample.rows)])))
     return 0 < changes <= feature.levels and (feature.numbers is None or feature.levels < _FEWEST_MOMENTS)
 
 
@@ -169,10 +171,8 @@ def _level_drift(order: Ints, signal: Floats) -> float:
     """Return the share of the signal that its average in each period explains, in long periods or in short ones."""
     signal, shares = standardised(list(signal.T)), [0.0]
     for periods in (4, max(12, len(order) // 25)):
-        block = time_blocks(order, periods)
-        sizes = np.bincount(block)
-        explained = sum(np.bincount(block, part) ** 2 @ (1 / sizes) for part in signal.T)
-        shares.append(_share(explained, (len(sizes) - 1) * signal.shape[1], signal.size, tests=2))
+        explained, contrasts = between(time_blocks(order, periods), signal)
+        shares.append(_share(explained, contrasts * signal.shape[1], signal.size, tests=2))
     return max(shares)
 
 
