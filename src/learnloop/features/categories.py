@@ -11,7 +11,7 @@ from learnloop.models.lowering import Builder, Tensor
 INNER_FOLDS = 8
 _TAUGHT_BY = np.array([np.roll([0.0, 1, 1, 1, 1, 1, 0, 0], fold) for fold in range(INNER_FOLDS)])
 _MOST_PAIRED_COLUMNS = 14
-_MOST_SCREENED_ROWS = 80_000
+_MOST_SCREENED_ROWS = 60_000
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ def explained_share(codes: Ints, signal: Floats) -> float:
 
 def acts_as_label(codes: Ints, numbers: Floats, signal: Floats) -> bool:
     """Say whether a number's exact value tells something about the signal that its size does not."""
+    rows = slice(None, None, 1 + len(codes) // _MOST_SCREENED_ROWS)
+    codes, numbers, signal = codes[rows], numbers[rows], signal[rows]
     edges = np.unique(np.sort(numbers)[np.linspace(0, len(numbers) - 1, 33).astype(int)])
     bins = np.searchsorted(edges, numbers)
     rest = signal - (np.bincount(bins, signal) / np.maximum(np.bincount(bins), 1))[bins]

@@ -18,6 +18,7 @@ from learnloop.features.numbers import Raw, smooth_steps, varying
 from learnloop.features.plain import plain_steps
 from learnloop.models.lowering import Builder, Tensor, side_by_side
 
+_PIECE_ROWS = 2048  # Few enough to stay in the cache.
 _MOST_NARROW_LEVELS = 32
 _MOST_ENCODED_CLASSES = 6
 _MOST_EMBEDDED_LEVELS = 1000
@@ -43,7 +44,12 @@ class Encoder:
     def transform(self, *parts: Inputs) -> list[Floats]:
         builder = Builder()
         graph = builder.finish(self.lower(builder), threads=1)
-        return [graph.run(inputs.feeds()) for inputs in parts]
+
+        def encode(inputs: Inputs) -> Floats:
+            pieces = (slice(start, start + _PIECE_ROWS) for start in range(0, len(inputs) or 1, _PIECE_ROWS))
+            return np.concatenate([graph.run(inputs.dense_rows(piece).feeds()) for piece in pieces])
+
+        return [encode(inputs) for inputs in parts]
 
 
 @dataclass(frozen=True)
@@ -144,8 +150,9 @@ class _CodeSteps:
             table, rows = categories.level_effects(codes, len(counts), signal, self.weights, self.inner)
             _add(self.effects, column, table)
             self.out_of_fold.append(rows)
-        frequency = np.log(np.maximum(counts, 1))
-        _add(self.plain, column, (frequency - frequency[codes].mean()) / 3)
+        if np.count_nonzero(counts) > _MOST_NARROW_LEVELS:
+            frequency = np.log(np.maximum(counts, 1))
+            _add(self.plain, column, (frequency - frequency @ counts / len(codes)) / 3)
         commonest = np.argsort(-counts, kind="stable")[:_MOST_EMBEDDED_LEVELS]
         if self.encoding.embeddings and len(common := commonest[counts[commonest] >= 10]):
             place = np.zeros(len(counts))

@@ -34,6 +34,10 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def dense_rows(self, rows: Ints | slice) -> "Inputs":
+        """Return these rows, without their tokens."""
+        return Inputs(self.numbers[rows], self.codes[rows])
+
     def feeds(self) -> dict[str, Array]:
         """Return the arrays under the names that graphs use."""
         feeds: dict[str, Array] = {"numbers": self.numbers, "codes": self.codes}
@@ -81,7 +85,7 @@ class Featurizer:
         for index, column in enumerate(self.categories):
             cells = table.values[column.name].to_list()
             hashes = {cell: zlib.crc32(column.canonical(cell).encode(errors="replace")) for cell in set(cells)}
-            keys[index] = [hashes.get(cell, 0) for cell in cells]  # NaN equals no key, and 0 is the hash of "".
+            keys[index] = np.fromiter(map(hashes.__getitem__, cells), np.uint64, len(cells))
         if len(self.coded_numbers):
             bits = (numbers[self.coded_numbers] + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
             keys[len(self.categories) :] = (bits ^ bits >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(
@@ -114,7 +118,7 @@ def featurize(table: Table, columns: tuple[Column, ...], outputs: int = 1) -> tu
             for column in columns
             if column.kind == "category" or (column.kind == "text" and _repeats(table.values[column.name]))
         ),
-        coded_numbers=np.flatnonzero([_may_be_codes(values) for values in known]),
+        coded_numbers=_coded(numbers, known),
         levels=np.empty(0, dtype=np.uint64),
         token_bits=max(10, min(letters.bit_length(), 19 - int(math.log2(outputs)))),
         character_grams=letters * outputs < 6e6,
@@ -150,8 +154,15 @@ def _origin(values: Floats) -> float:
     return float(np.round(middle)) if np.abs(values).min() > 1e6 and np.ptp(values) < abs(middle) else 0.0
 
 
-def _may_be_codes(values: Floats) -> bool:
-    return bool((values == np.round(values)).all()) and _repeats(pl.Series(values), _FEWEST_CODE_LEVELS)
+def _coded(numbers: Floats, known: list[Floats]) -> Ints:
+    """Return the whole numbers that repeat, less those that group the rows just as an earlier one does."""
+    groupings: dict[bytes, int] = {}
+    for index, values in enumerate(known):
+        if (values == np.round(values)).all() and _repeats(pl.Series(values), _FEWEST_CODE_LEVELS):
+            sample = numbers[index, :: 1 + numbers.shape[1] // 5000]
+            _, first, level = np.unique(sample, return_index=True, return_inverse=True)
+            groupings.setdefault(first[level].tobytes(), index)
+    return np.array(list(groupings.values()), dtype=np.int64)
 
 
 def _repeats(cells: pl.Series, fewest_levels: int = 2) -> bool:

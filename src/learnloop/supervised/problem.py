@@ -130,9 +130,6 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
     log_scale = LogScale.fit(labels, problem) if task.candidate.log_target else None
     labels = log_scale.forward(labels) if log_scale else labels
 
-    def inputs(rows: Ints) -> Inputs:
-        return Inputs(problem.inputs.numbers[rows], problem.inputs.codes[rows])
-
     def matrix(dense: Floats, rows: Ints) -> Matrix:
         wanted = encoding.tokens and problem.tokens is not None
         return Matrix(dense, encoder.levels, problem.tokens[rows] if wanted else None)
@@ -142,7 +139,12 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
 
     teaching = Teaching(labels, weights, problem.layout.units[train])
     encoder, dense, held_out_dense = fit_encoder(
-        encoding, problem.featurizer, inputs(train), teaching, inputs(held_out), task.seed
+        encoding,
+        problem.featurizer,
+        problem.inputs.dense_rows(train),
+        teaching,
+        problem.inputs.dense_rows(held_out),
+        task.seed,
     )
     # A few training rows ride along with the held-out ones, which measures overfitting with no second pass.
     judged = len(held_out)
