@@ -1,20 +1,16 @@
-"""The kinds of column, and how cells become values of their kind."""
+"""The kinds of column, and what a model remembers about each of its own."""
 
+import re
+import unicodedata
+from functools import cached_property
 from typing import Any, Literal
 
-import polars as pl
-
+from learnloop.data.numbers import parse_number
 from learnloop.frozen import frozen
 
 Kind = Literal["number", "boolean", "datetime", "time", "category", "text", "other"]
 
-_DATE_FORMATS = (
-    "%Y-%m-%d",
-    "%Y-%m-%dT%H:%M:%S%.fZ",
-    "%Y-%m-%dT%H:%M:%S%.f",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%m/%d/%Y %H:%M:%S",
-)
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
 @frozen
@@ -27,58 +23,42 @@ class Column:
 
     name: str
     kind: Kind
-    format: str | None = None
+    decimal: str = "."  # Settles numbers that read in two ways, such as 1,234.
+    date_order: str | None = None  # None if no training cell depended on it.
+    zone: str | None = None  # Moments that name a zone are moved to this one. With None they keep their own clock.
+    cased: bool = False  # Whether letter case tells categories apart.
+    verbatim: bool = False  # Whether even "?" and "n/a" are categories.
+    digits: int = 0  # The length of codes whose leading zeros a spreadsheet may have dropped.
+    truths: tuple[str, ...] = ()  # How false and true were spelled.
+    missing: tuple[str, ...] = ()  # The user's own words for a missing value.
+    blank_share: float = 0.0
+    sizes: tuple[float, ...] = ()  # Of the numbers other than 0, roughly: least, 10%, median, 90% and greatest.
 
     def canonical(self, value: Any) -> str:
         """Return the one spelling that all ways of writing this category share; "" if it is missing.
 
-        >>> {Column("size", "category").canonical(value) for value in (3, 3.0, "3", " 3")}
+        >>> {Column("size", "category").canonical(value) for value in (3, 3.0, "3", " 3", "3.0")}
         {'3'}
         """
+        if self.kind == "number" and isinstance(value, str) and (number := parse_number(value, self.decimal)):
+            value = number
         if value is None or value != value:
             return ""
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        return str(value).strip().casefold()
+        text = " ".join(str(int(value) if isinstance(value, float) and value.is_integer() else value).split())
+        if not text.isascii():
+            text = unicodedata.normalize("NFC", text)
+        if text.endswith(".0") and not self.verbatim and _WHOLE_FLOAT.fullmatch(text):
+            text = text[:-2]
+        if self.digits and text.isdigit():
+            return text.zfill(self.digits)
+        return text if self.cased else text.casefold()
 
+    @cached_property
+    def missing_keys(self) -> frozenset[str]:
+        """The canonical spellings of `missing`."""
+        return frozenset(self.canonical(word) for word in self.missing)
 
-def infer(cells: pl.Series) -> Column:
-    """Return what kind of column these cells are."""
-    name, dtype = cells.name, cells.dtype
-    if dtype.is_numeric() or dtype == pl.Duration:
-        return Column(name, "number")
-    if dtype == pl.Boolean:
-        return Column(name, "boolean")
-    if dtype.is_temporal():
-        return Column(name, "time" if dtype == pl.Time else "datetime")
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
-        return Column(name, "other")
-    values = cells.cast(pl.String).drop_nulls()
-    distinct = values.unique()
-    if distinct.is_empty():
-        return Column(name, "category")
-    if not distinct.cast(pl.Float64, strict=False).has_nulls():
-        return Column(name, "number")
-    for format in _DATE_FORMATS:
-        if not any(part.str.to_datetime(format, strict=False).has_nulls() for part in (distinct.head(1), distinct)):
-            return Column(name, "datetime", format)
-    words = distinct.str.count_matches(r"\S+").to_numpy().mean()
-    prose = (words >= 2 and len(distinct) > max(20, 0.3 * len(values))) or (words >= 5 and len(distinct) > 100)
-    return Column(name, "text" if prose else "category")
-
-
-def conform(cells: pl.Series, column: Column) -> pl.Series:
-    """Return the cells as values of the column's kind."""
-    dtype = cells.dtype
-    match column.kind:
-        case "number" if dtype == pl.Duration:
-            return cells.dt.total_microseconds() / 1e6
-        case "number" if not (dtype.is_integer() or dtype.is_float()):
-            return cells.cast(pl.Float64, strict=False)
-        case "datetime" if dtype == pl.String:
-            return cells.str.to_datetime(column.format, strict=False)
-        case "datetime" if not dtype.is_temporal():
-            return cells.cast(pl.Datetime, strict=False)
-        case "text" if dtype != pl.String:
-            return cells.cast(pl.String).fill_null("") if not dtype.is_float() else cells.fill_nan(None).cast(pl.String)
-    return cells
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        numbers = (parse_number(word, self.decimal) for word in self.missing)
+        return [float(number) for number in numbers if number is not None]

@@ -1,60 +1,91 @@
 """From whatever the user has to a typed table."""
 
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, TypeAlias
 
-import numpy as np
 import polars as pl
 
-from learnloop.data.columns import Column, conform, infer
+from learnloop.data.columns import Column
+from learnloop.data.conforming import conform_row
+from learnloop.data.files import from_files, is_file
+from learnloop.data.memory import from_memory
+from learnloop.data.names import find_name
+from learnloop.data.options import GUESS, Missing, ReadOptions
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.data.tabulating import type_afresh, type_like
+from learnloop.errors import DataError
 from learnloop.findings import warn
 
-# A path, a polars or pandas frame, an Arrow table, a NumPy array or a list of dicts.
+# A path or several, an open file, a polars or pandas frame, an Arrow table, a NumPy array, a list of dicts or a Table.
 Data: TypeAlias = Any
 
 
-def read(data: Data) -> pl.DataFrame:
-    """Return the data as a polars frame, typed as a person would read it."""
-    table = as_table(data)
+def read(
+    data: Data,
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    header: int | None = None,
+    sheet: str | int | None = None,
+    missing: Missing = (),
+    types: Mapping[str, str] | None = None,
+) -> pl.DataFrame:
+    """Return the data as a polars frame, typed as a person would read it. What was guessed is raised as warnings.
+
+    Args:
+        data: A path, a list of paths, an open file, a data frame, an Arrow table, a NumPy array or a list of dicts.
+        encoding: Such as "windows-1252".
+        separator: One character, or "tab" or "space".
+        decimal: "." or ",", for numbers such as 1,234 that can be read in two ways.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 04/07/24.
+        header: The number of the row that holds the names, counting from 1, or 0 if there is none.
+        sheet: A workbook's sheet, by name or counting from 1.
+        missing: Further words or numbers that mean missing: a list for all columns, or a dict by column.
+        types: By column: "number", "boolean", "date", "time", "category", "code" (kept exactly as typed) or "text".
+    """
+    options = ReadOptions(encoding, separator, decimal, date_order, header, sheet, missing, types or {})
+    table = as_table(data, options=options)
     warn(table.findings)
-    return table.frame
+    # The dtype carries a declared category on to `learn`, which would otherwise take its digits for amounts.
+    declared = {*table.origin.types, *(find_name(name, table.columns) for name in options.types)}
+    categories = {name: table.values[name] for name in declared if table.columns[name].kind == "category"}
+    marked = {
+        name: cells.cast(pl.String).cast(pl.Categorical)
+        for name, cells in categories.items()
+        if cells.dtype == pl.String or name not in table.origin.types
+    }
+    return pl.DataFrame(table.values | marked)
 
 
-def as_table(data: Data, like: Sequence[Column] | None = None) -> Table:
+def read_table(data: Data, options: ReadOptions = GUESS) -> Table:
+    """Return the data as a Table, which every job accepts as its data.
+
+    Unlike the frame from `read`, it carries its formats and options into a model, which then reads later files alike.
+    """
+    return as_table(data, options=options)
+
+
+def as_table(data: Data, like: Sequence[Column] | None = None, options: ReadOptions = GUESS) -> Table:
     """Type every column from its cells, or else just the columns of `like`, as they were typed before."""
-    cells = data.cells if isinstance(data, Table) else _cells(data)
-    given = {series.name: series for series in cells.get_columns()}
-    if like is None:
-        if isinstance(data, Table):
+    if like and options is GUESS and type(data) is list and len(data) == 1 and isinstance(data[0], dict):
+        if (values := conform_row(data[0], like)) is not None:
+            return Table(values, {column.name: column for column in like}, lambda: from_memory(data)[0])
+
+    if isinstance(data, Table):
+        if options is GUESS and (like is None or tuple(like) == tuple(data.columns.values())):
             return data
-        like = [infer(series) for series in given.values()]
-    if absent := [column.name for column in like if column.name not in given]:
-        raise DataError(f"The data lacks {listing(absent)}, which the model needs. Add the column, even if blank.")
-    values = {column.name: conform(given[column.name], column) for column in like}
-    return Table(values, {column.name: column for column in like}, cells)
-
-
-def _cells(data: Data) -> pl.DataFrame:
-    if isinstance(data, pl.DataFrame):
-        return data
-    if isinstance(data, list | Mapping):
-        return pl.DataFrame(data, infer_schema_length=None, strict=False)
-    if isinstance(data, str | os.PathLike):
-        path = Path(data)
-        try:
-            if path.suffix == ".parquet":
-                return pl.read_parquet(path, glob=False)
-            return pl.read_csv(path, infer_schema_length=None, glob=False)
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise DataError(f"Cannot read {path}: {error}. Name a CSV or Parquet file.") from error
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        return pl.DataFrame({str(index): column for index, column in enumerate(data.T)})
-    if type(data).__module__.startswith("pandas"):
-        return pl.from_pandas(data.rename(columns=str))
-    if hasattr(data, "__arrow_c_stream__"):
-        return pl.DataFrame(data)
-    raise DataError(f"Cannot read a {type(data).__name__}. Give a path, a data frame, a 2-D array or a list of dicts.")
+        cells, origin = data.cells, data.origin
+        options = origin.options if options is GUESS else options
+    elif is_file(data) or (isinstance(data, list | tuple) and data and all(map(is_file, data))):
+        cells, origin = from_files([data] if is_file(data) else data, options, [column.name for column in like or ()])
+    else:
+        cells, origin = from_memory(data)
+    origin = replace(origin, options=options)
+    if like is not None:
+        return type_like(cells, origin, like)
+    if not cells.width:
+        raise DataError("The data is empty. Give a table with a column for each input and a row for each example.")
+    return type_afresh(cells, origin)

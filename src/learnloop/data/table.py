@@ -1,17 +1,51 @@
 """A table as the jobs see it."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
 
 import polars as pl
 
 from learnloop.arrays import Bools, Ints
 from learnloop.data.columns import Column
-from learnloop.errors import DataError, suggestion
+from learnloop.data.names import find_name
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.findings import Finding
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where cells came from and how they were written, for typing them and for writing them back."""
+
+    paths: tuple[Path, ...] = ()
+    untyped: bool = False  # Whether the format has nothing but text, so that text was not the user's choice.
+    separator: str | None = None
+    decimal: str | None = None  # The mark that the format or the numbers show.
+    header: Mapping[str, str] = field(default_factory=dict)  # Names as typed, where they had to be changed.
+    types: Mapping[str, str] = field(default_factory=dict)  # Types that the source itself declares.
+    options: ReadOptions = GUESS
+    findings: tuple[Finding, ...] = ()
+
+
+IN_MEMORY = Origin()
+
+
+class _Deferred:
+    """A frame that may be given as a function, to be called on first use. Most single rows never need theirs."""
+
+    def __set__(self, table: "Table", cells: pl.DataFrame | Callable[[], pl.DataFrame]) -> None:
+        vars(table)["_cells"] = cells
+
+    def __get__(self, table: Any, owner: type | None = None) -> pl.DataFrame:
+        if table is None:
+            raise AttributeError("cells")  # Tells `dataclass` that the field has no default.
+        if callable(cells := vars(table)["_cells"]):
+            cells = vars(table)["_cells"] = cells()
+        return cells
+
+
+@dataclass(frozen=True, repr=False)
 class Table:
     """Typed values, the cells as the user typed them, and what reading noticed.
 
@@ -20,11 +54,16 @@ class Table:
 
     values: dict[str, pl.Series]
     columns: dict[str, Column]
-    cells: pl.DataFrame
+    cells: _Deferred = _Deferred()  # noqa: RUF009
     findings: tuple[Finding, ...] = ()
+    origin: Origin = IN_MEMORY
 
     def __len__(self) -> int:
-        return self.cells.height
+        return len(next(iter(self.values.values()))) if self.values else self.cells.height
+
+    def __repr__(self) -> str:
+        kinds = ", ".join(f"{name} ({column.kind})" for name, column in self.columns.items())
+        return "\n".join([f"Table of {len(self):,} rows: {kinds}", *(f"- {finding}" for finding in self.findings)])
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -32,12 +71,7 @@ class Table:
 
     def find(self, name: object, role: str = "column") -> str:
         """Return the table's own spelling of a column that the user named."""
-        if (wanted := str(name)) in self.columns:
-            return wanted
-        alike = [own for own in self.columns if own.strip().casefold() == wanted.strip().casefold()]
-        if len(alike) != 1:
-            raise DataError(f"The data has no {role} {wanted!r}. {suggestion(wanted, self.columns)}")
-        return alike[0]
+        return find_name(name, self.columns, role)
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         index = rows if isinstance(rows, slice) or rows.dtype != bool else rows.nonzero()[0]

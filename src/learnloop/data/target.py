@@ -1,5 +1,6 @@
 """The column to predict: its task, its classes, and its cells as numbers."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
+from learnloop.data.limits import MOST_CLASSES
 from learnloop.data.table import Table
 from learnloop.errors import DataError, suggestion
 from learnloop.findings import Finding
@@ -14,7 +16,6 @@ from learnloop.frozen import frozen
 
 Task = Literal["classification", "regression"]
 
-MOST_CLASSES = 1000
 MOST_WHOLE_NUMBER_CLASSES = 20
 FEWEST_ROWS_PER_CLASS = 5
 
@@ -42,7 +43,13 @@ class Target:
         known = {self.column.canonical(label): float(index) for index, label in enumerate(self.classes)} | {"": np.nan}
         cells = labels.to_list()
         index = {cell: known.get(self.column.canonical(cell), len(self.classes)) for cell in set(cells)}
-        return np.array([index[cell] for cell in cells], dtype=np.float64)
+        return np.array([index.get(cell, np.nan) for cell in cells], dtype=np.float64)  # NaN equals no key.
+
+    def unknown(self, labels: pl.Series) -> dict[Any, int]:
+        """Return each label that is none of the classes, commonest first, with its number of rows."""
+        if not self.classes:
+            return {}
+        return _commonest(labels.filter(self.encode(labels) == len(self.classes)), self.column)
 
 
 def find_target(table: Table, name: object, task: str | None) -> tuple[Target, list[Finding]]:
@@ -50,9 +57,10 @@ def find_target(table: Table, name: object, task: str | None) -> tuple[Target, l
     if task not in (None, "classification", "regression"):
         raise DataError(f"There is no task {task!r}. {suggestion(str(task), ['classification', 'regression'])}")
     column = table.columns[table.find(name, "target column")]
-    labels = table.values[column.name].drop_nulls().drop_nans()
+    _check_single(table, column.name, name)
     if column.kind == "other":
-        raise DataError(f"Target {column.name!r} holds {labels.dtype} cells. Choose a column of labels or numbers.")
+        raise DataError(f"Target {column.name!r} holds lists or objects. Choose a column of labels or numbers.")
+    labels = table.values[column.name].alias("label").drop_nulls()
     distinct = labels.n_unique()
     if distinct < 2:
         held = f"only {labels[0]!r}" if distinct else "no labels"
@@ -80,10 +88,38 @@ def find_target(table: Table, name: object, task: str | None) -> tuple[Target, l
             f"Target {column.name!r} has {distinct:,} different values, and the limit is {MOST_CLASSES:,} classes. "
             "Check that it is the right column, or merge its rare values."
         )
-    commonest: dict[str, Any] = {}
-    for label, _ in sorted(labels.rename("label").value_counts().rows(), key=lambda row: (-row[1], row[0])):
-        commonest.setdefault(column.canonical(label), label)
-    commonest.pop("", None)
-    if len(commonest) < 2:
+    classes = sorted(_commonest(labels, column))
+    if len(classes) < 2:
         raise DataError(f"Target {column.name!r} has one class only. Learning needs rows of at least two classes.")
-    return Target(column, tuple(sorted(commonest.values()))), findings
+    return Target(replace(column, sizes=()), _as_given(classes, table, column)), findings
+
+
+def _check_single(table: Table, name: str, asked: object) -> None:
+    twins = [own for own, typed in table.origin.header.items() if own != name and typed.strip() == name]
+    if twins:
+        raise DataError(
+            f"The data has {len(twins) + 1} columns named {str(asked)!r}, so the target could be either. Rename one."
+        )
+
+
+def _commonest(labels: pl.Series, column: Column) -> dict[Any, int]:
+    """Return the number of rows of each class, under its commonest spelling."""
+    spellings: dict[str, Any] = {}
+    counts: dict[Any, int] = {}
+    for label, count in sorted(labels.alias("label").value_counts().rows(), key=lambda row: (-row[1], row[0])):
+        if key := column.canonical(label):
+            spelling = spellings.setdefault(key, label)
+            counts[spelling] = counts.get(spelling, 0) + count
+    return counts
+
+
+def _as_given(classes: list[Any], table: Table, column: Column) -> tuple[Any, ...]:
+    """Return labels such as "1" and "true" as text again, if text was the choice of the user and not of the format."""
+    if table.origin.untyped or column.kind not in ("number", "boolean") or column.name not in table.cells.columns:
+        return tuple(classes)
+    cells = table.cells.get_column(column.name).alias("label")
+    if cells.dtype != pl.String:
+        return tuple(classes)
+    given = {column.canonical(text): text.strip() for text in _commonest(cells.drop_nulls(), column)}
+    spelled = tuple(given.get(column.canonical(label)) for label in classes)
+    return tuple(classes) if None in spelled else spelled

@@ -1,19 +1,167 @@
 """Giving the user's rows back, with our columns after theirs."""
 
+import codecs
+import gzip
+import json
+import os
+import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import polars as pl
 
 from learnloop.atomic import replacing
-from learnloop.data.table import Table
+from learnloop.data.columns import Column
+from learnloop.data.conforming import as_text, is_scalar
+from learnloop.data.numbers import parse_number
+from learnloop.data.table import Origin, Table
+from learnloop.errors import LearnloopError
+
+FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".xlsx", ".parquet", ".jsonl", ".json")
+
+_FORMULA = r"^\s*[=+\-@]\s*[^\s-]|^\s*--+[^-]|^[\t\r]"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 
 
-def write_beside(table: Table, ours: pl.DataFrame, path: Path | None) -> None:
-    """Write the table's cells and our columns to a file, or as CSV to standard output."""
-    rows = table.cells.hstack(ours.rename(lambda name: f"{name}_learnloop" if name in table.cells.columns else name))
-    if path is None:
-        sys.stdout.write(rows.write_csv())
+def check_output(path: Path | None, inputs: Iterable[str | os.PathLike[str] | None] = (), rows: bool = False) -> None:
+    """Refuse a path that is one of the inputs or cannot be written. With `rows`, it must name a format of table."""
+    if path is None or (rows and str(path) == "-"):
+        return
+    final = Path(os.path.expanduser(path))
+    try:
+        for given in (os.path.expanduser(given) for given in inputs if given is not None):
+            if final.exists() and os.path.exists(given) and final.samefile(given):
+                raise LearnloopError(f"Cannot write {path}: it is also an input, and would be lost. Name another file.")
+        if final.exists() and not final.is_file():
+            raise LearnloopError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+        if not (folder := final.resolve().parent).is_dir():
+            raise LearnloopError(f"Cannot write {path}: there is no folder {final.parent}. Create it first.")
+    except OSError as error:
+        raise LearnloopError(f"Cannot write {path}: {error.strerror}. Name another file.") from error
+    if not os.access(folder, os.W_OK) or (final.exists() and not os.access(final, os.W_OK)):
+        raise LearnloopError(f"Cannot write {path}: you lack permission. Name a file in a folder of your own.")
+    if rows and not final.name.lower().endswith(FORMATS):
+        raise LearnloopError(f"Cannot tell what format to write {path} in. End its name in {', '.join(FORMATS)}.")
+
+
+def write_beside(table: Table, ours: pl.DataFrame, path: Path | None, label: Column | None = None) -> None:
+    """Write the table's cells and our columns to a file, or as CSV to standard output.
+
+    `label` is the target's column, so that predictions of true and false are spelled as its cells were.
+    """
+    check_output(path, table.origin.paths, rows=True)
+    columns = {cells.name: cells.alias("cell") for cells in table.cells.get_columns()}
+    suffix = "" if path is None or str(path) == "-" else path.suffix.lower()
+    delimited = suffix not in (".xlsx", ".parquet", ".jsonl", ".json")
+    if table.origin.untyped and not delimited:
+        columns = {name: _numbers_if_plain(cells, table.origin.decimal or ".") for name, cells in columns.items()}
+    taken = {name.strip().casefold() for name in columns}
+    for cells in ours.get_columns():
+        name = cells.name
+        while name.casefold() in taken or name in columns:
+            name += "_learnloop"
+        if delimited and label and label.truths and cells.name == "prediction" and cells.dtype == pl.Boolean:
+            cells = cells.replace_strict([False, True], label.truths)
+        columns[name] = cells.alias("cell")
+
+    if path is None or not suffix:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(_csv(columns, table.origin, suffix))
+        sys.stdout.buffer.flush()
         return
     with replacing(path) as file:
-        (rows.write_parquet if path.suffix == ".parquet" else rows.write_csv)(file)
+        if delimited:
+            text = _csv(columns, table.origin, suffix)
+            text = text if text.isascii() else codecs.BOM_UTF8 + text  # Without the mark, Excel garbles accents.
+            file.write(gzip.compress(text, compresslevel=6, mtime=0) if suffix == ".gz" else text)
+        elif suffix == ".xlsx":
+            _write_workbook(columns, table.origin, file)
+        elif suffix == ".parquet":
+            pl.DataFrame({name: _as_json(c) if c.dtype == pl.Object else c for name, c in columns.items()}).write_parquet(
+                file
+            )
+        else:
+            _write_json(columns, file, lines=suffix == ".jsonl")
+
+
+def _numbers_if_plain(cells: pl.Series, decimal: str) -> pl.Series:
+    """Return text as numbers, for a format that has them, if no cell would lose a zero, a symbol or a digit."""
+    if cells.dtype != pl.String or not cells.count():
+        return cells
+    if cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all():
+        return cells.cast(pl.Int64)
+    if cells.str.contains(rf"^-?(0|[1-9][0-9]{{0,14}})({re.escape(decimal)}[0-9]{{1,20}})?$").all():
+        return cells.str.replace(",", ".", literal=True).cast(pl.Float64)
+    return cells
+
+
+def _dumps(cell: Any) -> str:
+    return json.dumps(cell, ensure_ascii=False, default=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd))
+
+
+def _as_json(cells: pl.Series) -> pl.Series:
+    texts = [cell if cell is None or isinstance(cell, str) else _dumps(cell) for cell in cells.to_list()]
+    return pl.Series("cell", texts, pl.String)
+
+
+def _flat(cells: pl.Series) -> pl.Series:
+    """Return cells that a spreadsheet has no type for as text."""
+    if not is_scalar(cells.dtype):
+        return _as_json(cells)
+    zoned = getattr(cells.dtype, "time_zone", None)
+    return as_text(cells) if zoned or cells.dtype in (pl.Duration, pl.Categorical, pl.Enum, pl.Null) else cells
+
+
+def _csv(columns: dict[str, pl.Series], origin: Origin, suffix: str) -> bytes:
+    separator = origin.separator if origin.separator and origin.separator.isascii() else ","
+    separator = "\t" if suffix == ".tsv" else "," if separator == " " else separator
+    header = _defused(pl.Series([origin.header.get(name, name) for name in columns], dtype=pl.String))
+    body = pl.DataFrame({str(index): _defused(_flat(cells)) for index, cells in enumerate(columns.values())})
+    style: dict[str, Any] = {"separator": separator, "include_header": False, "decimal_comma": origin.decimal == ","}
+    names = pl.DataFrame([header.to_list()], orient="row").write_csv(**style)
+    return (names + body.write_csv(datetime_format="%Y-%m-%d %H:%M:%S%.f", time_format="%H:%M:%S%.f", **style)).encode()
+
+
+def _defused(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Signed numbers are not such text."""
+    if cells.dtype != pl.String:
+        return cells
+    suspects = cells.filter(cells.str.contains(_FORMULA) & ~cells.str.contains(r"^[-+][0-9]*[.,]?[0-9]+$")).unique()
+    formulas = [text for text in suspects if parse_number(text) is None]
+    return cells.replace(formulas, [f"'{text}" for text in formulas]) if formulas else cells
+
+
+def _write_json(columns: dict[str, pl.Series], file: BinaryIO, lines: bool) -> None:
+    values = ((cells.set(~cells.is_finite(), None) if cells.dtype.is_float() else cells) for cells in columns.values())
+    rows = (_dumps(dict(zip(columns, row, strict=True))) for row in zip(*(v.to_list() for v in values), strict=True))
+    text = "".join(f"{row}\n" for row in rows) if lines else "[" + ",\n".join(rows) + "]\n"
+    file.write(text.encode(errors="replace"))
+
+
+def _write_workbook(columns: dict[str, pl.Series], origin: Origin, file: BinaryIO) -> None:
+    import xlsxwriter
+
+    flat = [_flat(cells) for cells in columns.values()]
+    longest = max((max(cells.str.len_chars().drop_nulls(), default=0) for cells in flat if cells.dtype == pl.String), default=0)
+    if len(flat[0]) > _SHEET_ROWS or len(flat) > _SHEET_COLUMNS or longest > _SHEET_CELL:
+        raise LearnloopError(
+            f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a cell, "
+            "and these rows exceed that. Write .csv or .parquet instead."
+        )
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        styles = {dtype: book.add_format({"num_format": pattern}) for dtype, pattern in patterns.items()}
+        by_column = [styles.get(cells.dtype.base_type()) for cells in flat]  # type: ignore[call-overload]
+        sheet.freeze_panes(1, 0)
+        for index, name in enumerate(columns):
+            sheet.set_column(index, index, min(max(len(name) + 2, 19 if by_column[index] else 11), 40))
+            sheet.write_string(0, index, origin.header.get(name, name), bold)
+        for number, row in enumerate(zip(*flat, strict=True), start=1):
+            for index, cell in enumerate(row):
+                if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
+                    sheet.write_string(number, index, str(cell))  # Never a formula, a link or a rounded number.
+                elif cell is not None and cell == cell:
+                    sheet.write(number, index, cell, by_column[index])

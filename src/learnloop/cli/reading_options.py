@@ -1,0 +1,65 @@
+"""The arguments that every command which reads a table shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast
+
+from typer import Argument, Option
+
+from learnloop.data.options import TYPES, ReadOptions
+from learnloop.errors import DataError
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+DataFiles = Annotated[
+    list[Path],
+    Argument(
+        metavar="DATA...",
+        help="A table: CSV, Excel, ODS, Parquet, JSON or ARFF. Several with the same columns, or - for standard input.",
+    ),
+]
+
+
+def with_read_options(command: Command) -> Command:
+    """Show a command's `reading: ReadOptions` parameter as one option for each of its fields."""
+    flags = inspect.signature(_read_options).parameters
+    signature = inspect.signature(command)
+
+    @functools.wraps(command)
+    def expanded(*arguments: Any, **options: Any) -> None:
+        if given := {name: options.pop(name) for name in flags if name in options}:
+            options["reading"] = _read_options(**given)
+        command(*arguments, **options)
+
+    parameters = [*(own for own in signature.parameters.values() if own.name != "reading"), *flags.values()]
+    expanded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return cast(Command, expanded)
+
+
+def _read_options(
+    *,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as windows-1252.")] = None,
+    separator: Annotated[str | None, Option(metavar="CHAR", help="What parts the cells: ';', tab, space...")] = None,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")] = None,
+    date_order: Annotated[str | None, Option(metavar="ORDER", help="dmy, mdy or ymd.")] = None,
+    header: Annotated[int | None, Option(metavar="ROW", help="The row of names, from 1; 0 for none.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number.")] = None,
+    missing: Annotated[
+        list[str] | None, Option(metavar="[COL=]WORD", help="A word or number that means missing. Repeatable.")
+    ] = None,
+    types: Annotated[
+        list[str] | None, Option("--type", metavar="COL=TYPE", help=f"{', '.join(TYPES)}. Repeatable.")
+    ] = None,
+) -> ReadOptions:
+    declared = {}
+    for given in types or ():
+        name, _, kind = given.rpartition("=")
+        if not name:
+            raise DataError(f"--type {given} names no column. Write it as COL=TYPE, such as --type zip=code.")
+        declared[name] = kind
+    parts = (word.rpartition("=") for word in missing or ())
+    words = [(name, word) if name else equals + word for name, equals, word in parts]
+    return ReadOptions(encoding, separator, decimal, date_order, header, sheet, words, declared)

@@ -1,0 +1,99 @@
+"""Numbers that are well formed and yet suspect: codes for missing, and amounts in another unit."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Floats
+from learnloop.data.columns import Column
+from learnloop.findings import Finding
+
+LARGEST = float(np.finfo(np.float32).max)
+
+_MOST_SUMMARISED = 5000
+_FEWEST_FOR_A_MEDIAN = 30
+_FEWEST_LEVELS = 10
+_RESCALED = 8  # Under ten, so that a tenfold change is seen through the noise of a sample.
+_CODE = re.compile(r"-(1|9|[1-9]00+|1111+)|-?(99+(\.9+)?|9+98|888+|777+)")
+
+
+def _some(values: pl.Series) -> Floats:
+    """Return the known numbers, or evenly spaced ones if they are many."""
+    known = values.drop_nulls() if values.has_nulls() else values
+    if len(known) > _MOST_SUMMARISED:
+        known = known.gather(np.linspace(0, len(known) - 1, _MOST_SUMMARISED).astype(np.uint32))
+    return known.to_numpy().astype(np.float64)
+
+
+def _sizes(values: pl.Series) -> Floats:
+    numbers = _some(values)
+    return np.sort(np.abs(numbers[numbers != 0]))
+
+
+def summarise_sizes(values: pl.Series) -> tuple[float, ...]:
+    """Return `Column.sizes`, rounded so that it repeats no row's own value."""
+    if not len(sizes := _sizes(values)):
+        return ()
+    low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
+    middle = sizes[[len(sizes) // 10, len(sizes) // 2, len(sizes) * 9 // 10]]
+    # Numbers that reach zero may come as close to it as they like.
+    return tuple(float(f"{size:.2g}") for size in (max(low, 0), *middle, max(-low, high)))
+
+
+def is_usual(number: float, column: Column) -> bool:
+    """Say whether a number is of a size that the column could hold in its training unit."""
+    if not (size := abs(number)) or not column.sizes:
+        return size <= LARGEST
+    least, _, median, _, greatest = column.sizes
+    return min(least / 3, median / 30) <= size <= min(max(3 * greatest, 30 * median), LARGEST)
+
+
+def rescaled(values: pl.Series, column: Column) -> Iterator[Finding]:
+    """Notice amounts that are plainly on another scale than in training."""
+    if not column.sizes or not len(sizes := _sizes(values)):
+        return
+    _, low, median, high, _ = column.sizes
+    now = float(sizes[len(sizes) // 2])
+    shifted = len(sizes) >= _FEWEST_FOR_A_MEDIAN and not min(low, median / _RESCALED) <= now <= max(
+        high, median * _RESCALED
+    )
+    if shifted or not is_usual(now, column):
+        factor = float(f"{max(now / median, median / now):.1g}")
+        message = (
+            f"{column.name!r} is about {factor:,.0f} times {'larger' if now > median else 'smaller'} than in training: "
+            f"typically {now:,.6g} against {median:,.6g}. Check its unit and decimal mark."
+        )
+        yield Finding("rescaled", (column.name,), message)
+
+
+def fake_missing(values: pl.Series) -> tuple[float, int] | None:
+    """Return an extreme value that looks like a code for missing, and how many cells hold it.
+
+    >>> fake_missing(pl.Series([-999, *range(20), -999])), fake_missing(pl.Series(range(-1, 20)))
+    ((-999.0, 2), None)
+    """
+    if values.count() <= _FEWEST_LEVELS:
+        return None
+    for extreme in (float(values.min()), float(values.max())):  # type: ignore[arg-type]
+        if extreme and not _CODE.fullmatch(f"{extreme:.10g}"):
+            continue
+        numbers = _some(values)
+        rest = np.sort(numbers[numbers != extreme])
+        levels = len(np.unique(rest))
+        if levels < 2:
+            continue
+        nearest = rest[0] if extreme < rest[0] else rest[-1]
+        gap, span, share = abs(nearest - extreme), rest[-1] - rest[0], 1 - len(rest) / len(numbers)
+        if extreme == 0:
+            # Mostly zeros are real, as for purchases or rainfall.
+            quartiles = rest[len(rest) * 3 // 4] - rest[len(rest) // 4]
+            suspect = levels >= 2 * _FEWEST_LEVELS and nearest > quartiles > 0 and share < 0.5
+        elif extreme < 0 <= nearest and levels >= _FEWEST_LEVELS:
+            suspect = extreme != -1 or gap > 2 or share > 3 * np.mean(numbers == nearest) + 0.01
+        else:
+            suspect = gap > span * (1 if levels >= _FEWEST_LEVELS else 10)
+        if suspect and (count := int((values == extreme).sum())) >= (1 if gap > 5 * span else 2):
+            return extreme, count
+    return None

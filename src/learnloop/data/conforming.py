@@ -1,0 +1,156 @@
+"""Cells of any dtype as values of a column whose kind is known."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from learnloop.data.amounts import LARGEST, is_usual
+from learnloop.data.categories import tidy
+from learnloop.data.columns import Column
+from learnloop.data.dates import parse_moment
+from learnloop.data.limits import MOST_CELL_BYTES
+from learnloop.data.memory import plain
+from learnloop.data.numbers import decimal_shown, parse_number, spell_float
+from learnloop.data.options import ReadOptions
+from learnloop.data.parsing import Typed, on_clock, parse_text
+from learnloop.data.words import MARKS
+from learnloop.findings import Finding
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+
+
+def is_scalar(dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or dtype in (pl.Object, pl.Binary))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Return scalar cells as text that reads back as the same values."""
+    if cells.dtype.is_float():
+        return pl.Series(cells.name, [c if c is None else spell_float(c) for c in cells.fill_nan(None)], pl.String)
+    return _seconds(cells).cast(pl.String) if cells.dtype == pl.Duration else cells.cast(pl.String)
+
+
+def conform(cells: pl.Series, column: Column, options: ReadOptions) -> Typed:
+    """Return the cells as values of the column's kind. A cell that does not fit is null."""
+    dtype = cells.dtype
+    if column.kind == "other":
+        return Typed(column, cells)
+    if not is_scalar(dtype):
+        given = cells.to_list()
+        texts = [None if cell is None else str(cell) for cell in given]
+        nested = [isinstance(cell, list | tuple | set | Mapping | np.ndarray | bytes) for cell in given]
+        scalars = pl.Series("cell", [None if bad else text for text, bad in zip(texts, nested, strict=True)], pl.String)
+        typed = conform(scalars, column, options)
+        misfits = Counter(str(text) for text, bad in zip(texts, nested, strict=True) if bad)
+        return replace(typed, misfits=typed.misfits + misfits)
+    match column.kind:
+        case "number" if dtype.is_numeric() or dtype in (pl.Duration, pl.Boolean):
+            numbers = _seconds(cells) if dtype == pl.Duration else cells
+            native = numbers.dtype in (pl.Float32, pl.Float64) or (dtype.is_integer() and dtype != pl.Int128)
+            return _usable(Typed(column, numbers if native else numbers.cast(pl.Float64)))
+        case "number":
+            return _usable(parse_text(as_text(cells), column, options))
+        case "datetime" if isinstance(dtype, pl.Datetime) and dtype.time_zone not in (None, column.zone):
+            moments = cells.dt.convert_time_zone(column.zone) if column.zone else cells.dt.replace_time_zone(None)
+            return Typed(column, moments)
+        case "datetime" if dtype in (pl.Date, pl.Datetime):
+            return Typed(column, cells)
+        case "time" if dtype in (pl.Time, pl.Datetime):
+            return Typed(column, cells if dtype == pl.Time else cells.dt.time())
+        case "boolean" if dtype == pl.Boolean:
+            return Typed(column, cells)
+        case "category" if (dtype.is_numeric() or dtype in (pl.Boolean, pl.Date)) and not column.missing:
+            return Typed(column, cells.fill_nan(None) if dtype.is_float() else cells)
+        case "category" if dtype.is_float() or dtype in (pl.Datetime, pl.Time):
+            # Spelled by Python, as `canonical` spells them.
+            return tidy(pl.Series("cell", [None if cell is None else str(cell) for cell in cells], pl.String), column)
+        case "category" | "text":
+            return tidy(as_text(cells), column)
+    return parse_text(as_text(cells), column, options)
+
+
+def _seconds(durations: pl.Series) -> pl.Series:
+    return durations.dt.total_microseconds() / 1e6
+
+
+def _usable(typed: Typed) -> Typed:
+    """Blank the user's codes for missing, NaN, and numbers that no model could hold."""
+    column, values, findings = typed.column, typed.values, typed.findings
+    if column.missing_numbers:
+        values = values.set(values.cast(pl.Float64).is_in(column.missing_numbers), None)
+    if values.dtype.is_float() and not max(abs(values.nan_min() or 0), abs(values.nan_max() or 0)) <= LARGEST:  # type: ignore[arg-type]
+        values = values.fill_nan(None)
+        if count := (huge := values.abs() > LARGEST).sum():
+            message = (
+                f"{column.name!r} is infinite or beyond {LARGEST:.1e} in {count:,} of {len(values):,} rows. "
+                "Those cells were read as missing."
+            )
+            values, findings = values.set(huge, None), (*findings, Finding("infinite", (column.name,), message))
+    return replace(typed, values=values, findings=findings)
+
+
+def conform_row(row: Mapping[Any, Any], columns: Sequence[Column]) -> dict[str, pl.Series] | None:
+    """Return one row's values without running any polars expression, or None if there may be something to report."""
+    values = {}
+    for column in columns:
+        name, kind = column.name, column.kind
+        if column.missing or name not in row:
+            return None
+        cell = row[name]
+        if type(cell) not in (str, int, float, bool):
+            cell = plain(cell)
+        if type(cell) is str:
+            cell = _parse_cell(cell.strip(), column)
+        if cell is None or cell != cell:
+            values[name] = _BLANKS[kind].alias(name)
+        elif column.blank_share == 1:
+            return None
+        elif kind == "number" and type(cell) in (int, float) and is_usual(cell, column):
+            values[name] = pl.Series(name, (cell,), pl.Float64)
+        elif kind in ("category", "text") and type(cell) is str:
+            values[name] = pl.Series(name, (cell,), pl.String)
+        elif kind == "category" and type(cell) in (int, float, bool):
+            values[name] = pl.Series(name, (column.canonical(cell),), pl.String)
+        elif kind == "boolean" and type(cell) is bool:
+            values[name] = pl.Series(name, (cell,), pl.Boolean)
+        elif kind == "datetime" and isinstance(cell, date):
+            ticks = (on_clock(cell, column.zone) - _EPOCH) // _MICROSECOND
+            values[name] = pl.Series(name, (ticks,), pl.Int64).cast(_MOMENT)
+        else:
+            return None
+    return values
+
+
+_MOMENT = pl.Datetime("us")
+_UNSETTLED = object()
+_BLANKS = {
+    kind: pl.Series([None], dtype=dtype)
+    for kind, dtype in {
+        **{"number": pl.Float64(), "boolean": pl.Boolean(), "datetime": _MOMENT, "time": pl.Time()},
+        **dict.fromkeys(("category", "text", "other"), pl.String()),
+    }.items()
+}
+
+
+def _parse_cell(text: str, column: Column) -> Any:
+    if text in MARKS and not (text and column.verbatim):
+        return None
+    match column.kind:
+        case "category" | "text" if len(text) < MOST_CELL_BYTES // 4 and (text.isascii() or _encodable(text)):
+            return text
+        case "number" if decimal_shown(text) in (None, column.decimal):
+            number = parse_number(text, column.decimal)
+            return number if number is not None and math.isfinite(number) else _UNSETTLED
+        case "datetime" if column.date_order or text[:4].isdigit():
+            return parse_moment(text, column.date_order or "ymd") or _UNSETTLED
+    return _UNSETTLED
+
+
+def _encodable(text: str) -> bool:
+    return text.encode(errors="ignore").decode() == text

@@ -1,0 +1,140 @@
+"""Files of any format as a frame of cells. The content tells the format, since names often mislead."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import polars as pl
+
+from learnloop.data.arff import is_arff, read_arff
+from learnloop.data.conforming import as_text, is_scalar
+from learnloop.data.decoding import to_utf8
+from learnloop.data.delimited import read_delimited
+from learnloop.data.memory import from_memory
+from learnloop.data.names import match_names
+from learnloop.data.options import ReadOptions
+from learnloop.data.outline import find_outline
+from learnloop.data.records import read_json
+from learnloop.data.table import Origin
+from learnloop.data.unpacking import unpack
+from learnloop.errors import DataError, listing, suggestion
+
+File: TypeAlias = str | os.PathLike[str] | IO[Any]
+
+_NOT_TABLES = {
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP": "a picture",
+    rb"%PDF-": "a PDF document",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table))": "a web page or XML",
+}
+
+
+def is_file(data: object) -> bool:
+    return isinstance(data, str | os.PathLike | io.IOBase)
+
+
+def from_files(files: Sequence[File], options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
+    """Return the rows of one file, or of several with the same columns. "-" is standard input."""
+    parts = []
+    for file in files:
+        try:
+            parts.append(_parse(unpack(_content(file)), options, expected))
+        except DataError as error:
+            raise DataError(f"Cannot read {_title(file)}. {error}") from error.__cause__
+    paths = tuple(Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike) and str(file) != "-")
+    cells, origin = parts[0]
+    if len(parts) > 1:
+        cells = _stack([cells for cells, _ in parts], files)
+        findings = tuple(
+            replace(finding, message=f"{_title(file)}: {finding}")
+            for file, (_, part) in zip(files, parts, strict=True)
+            for finding in part.findings
+        )
+        origin = replace(origin, findings=findings)
+    return cells, replace(origin, paths=paths)
+
+
+def _title(file: File) -> str:
+    if isinstance(file, str | os.PathLike):
+        return "standard input" if str(file) == "-" else str(file)[:300]
+    return str(getattr(file, "name", "the stream"))
+
+
+def _content(file: File) -> bytes:
+    if not isinstance(file, str | os.PathLike):
+        content = file.read()
+        return content.encode(errors="replace") if isinstance(content, str) else content
+    if str(file) == "-":
+        return sys.stdin.buffer.read()
+    if re.match(r"[a-z0-9]{2,}:/", str(file)):
+        raise DataError("It is an address, and learnloop reads only local files. Download it first.")
+    path = Path(os.path.expanduser(file))
+    try:
+        if path.is_dir():
+            raise DataError("It is a folder. Name the file or files in it.")
+        return path.read_bytes()
+    except FileNotFoundError:
+        hint = suggestion(path.name, os.listdir(path.parent) if os.access(path.parent, os.R_OK) else [])
+        raise DataError(f"There is no such file. {hint if hint.startswith('Did') else 'Check the path.'}") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "It is not a path"
+        raise DataError(f"{reason}. Name a file that you may read, and close any program that holds it.") from error
+
+
+def _parse(content: bytes, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from learnloop.data.workbook import read_workbook
+
+        return read_workbook(content, options, expected)
+    if options.sheet is not None:
+        raise DataError("It is not a workbook, so it has no sheets. Leave the sheet unset.")
+    if content.startswith((b"PAR1\x15", b"ARROW1\0")) or (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
+        try:
+            return from_memory((pl.read_parquet if content.startswith(b"PAR1") else pl.read_ipc)(io.BytesIO(content)))
+        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise DataError("It is damaged or cut short. Check that the whole file was copied.") from error
+    for signature, what in _NOT_TABLES.items():
+        if re.match(signature, content, re.DOTALL):
+            raise DataError(f"It is {what}, whatever its name. Save the table as CSV, Excel, Parquet or JSON.")
+
+    content, findings = to_utf8(content, options.encoding)
+    if is_arff(content):
+        cells, origin = read_arff(content.decode())
+    elif re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', content) and not options.separator:
+        cells, origin = read_json(content.decode())
+    else:
+        grid, separator = read_delimited(content, options.separator_mark)
+        outline = find_outline(grid, options.header, expected)
+        cells, origin = outline.name(outline.cut(grid.cells), Origin(untyped=True, separator=separator))
+    return cells, replace(origin, findings=(*findings, *origin.findings))
+
+
+def _stack(frames: list[pl.DataFrame], files: Sequence[File]) -> pl.DataFrame:
+    names = frames[0].columns
+    pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
+    for frame, file in zip(frames, files, strict=True):
+        own = match_names(names, frame.columns)
+        if odd := [*(name for name in names if name not in own), *sorted(set(frame.columns) - set(own.values()))]:
+            raise DataError(
+                f"{_title(files[0])} and {_title(file)} do not both have {listing(odd)}. "
+                "Give files with the same columns."
+            )
+        for name in names:
+            pieces[name].append(frame.get_column(own[name]).alias("cell"))
+    return pl.DataFrame({name: _joined(parts) for name, parts in pieces.items()})
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    dtypes = {part.dtype for part in parts}
+    if not all(map(is_scalar, dtypes)):
+        return pl.Series([cell for part in parts for cell in part.to_list()], dtype=pl.Object)
+    if len(dtypes) > 1:
+        numeric = all(dtype.is_numeric() for dtype in dtypes)
+        parts = [part.cast(pl.Float64) if numeric else as_text(part) for part in parts]
+    return pl.concat(parts)

@@ -1,0 +1,76 @@
+"""The table in an Excel or OpenDocument workbook."""
+
+from collections.abc import Collection
+from datetime import date
+from typing import Any
+
+import fastexcel
+import polars as pl
+
+from learnloop.data.delimited import Grid
+from learnloop.data.limits import check_width
+from learnloop.data.names import find_name, loose
+from learnloop.data.options import ReadOptions
+from learnloop.data.outline import find_outline
+from learnloop.data.table import Origin
+from learnloop.errors import DataError, listing
+from learnloop.findings import Finding
+
+
+def read_workbook(content: bytes, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
+    try:
+        book = fastexcel.read_excel(content)
+        name, text, findings = _choose_sheet(book, options.sheet, expected)
+        check_width(text.width)
+        outline = find_outline(Grid(text), options.header, expected)
+        # Read again without the header and footer, so that each column of numbers or dates keeps its own type.
+        rows = set(outline.rows.tolist())
+        body = _load(book, name, skip_rows=lambda row: row not in rows, schema_sample_rows=None) if rows else None
+    except fastexcel.FastExcelError as error:
+        raise DataError(
+            f"It is damaged, locked by a password, or not a workbook ({str(error).splitlines()[0]}). "
+            "Save it again as .xlsx or CSV."
+        ) from error
+    columns = outline.cut(text) if body is None else [_narrowed(body.to_series(index)) for index in outline.columns]
+    return outline.name(columns, Origin(decimal=".", findings=findings))
+
+
+def _load(book: fastexcel.ExcelReader, name: str, **choices: Any) -> pl.DataFrame:
+    return book.load_sheet(name, header_row=None, **choices).to_polars()
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, sheet: str | int | None, expected: Collection[str]
+) -> tuple[str, pl.DataFrame, tuple[Finding, ...]]:
+    """Return the name and text of the sheet that was asked for, or else of the one with the most data."""
+    names = book.sheet_names
+    if sheet is not None:
+        numbered = str(sheet).isdecimal() and 1 <= int(sheet) <= len(names)
+        by_number = numbered and (isinstance(sheet, int) or sheet not in names)
+        name = names[int(sheet) - 1] if by_number else find_name(sheet, names, "sheet")
+        return name, _load(book, name, skip_rows=0, dtypes="string"), ()
+
+    sheets = {name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names}
+    texts = {name: loaded.to_polars() for name, loaded in sheets.items()}
+    sizes = {name: sum(column.count() for column in text) for name, text in texts.items()}
+    wanted = set(map(loose, expected))
+
+    def merit(name: str) -> tuple[bool, bool, int]:
+        words = {loose(cell) for row in texts[name].head(50).rows() for cell in row if cell}
+        return wanted <= words, sheets[name].visible == "visible" and sizes[name] > 0, sizes[name]
+
+    name = max(names, key=merit)
+    others = [other for other in names if other != name and sizes[other]]
+    message = f"Read the sheet {name!r}, and not {listing(others)}. To read another, set the sheet."
+    return name, texts[name], (Finding("sheet", (), message),) if others else ()
+
+
+def _narrowed(cells: pl.Series) -> pl.Series:
+    """A workbook has only floats and datetimes. Return whole numbers, dates and times of day as such."""
+    if cells.dtype == pl.Float64 and ((cells == cells.round()) & (cells.abs() < 2**53)).all():
+        return cells.cast(pl.Int64)
+    if cells.dtype != pl.Datetime:
+        return cells
+    if (cells.dt.date() < date(1900, 1, 1)).all():
+        return cells.dt.time()
+    return cells.dt.date() if (cells == cells.dt.truncate("1d")).all() else cells.dt.cast_time_unit("us")
