@@ -132,7 +132,10 @@ _UNSETTLED = object()
 _BLANKS = {
     kind: pl.Series([None], dtype=dtype)
     for kind, dtype in {
-        **{"number": pl.Float64(), "boolean": pl.Boolean(), "datetime": _MOMENT, "time": pl.Time()},
+        "number": pl.Float64(),
+        "boolean": pl.Boolean(),
+        "datetime": _MOMENT,
+        "time": pl.Time(),
         **dict.fromkeys(("category", "text", "other"), pl.String()),
     }.items()
 }

@@ -98,7 +98,9 @@ def parse_time(text: str) -> time | None:
         return None
     hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
     minute, second = int(minutes or dotted_minutes or 0), int(seconds or dotted_seconds or 0)
-    return time(hour, minute, second, int(fraction.ljust(6, "0")[:6])) if hour < 24 and max(minute, second) < 60 else None
+    return (
+        time(hour, minute, second, int(fraction.ljust(6, "0")[:6])) if hour < 24 and max(minute, second) < 60 else None
+    )
 
 
 def strptime_format(text: str, order: str) -> str | None:

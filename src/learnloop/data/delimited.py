@@ -98,8 +98,12 @@ def _is_spaced(lines: list[str], marks: str) -> bool:
     numbers = sum(parse_number(cell) is not None for row in rows[1:] for cell in row[:50])
     headed = any(len(row) in (width, width - 1) and len(row) > 1 for row in rows[:2])
     ragged = any(mark in line for mark in marks.replace(",", "") for line in lines)
-    return width > 1 and headed and not ragged and count >= max(len(rows) - 2, 0.6 * len(rows)) and (
-        numbers >= 0.3 * (len(rows) - 1) * min(width, 50) > 0 and (len(rows[0]) > 1 or width > 2)
+    return (
+        width > 1
+        and headed
+        and not ragged
+        and count >= max(len(rows) - 2, 0.6 * len(rows))
+        and (numbers >= 0.3 * (len(rows) - 1) * min(width, 50) > 0 and (len(rows[0]) > 1 or width > 2))
     )
 
 

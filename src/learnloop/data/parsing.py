@@ -144,10 +144,9 @@ def _decimal_shown(sample: list[str]) -> str | None:
 def _moments(cells: pl.Series, column: Column, given: str | None) -> Typed:
     sample = spread(cells)
     orders, doubt = _possible_orders(sample)
-    if len(orders) > 1 and cells.count() > len(sample) and not given:
-        if doubt or not all(text[:4].isdigit() for text in sample):
-            days = cells.str.extract(r"^\s*(\d\d?[-/.] ?\d\d?[-/.] ?\d+)").unique().sort()
-            orders, doubt = _possible_orders(spread(days, _EVERY_DAY))
+    if doubt and not given and cells.count() > len(sample):
+        days = cells.str.extract(r"^\D*(\d\d?[-/.] ?\d\d?[-/.] ?\d+)").unique().sort()
+        orders, doubt = _possible_orders(spread(days, _EVERY_DAY))
     habit = "dmy" if column.decimal == "," or "." in (doubt or "")[:3] else "mdy"
     order = given or next(order for order in (column.date_order, habit, *DATE_ORDERS) if order in orders)
 

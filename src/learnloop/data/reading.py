@@ -70,9 +70,9 @@ def read_table(data: Data, options: ReadOptions = GUESS) -> Table:
 
 def as_table(data: Data, like: Sequence[Column] | None = None, options: ReadOptions = GUESS) -> Table:
     """Type every column from its cells, or else just the columns of `like`, as they were typed before."""
-    if like and options is GUESS and type(data) is list and len(data) == 1 and isinstance(data[0], dict):
-        if (values := conform_row(data[0], like)) is not None:
-            return Table(values, {column.name: column for column in like}, lambda: from_memory(data)[0])
+    one_row = type(data) is list and len(data) == 1 and isinstance(data[0], dict) and options is GUESS
+    if like and one_row and (values := conform_row(data[0], like)):
+        return Table(values, {column.name: column for column in like}, lambda: from_memory(data)[0])
 
     if isinstance(data, Table):
         if options is GUESS and (like is None or tuple(like) == tuple(data.columns.values())):

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from learnloop.data.memory import from_memory
+from learnloop.data.names import distinct_names
 from learnloop.data.table import Origin
 from learnloop.errors import DataError
 
@@ -41,9 +42,10 @@ def _unwrapped(document: Any) -> Any:
     if not isinstance(document, dict) or not document:
         return document
     names, rows = document.get("columns"), document.get("data")
-    if isinstance(names, list) and isinstance(rows, list):
-        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
-            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        if any(len(row) != len(names) for row in rows):
+            raise DataError(f"Not every row has a value for each of its {len(names)} names. Write null for a gap.")
+        return [dict(zip(distinct_names(list(map(str, names)))[0], row, strict=True)) for row in rows]
     parts = list(document.values())
     lists = [part for part in parts if isinstance(part, list) and part and all(isinstance(row, dict) for row in part)]
     if len(lists) == 1:

@@ -54,7 +54,7 @@ class Table:
 
     values: dict[str, pl.Series]
     columns: dict[str, Column]
-    cells: _Deferred = _Deferred()  # noqa: RUF009
+    cells: _Deferred = _Deferred()
     findings: tuple[Finding, ...] = ()
     origin: Origin = IN_MEMORY
 

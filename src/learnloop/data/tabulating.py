@@ -208,7 +208,7 @@ def _against_training(one: Typed, was: Column) -> Iterator[Finding]:
         if filled:
             message = f"{name!r} was empty in training, so its {filled:,} filled cells have no effect. Learn again."
             yield Finding("newly_filled", (name,), message)
-    elif not filled and rows > 1 and was.blank_share**rows < 0.01 and not one.misfits:
+    elif not filled and rows > 1 and was.blank_share**rows < 0.01 and not (one.misfits or one.findings):
         message = f"{name!r} is blank in all {rows:,} rows, but was {1 - was.blank_share:.0%} filled in training."
         yield Finding("blank_column", (name,), message)
     elif was.kind == "number":

@@ -7,6 +7,7 @@ from typing import Any
 import fastexcel
 import polars as pl
 
+from learnloop.arrays import Ints
 from learnloop.data.delimited import Grid
 from learnloop.data.limits import check_width
 from learnloop.data.names import find_name, loose
@@ -24,8 +25,7 @@ def read_workbook(content: bytes, options: ReadOptions, expected: Collection[str
         check_width(text.width)
         outline = find_outline(Grid(text), options.header, expected)
         # Read again without the header and footer, so that each column of numbers or dates keeps its own type.
-        rows = set(outline.rows.tolist())
-        body = _load(book, name, skip_rows=lambda row: row not in rows, schema_sample_rows=None) if rows else None
+        body = _typed_rows(book, name, outline.rows) if len(outline.rows) else None
     except fastexcel.FastExcelError as error:
         raise DataError(
             f"It is damaged, locked by a password, or not a workbook ({str(error).splitlines()[0]}). "
@@ -37,6 +37,11 @@ def read_workbook(content: bytes, options: ReadOptions, expected: Collection[str
 
 def _load(book: fastexcel.ExcelReader, name: str, **choices: Any) -> pl.DataFrame:
     return book.load_sheet(name, header_row=None, **choices).to_polars()
+
+
+def _typed_rows(book: fastexcel.ExcelReader, name: str, rows: Ints) -> pl.DataFrame:
+    first, last = int(rows[0]), int(rows[-1])
+    return _load(book, name, skip_rows=first, n_rows=last - first + 1, schema_sample_rows=None)[rows - first]
 
 
 def _choose_sheet(

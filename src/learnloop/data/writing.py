@@ -79,9 +79,9 @@ def write_beside(table: Table, ours: pl.DataFrame, path: Path | None, label: Col
         elif suffix == ".xlsx":
             _write_workbook(columns, table.origin, file)
         elif suffix == ".parquet":
-            pl.DataFrame({name: _as_json(c) if c.dtype == pl.Object else c for name, c in columns.items()}).write_parquet(
-                file
-            )
+            pl.DataFrame(
+                {name: _as_json(c) if c.dtype == pl.Object else c for name, c in columns.items()}
+            ).write_parquet(file)
         else:
             _write_json(columns, file, lines=suffix == ".jsonl")
 
@@ -98,7 +98,9 @@ def _numbers_if_plain(cells: pl.Series, decimal: str) -> pl.Series:
 
 
 def _dumps(cell: Any) -> str:
-    return json.dumps(cell, ensure_ascii=False, default=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd))
+    return json.dumps(
+        cell, ensure_ascii=False, default=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd)
+    )
 
 
 def _as_json(cells: pl.Series) -> pl.Series:
@@ -144,7 +146,9 @@ def _write_workbook(columns: dict[str, pl.Series], origin: Origin, file: BinaryI
     import xlsxwriter
 
     flat = [_flat(cells) for cells in columns.values()]
-    longest = max((max(cells.str.len_chars().drop_nulls(), default=0) for cells in flat if cells.dtype == pl.String), default=0)
+    longest = max(
+        (max(cells.str.len_chars().drop_nulls(), default=0) for cells in flat if cells.dtype == pl.String), default=0
+    )
     if len(flat[0]) > _SHEET_ROWS or len(flat) > _SHEET_COLUMNS or longest > _SHEET_CELL:
         raise LearnloopError(
             f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a cell, "
