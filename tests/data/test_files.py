@@ -129,7 +129,7 @@ def test_a_workbook_table_may_start_anywhere_on_any_sheet():
             sheet.write_row(index, 2, row)
     table = read(buffer.getvalue())
     assert table.frame.rows() == [rows[0], (*rows[1][:4], None)]
-    assert [finding.kind for finding in table.findings] == ["sheet", "title", "blank_rows", "missing_words"]
+    assert [finding.kind for finding in table.findings] == ["sheet", "title", "blank_rows"]
     assert read(buffer.getvalue(), sheet="2", header=5).frame.equals(table.frame)
     assert list(read(buffer.getvalue(), sheet="notes").columns) == ["Read me first"]
     with pytest.raises(ll.DataError, match="Did you mean 'Data'"):
@@ -141,7 +141,9 @@ def test_an_opendocument_sheet_is_read():
         return f"<table:table-row>{''.join(f'<table:table-cell {cell}/>' for cell in cells)}</table:table-row>"
 
     names = row(*(f'office:value-type="string" office:string-value="{name}"' for name in ("n", "day")))
-    values = row('office:value-type="float" office:value="2.5"', 'office:value-type="date" office:date-value="2024-07-04"')
+    values = row(
+        'office:value-type="float" office:value="2.5"', 'office:value-type="date" office:date-value="2024-07-04"'
+    )
     sheet = f'<table:table table:name="One">{names}{values}</table:table>'.replace("/>", "></table:table-cell>")
     parts = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",

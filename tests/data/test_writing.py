@@ -66,7 +66,9 @@ def test_an_input_is_never_written_over_even_through_a_link(tmp_path):
     assert data.read_text() == "a\n1\n"
 
 
-@pytest.mark.parametrize(("name", "words"), [("no/out.csv", "no folder"), (".", "a folder"), ("out.xls", "what format")])
+@pytest.mark.parametrize(
+    ("name", "words"), [("no/out.csv", "no folder"), (".", "a folder"), ("out.xls", "what format")]
+)
 def test_a_path_that_cannot_be_written_is_refused_beforehand(name, words, tmp_path):
     with pytest.raises(ll.LearnloopError, match=words):
         check_output(tmp_path / name, rows=True)

@@ -16,6 +16,7 @@ from learnloop.data.columns import Column
 from learnloop.data.dates import parse_moment
 from learnloop.data.limits import MOST_CELL_BYTES
 from learnloop.data.memory import plain
+from learnloop.data.names import series_name
 from learnloop.data.numbers import decimal_shown, parse_number, spell_float
 from learnloop.data.options import ReadOptions
 from learnloop.data.parsing import Typed, on_clock, parse_text
@@ -100,7 +101,7 @@ def conform_row(row: Mapping[Any, Any], columns: Sequence[Column]) -> dict[str, 
     values = {}
     for column in columns:
         name, kind = column.name, column.kind
-        if column.missing or name not in row:
+        if column.missing or name not in row or series_name(name) is not name:
             return None
         cell = row[name]
         if type(cell) not in (str, int, float, bool):

@@ -35,6 +35,11 @@ def find_name(name: object, names: Collection[str], role: str = "column") -> str
     return found[wanted]
 
 
+def series_name(name: str) -> str:
+    """Return a name that a Series can bear. Polars takes * and ^a$ for patterns, even in a Series' own methods."""
+    return f"'{name}'" if name == "*" or name.startswith("^") else name
+
+
 def is_placeholder(name: str) -> bool:
     """Say whether `distinct_names` gives this name to a column that has none."""
     return re.fullmatch(r"column_\d+", name) is not None

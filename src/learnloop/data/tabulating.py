@@ -12,7 +12,7 @@ from learnloop.data.columns import Column
 from learnloop.data.conforming import conform
 from learnloop.data.dates import parse_moment
 from learnloop.data.inference import PLURALS, examples, infer
-from learnloop.data.names import find_name, match_names
+from learnloop.data.names import find_name, match_names, series_name
 from learnloop.data.numbers import parse_number
 from learnloop.data.options import SEPARATOR_NAMES
 from learnloop.data.parsing import Typed
@@ -129,7 +129,7 @@ def _doubtful(typed: list[Typed], kind: str) -> list[Typed]:
 
 def _table(typed: list[Typed], cells: pl.DataFrame, origin: Origin, findings: list[Finding]) -> Table:
     return Table(
-        values={one.column.name: one.values.alias(one.column.name) for one in typed},
+        values={one.column.name: one.values.alias(series_name(one.column.name)) for one in typed},
         columns={one.column.name: one.column for one in typed},
         cells=cells,
         findings=(*origin.findings, *findings),

@@ -1,5 +1,6 @@
 """The table in an Excel or OpenDocument workbook."""
 
+import logging
 from collections.abc import Collection
 from datetime import date
 from typing import Any
@@ -16,6 +17,9 @@ from learnloop.data.outline import find_outline
 from learnloop.data.table import Origin
 from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
+
+# It logs a warning for each empty column, which Python would print for want of a handler.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_workbook(content: bytes, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
