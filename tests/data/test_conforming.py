@@ -29,8 +29,14 @@ TRAINING = as_table(
 LIKE = tuple(TRAINING.columns.values())
 FEATURIZER = featurize(TRAINING, LIKE)[0]
 ROW = {
-    **{"count": 3, "pay": 1234, "day": date(2024, 7, 4), "seen": datetime(2024, 1, 1, 9)},
-    **{"size": "3", "zip": "00501", "paid": True, "note": "call number 7"},
+    "count": 3,
+    "pay": 1234,
+    "day": date(2024, 7, 4),
+    "seen": datetime(2024, 1, 1, 9),
+    "size": "3",
+    "zip": "00501",
+    "paid": True,
+    "note": "call number 7",
 }
 
 

@@ -154,7 +154,7 @@ def test_an_opendocument_sheet_is_read():
 
 
 def test_arff_is_read_dense_or_sparse():
-    head = b"% A comment\n@RELATION r\n@attribute 'the size' REAL\n@attribute grade {1, 2}\n@attribute note string\n@data\n"
+    head = b"% Hi\n@RELATION r\n@attribute 'a b' REAL\n@attribute grade {1, 2}\n@attribute note string\n@data\n"
     table = read(head + b"1.5, 2, 'it\\'s, here'\n?,1,\"x\"\n% More\n{0 3, 2 'y, z'}\n")
     assert table.frame.rows() == [(1.5, "2", "it's, here"), (None, "1", "x"), (3.0, "1", "y, z")]
     assert table.columns["grade"].kind == "category"
