@@ -142,7 +142,7 @@ def test_a_default_blend_has_no_views():
     ("models", "expected"),
     [
         ("tree(leaves=[3, 40])", ["Rules", "tree leaves=40", "Decision boundary"]),
-        ("one-vs-rest linear", ["Log-odds of top against the rest", "&lt;b&gt;fee"]),
+        ("one-vs-rest linear", ["Log-odds that tier is top, against the rest", "&lt;b&gt;fee"]),
         ("neighbours(count=3)", ["The nearest of the 400 stored rows"]),
         ("network(layers=[4], epochs=3)", ["Loss curve", "hidden 1"]),
     ],

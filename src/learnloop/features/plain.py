@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints
+from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.features.categories import Lookup, OneHot
 from learnloop.features.encoding import Encoding
@@ -14,6 +15,7 @@ from learnloop.features.numbers import Raw, varying
 from learnloop.models.lowering import Builder, Tensor
 
 MOST_LEVELS = 100
+_FEWEST_ROWS_AMONG_MANY = 5
 _FARTHEST = 1e6  # In standard deviations. It only keeps a wild cell from overflowing.
 _MINUTES_A_DAY = 1440
 
@@ -69,9 +71,10 @@ def plain_steps(
             coded.columns.append(column)
             coded.tables.append(place.astype(np.float32))
         else:
-            # Of two levels, the rarer says everything. A level in one row teaches nothing about another.
+            # Of two levels, the rarer says everything. A level in one row teaches nothing about another, and among
+            # very many levels some rare ones will match the label by chance.
             levels = levels[1:] if seen == 2 else levels
-            levels = levels[counts[levels] > 1]
+            levels = levels[counts[levels] >= (_FEWEST_ROWS_AMONG_MANY if seen > MOST_LEVELS else 2)]
             one_hot.columns.extend([column] * len(levels))
             one_hot.levels.extend(levels.tolist())
     return numbers, one_hot, coded
@@ -86,6 +89,7 @@ class Term:
     origin: float = 0.0
     unit: float = 1.0
     blank: float | None = None  # What stands in for a missing value, in the user's units.
+    deviation: float = 1.0  # In the user's units, where it is known.
     is_date: bool = False  # Whether the units are days since 1970.
 
 
@@ -98,13 +102,16 @@ def terms_of(steps: Sequence[object], featurizer: Featurizer, table: Table, inpu
                 terms += [_number_term(step, place, featurizer) for place in range(step.width)]
             case OneHot():
                 for column, level in zip(step.columns, step.levels, strict=True):
-                    source = featurizer.categories[column]
-                    cells = table.values[source.name].filter(inputs.codes[:, column] == level)
-                    spelling = cells.mode().sort()[0]
-                    terms.append(Term(source.name, str(spelling).strip() if source.canonical(spelling) else "blank"))
+                    terms.append(_level_term(featurizer.categories[column], inputs.codes[:, column] == level, table))
             case Lookup():
                 terms += [Term(featurizer.categories[column].name) for column in step.columns]
     return terms
+
+
+def _level_term(column: Column, has_level: Bools, table: Table) -> Term:
+    spelling = table.values[column.name].filter(has_level).mode().sort()[0]
+    level = str(spelling).strip() if column.canonical(spelling) else "blank"
+    return Term(column.name, level, deviation=float(has_level.std()))
 
 
 def _number_term(step: Raw, place: int, featurizer: Featurizer) -> Term:
@@ -114,4 +121,4 @@ def _number_term(step: Raw, place: int, featurizer: Featurizer) -> Term:
     if isinstance(step, StandardScores):
         blank = (origin + float(step.median[place])) / per_unit
         origin, unit = origin + float(step.mean[place]), float(step.deviation[place])
-    return Term(name, None, origin / per_unit, unit / per_unit, blank, is_date=bool(part))
+    return Term(name, None, origin / per_unit, unit / per_unit, blank, unit / per_unit, is_date=bool(part))

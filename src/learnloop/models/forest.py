@@ -28,7 +28,7 @@ class Tree(SingleStage):
     family: ClassVar[str] = "tree"
     growth: ClassVar[float] = 1.25
 
-    leaves: Setting[int] = (4, 8, 16, 32, 128, 512)
+    leaves: Setting[int] = (32, 4, 8, 16, 128, 512)  # Where time is short, only the first is tried.
     depth: Setting[int] | None = None
     leaf_rows: Setting[int] = 1
     criterion: Setting[str] = "gini"

@@ -27,7 +27,7 @@ class Neighbours(SingleStage):
 
     family: ClassVar[str] = "neighbours"
 
-    count: Setting[int] = (5, 15, 45, 1)
+    count: Setting[int] = (15, 5, 45, 1)
 
     def train(self, examples: Examples, seed: int) -> "StoredRows":
         assert isinstance(self.count, int)

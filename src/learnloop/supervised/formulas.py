@@ -28,7 +28,7 @@ def write_formulas(
     bias = weights.pop(())
 
     def strength(columns: tuple[int, ...], output: int) -> float:
-        return abs(weights[columns][output]) * float(np.prod([terms[column].unit for column in columns]))
+        return abs(weights[columns][output]) * float(np.prod([terms[column].deviation for column in columns]))
 
     return [
         FormulaView(

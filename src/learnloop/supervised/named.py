@@ -160,6 +160,14 @@ def _given_formula(recipe: Linear, problem: Problem, classes: int) -> GivenFormu
     return GivenFormula(tuple(columns), tuple((weights / problem.spread).tolist()), float(bias / problem.spread))
 
 
+def _shares(settings: Sequence[Candidate]) -> list[float]:
+    """Divide a family's time. What one setting leaves goes to the later ones."""
+    others = len(settings) - 1
+    if others and isinstance(innermost(settings[0].model), SingleStage):
+        return [0.8] + [0.2 / others] * others  # One setting on many rows beats a search on few.
+    return [1 / len(settings)] * len(settings)
+
+
 class NamedSearch:
     """The portfolio for `models`: every setting of every family, judged on folds and then refitted on all rows."""
 
@@ -169,6 +177,7 @@ class NamedSearch:
         self.training = Training(seed, FOLDS, FOLDS, refit=True)
         self._problem = problem
         self._refusals: dict[str, str] = {}
+        self._short_of_time: set[str] = set()
         self._families: dict[str, dict[Candidate, None]] = {}
         # Families that can use any amount of time go last, and get what the others leave.
         for recipe in sorted(recipes_of(given), key=lambda recipe: not isinstance(innermost(recipe), SingleStage)):
@@ -177,17 +186,21 @@ class NamedSearch:
             if library := _FAMILIES[type(innermost(recipe))][1]:
                 import_module(library)  # Now, or the first fit would spend its own share of the time on it.
         self.portfolio = [
-            Entry(partial(self._plan, candidate), 1 / len(candidates))
+            Entry(partial(self._plan, candidate), share)
             for candidates in self._families.values()
-            for candidate in candidates
+            for candidate, share in zip(candidates, _shares(list(candidates)), strict=True)
         ]
 
     def _plan(self, candidate: Candidate, seconds: float) -> Run | None:
-        try:
-            return size(candidate, self._problem, self.training, seconds)
-        except TooSlow as reason:
-            self._refusals[candidate.model.family] = str(reason)
+        if (family := candidate.model.family) in self._short_of_time:
             return None
+        try:
+            run = size(candidate, self._problem, self.training, seconds)
+        except TooSlow as reason:
+            self._refusals[family], run = str(reason), None
+        if run is None or run.most_rows:
+            self._short_of_time.add(family)
+        return run
 
     def review(self, bags: Sequence[Bag], findings: Sequence[Finding]) -> list[Finding]:
         """Return the findings, with what went untried. If every family was refused or failed, raise the reason."""

@@ -74,7 +74,7 @@ def _findings(run: Run, model: Model) -> Iterator[Finding]:
         yield Finding("unread_text", texts, message)
     counts = zip(featurizer.categories, featurizer.level_counts, strict=False)
     if wide := tuple(column.name for column, count in counts if count - 1 > MOST_LEVELS):
-        message = f"{subject} tells apart only the {MOST_LEVELS} commonest levels of {listing(wide)}."
+        message = f"{subject} tells apart only the common levels of {listing(wide)}, and at most {MOST_LEVELS}."
         yield Finding("merged_levels", wide, message)
 
 
@@ -197,7 +197,7 @@ class _Viewer:
         if len(classes) > 2:
             subjects = [f"Score of {label} (the highest wins; probabilities are the softmax)" for label in classes]
         elif classes:
-            subjects = [f"Log-odds of {classes[1]} against {classes[0]}"]
+            subjects = [f"Log-odds that {self._model.target.name} is {classes[1]}, against {classes[0]}"]
         else:
             subjects, centre, spread = [self._model.target.name], self._problem.centre, self._problem.spread
             fitted = replace(fitted, bias=centre + spread * fitted.bias.astype(np.float64), dense=spread * fitted.dense)
