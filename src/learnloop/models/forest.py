@@ -1,5 +1,7 @@
 """One decision tree, and a random forest of them, grown by scikit-learn."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -90,6 +92,9 @@ class Forest:
             **_limits(self),
         )
         weights = examples.weights if np.ptp(examples.weights) else None
+        # Scoring the trees takes time too. A refit must have all the trees that were judged, so it is never cut short.
+        now = time.monotonic()
+        watch.deadline = math.inf if watch.script else now + 0.7 * (watch.deadline - now)
         for stage in watch.stages([-(-self.trees // _TREES_PER_STEP)]):
             for step in stage:
                 estimator.n_estimators = min((step + 1) * _TREES_PER_STEP, self.trees)

@@ -21,7 +21,7 @@ _MOST_CELLS = 100_000_000
 class Products:
     """Each row of `factors` lists the columns to multiply. Shorter products are padded with `columns`, standing for 1.
 
-    >>> products = Products.fit(np.float32([[2, 3], [5, 7]]), degree=2)
+    >>> products = Products.fit(np.float32([[2, 3], [5, 7], [1, 1]]), degree=2)
     >>> products.apply(np.float32([[2, 3]]))
     array([[2., 3., 4., 6., 9.]], dtype=float32)
     """

@@ -27,6 +27,7 @@ from learnloop.supervised.sizing import TooSlow, size
 
 FOLDS = 5
 MOST_PAIRS = 2000
+_ENOUGH_JUDGED_ROWS = 50_000
 
 _SCALED, _RAW = Encoding(plain=True, smooth=True), Encoding(plain=True)
 # What each family is shown, and the library that fits it.
@@ -174,7 +175,9 @@ class NamedSearch:
     FINISHING_SHARE = 0.06  # Of the time, for lowering a forest or stored rows and for making the views.
 
     def __init__(self, problem: Problem, given: Any, seed: int) -> None:
-        self.training = Training(seed, FOLDS, FOLDS, refit=True)
+        self.training = Training(
+            seed, FOLDS, max(FOLDS, FOLDS * len(problem.labels) // _ENOUGH_JUDGED_ROWS), refit=True
+        )
         self._problem = problem
         self._refusals: dict[str, str] = {}
         self._short_of_time: set[str] = set()
@@ -207,7 +210,11 @@ class NamedSearch:
         findings = list(dict.fromkeys(findings))
         failed = any(finding.kind == "model_failed" for finding in findings)
         for family, candidates in self._families.items():
-            done = sum(bag.run.candidate.model.family == family for bag in bags)
+            own = [bag for bag in bags if bag.run.candidate.model.family == family]
+            done = len(own)
+            if any(bag.out_of_time for bag in own):
+                message = f"The {family} model was stopped by the clock before it had finished. Allow more seconds."
+                findings.append(Finding("out_of_time", (), message))
             if not done and family in self._refusals:
                 findings.append(Finding("model_refused", (), self._refusals[family]))
             elif bags and done < len(candidates) and not failed:

@@ -1,6 +1,7 @@
 """Fitting a family that cannot stop into the time that it has, by timing it on growing samples of the rows."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,6 +27,7 @@ def size(candidate: Candidate, problem: Problem, training: Training, seconds: fl
         return Run(candidate)
     fold = folds_of(problem, training)[-1]
     shuffled, tried = np.random.default_rng(training.seed).permutation(fold.train), FEWEST_ROWS
+    trials: list[tuple[int, float]] = []
     while True:
         # All the held-out rows are scored, since for neighbours and kernels that is much of the work.
         task = Task(candidate, Fold(shuffled[:tried], fold.held_out), training.seed, math.inf)
@@ -33,11 +35,12 @@ def size(candidate: Candidate, problem: Problem, training: Training, seconds: fl
             took = run_task(problem, task).seconds
         except Exception:  # The real fits will fail too, and be reported.
             return Run(candidate)
-        affordable = int(tried * (_SAFETY * seconds / max(took, 1e-4)) ** (1 / family.growth))
+        trials.append((tried, took))
+        affordable = affordable_rows(trials, _SAFETY * seconds, family.growth)
         if affordable >= len(shuffled):
             return Run(candidate)
-        # Fixed costs make a quick trial pessimistic, so go on while trials are cheap.
-        if took > seconds / 5 or tried >= len(shuffled) // 2:
+        # A small trial says little of a large fit, so go on while trials are cheap.
+        if took > seconds / (4 if len(trials) > 1 else 2) or tried >= len(shuffled) // 2:
             break
         tried = min(max(2 * tried, affordable // 2), len(shuffled))
     if affordable < FEWEST_ROWS:
@@ -47,3 +50,17 @@ def size(candidate: Candidate, problem: Problem, training: Training, seconds: fl
             "'linear', 'forest', 'boosting' or 'network'."
         )
     return Run(candidate, most_rows=affordable)
+
+
+def affordable_rows(trials: Sequence[tuple[int, float]], seconds: float, growth: float) -> int:
+    """Return the rows that `seconds` will pay for, from trials of (rows, seconds) in order of size.
+
+    The time is taken as a fixed cost plus a multiple of the rows to the power `growth`.
+
+    >>> affordable_rows([(100, 3), (200, 6)], seconds=18, growth=2)
+    400
+    """
+    (before, took_before), (rows, took) = [(0, 0.0), *trials][-2:]
+    # Timings are noisy, so at least a fifth of the last is put down to its rows.
+    growing = min(max((took - took_before) / (1 - (before / rows) ** growth), took / 5), took)
+    return round(rows * (max(seconds - took + growing, 0) / max(growing, 1e-5)) ** (1 / growth))
