@@ -37,10 +37,9 @@ def test_spellings_of_a_label_are_one_class_and_blanks_are_none():
     np.testing.assert_array_equal(target.encode(table.values["y"]), [1, 1, 1, 1, 1, 0, np.nan, np.nan])
 
 
-def test_unknown_classes_are_named_and_counted():
+def test_unknown_classes_share_the_index_after_the_last():
     target, later = target_of({"y": ["a", "b"]}), pl.Series(["A", "c", "c", "C", None, "d"])
     np.testing.assert_array_equal(target.encode(later), [0, 2, 2, 2, np.nan, 2])
-    assert target.unknown(later) == {"c": 3, "d": 1}
 
 
 def test_a_name_is_found_whatever_its_case_and_padding():

@@ -62,4 +62,4 @@ def _read_options(
         declared[name] = kind
     parts = (word.rpartition("=") for word in missing or ())
     words = [(name, word) if name else equals + word for name, equals, word in parts]
-    return ReadOptions(encoding, separator, decimal, date_order, header, sheet, words, declared)
+    return ReadOptions(encoding, separator, decimal, date_order, header, sheet, tuple(words), declared)

@@ -75,10 +75,10 @@ def as_table(data: Data, like: Sequence[Column] | None = None, options: ReadOpti
         return Table(values, {column.name: column for column in like}, lambda: from_memory(data)[0])
 
     if isinstance(data, Table):
-        if options is GUESS and (like is None or tuple(like) == tuple(data.columns.values())):
+        if options == GUESS and (like is None or tuple(like) == tuple(data.columns.values())):
             return data
         cells, origin = data.cells, data.origin
-        options = origin.options if options is GUESS else options
+        options = origin.options if options == GUESS else options
     elif is_file(data) or (isinstance(data, list | tuple) and data and all(map(is_file, data))):
         cells, origin = from_files([data] if is_file(data) else data, options, [column.name for column in like or ()])
     else:

@@ -45,12 +45,6 @@ class Target:
         index = {cell: known.get(self.column.canonical(cell), len(self.classes)) for cell in set(cells)}
         return np.array([index.get(cell, np.nan) for cell in cells], dtype=np.float64)  # NaN equals no key.
 
-    def unknown(self, labels: pl.Series) -> dict[Any, int]:
-        """Return each label that is none of the classes, commonest first, with its number of rows."""
-        if not self.classes:
-            return {}
-        return _commonest(labels.filter(self.encode(labels) == len(self.classes)), self.column)
-
 
 def find_target(table: Table, name: object, task: str | None) -> tuple[Target, list[Finding]]:
     """Settle the task and the classes from the target's cells."""
@@ -88,7 +82,7 @@ def find_target(table: Table, name: object, task: str | None) -> tuple[Target, l
             f"Target {column.name!r} has {distinct:,} different values, and the limit is {MOST_CLASSES:,} classes. "
             "Check that it is the right column, or merge its rare values."
         )
-    classes = sorted(_commonest(labels, column))
+    classes = sorted(_commonest(labels, column).values())
     if len(classes) < 2:
         raise DataError(f"Target {column.name!r} has one class only. Learning needs rows of at least two classes.")
     return Target(replace(column, sizes=()), _as_given(classes, table, column)), findings
@@ -102,15 +96,13 @@ def _check_single(table: Table, name: str, asked: object) -> None:
         )
 
 
-def _commonest(labels: pl.Series, column: Column) -> dict[Any, int]:
-    """Return the number of rows of each class, under its commonest spelling."""
+def _commonest(labels: pl.Series, column: Column) -> dict[str, Any]:
+    """Return the commonest spelling of each class, by its canonical one."""
     spellings: dict[str, Any] = {}
-    counts: dict[Any, int] = {}
-    for label, count in sorted(labels.alias("label").value_counts().rows(), key=lambda row: (-row[1], row[0])):
-        if key := column.canonical(label):
-            spelling = spellings.setdefault(key, label)
-            counts[spelling] = counts.get(spelling, 0) + count
-    return counts
+    for label, _ in sorted(labels.value_counts().rows(), key=lambda row: (-row[1], row[0])):
+        spellings.setdefault(column.canonical(label), label)
+    spellings.pop("", None)
+    return spellings
 
 
 def _as_given(classes: list[Any], table: Table, column: Column) -> tuple[Any, ...]:
@@ -120,6 +112,6 @@ def _as_given(classes: list[Any], table: Table, column: Column) -> tuple[Any, ..
     cells = table.cells.get_column(column.name).alias("label")
     if cells.dtype != pl.String:
         return tuple(classes)
-    given = {column.canonical(text): text.strip() for text in _commonest(cells.drop_nulls(), column)}
+    given = _commonest(cells.drop_nulls().str.strip_chars(), column)
     spelled = tuple(given.get(column.canonical(label)) for label in classes)
     return tuple(classes) if None in spelled else spelled

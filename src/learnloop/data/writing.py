@@ -32,8 +32,9 @@ def check_output(path: Path | None, inputs: Iterable[str | os.PathLike[str] | No
     final = Path(os.path.expanduser(path))
     try:
         for given in (os.path.expanduser(given) for given in inputs if given is not None):
-            if final.exists() and os.path.exists(given) and final.samefile(given):
-                raise LearnloopError(f"Cannot write {path}: it is also an input, and would be lost. Name another file.")
+            linked = final.exists() and os.path.exists(given) and final.samefile(given)
+            if linked or final.resolve() == Path(given).resolve():
+                raise LearnloopError(f"Cannot write {path}: it is also an input or another output. Name another file.")
         if final.exists() and not final.is_file():
             raise LearnloopError(f"Cannot write {path}: it is a folder or a device. Name a file.")
         if not (folder := final.resolve().parent).is_dir():
