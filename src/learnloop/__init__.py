@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from learnloop import models as models
+    from learnloop.data.options import ReadOptions as ReadOptions
     from learnloop.data.reading import read as read
+    from learnloop.data.reading import read_table as read_table
     from learnloop.data.splits import ByGroup as ByGroup
     from learnloop.data.splits import ByTime as ByTime
     from learnloop.data.splits import Stratified as Stratified
@@ -36,11 +38,13 @@ _HOMES = {
     "LearnloopWarning": "errors",
     "Model": "supervised.model",
     "ModelFileError": "errors",
+    "ReadOptions": "data.options",
     "Stratified": "data.splits",
     "inspect": "supervised.inspect",
     "learn": "supervised.learn",
     "load": "loading",
     "read": "data.reading",
+    "read_table": "data.reading",
     "split": "supervised.split",
 }
 _MODULES = ("models",)

@@ -7,13 +7,16 @@ from typer import Argument
 from learnloop.cli import deciding
 from learnloop.cli.inspect import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
+from learnloop.cli.reading_options import with_read_options
+from learnloop.data.options import GUESS, ReadOptions
 
 
+@with_read_options
 def evaluate(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn`.")],
     data: Annotated[
-        Path | None,
-        Argument(metavar="[DATA]", help="Labelled rows that it has not learned from. [default: those it held out]"),
+        list[Path] | None,
+        Argument(metavar="[DATA...]", help="Labelled rows that it has not learned from. [default: those it held out]"),
     ] = None,
     costs: deciding.CostsFile = None,
     threshold: deciding.Threshold = None,
@@ -23,15 +26,18 @@ def evaluate(
     positive: deciding.Positive = None,
     report: ReportFile = None,
     as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Judge a saved model on labelled rows and, given costs or a threshold, what its decisions are worth."""
     from learnloop.data.reading import as_table
+    from learnloop.data.writing import check_output
     from learnloop.decisions.decide import worth
     from learnloop.decisions.goal import Goal
     from learnloop.loading import load
 
+    check_output(report, [model, *(data or ()), costs])
     loaded, goal = load(model), Goal(costs, threshold, precision, recall, top, positive)
-    table = None if data is None else as_table(data, like=(*loaded.columns, loaded.target.column))
+    table = as_table(data, like=(*loaded.columns, loaded.target.column), options=reading) if data else None
     judged = worth(loaded, goal, table, loaded.evaluation.terms) if goal else None
     evaluation = loaded.evaluation if table is None else loaded.evaluate(table)
     if as_json:

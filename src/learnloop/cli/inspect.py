@@ -1,15 +1,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from learnloop.cli.printing import AsJson, note, show, show_json
+from learnloop.cli.reading_options import DataFiles, with_read_options
+from learnloop.data.options import GUESS, ReadOptions
 
 ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report: one page, with charts.")]
 
 
+@with_read_options
 def inspect(
-    data: Annotated[Path, Argument(metavar="DATA", help="The table to look at.")],
+    data: DataFiles,
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict. Checks for leaks.")] = None,
     report: ReportFile = None,
     task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
@@ -17,11 +20,15 @@ def inspect(
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
     seed: Annotated[int, Option(help="Seeds the choice of training rows.")] = 0,
     as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Summarise a table and check it for mistakes, without learning."""
+    from learnloop.data.reading import read_table
+    from learnloop.data.writing import check_output
     from learnloop.supervised.inspect import inspect
 
-    found = inspect(data, target, task=task, ignore=ignore or (), keep=keep or (), seed=seed)
+    check_output(report, data)
+    found = inspect(read_table(data, reading), target, task=task, ignore=ignore or (), keep=keep or (), seed=seed)
     (show_json if as_json else show)(found)
     if report:
         found.report(report)

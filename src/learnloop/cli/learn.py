@@ -2,14 +2,17 @@ import time
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from learnloop.cli.inspect import ReportFile
 from learnloop.cli.printing import AsJson, command_line, note, show, show_json
+from learnloop.cli.reading_options import DataFiles, with_read_options
+from learnloop.data.options import GUESS, ReadOptions
 
 
+@with_read_options
 def learn(
-    data: Annotated[Path, Argument(metavar="DATA", help="The table to learn from.")],
+    data: DataFiles,
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     seconds: Annotated[float, Option(help="The most time to spend.")] = 30,
     output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.model]")] = None,
@@ -35,15 +38,21 @@ def learn(
     ] = None,
     seed: Annotated[int, Option(help="Seeds every random choice.")] = 0,
     as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Learn to predict a column, judge the model on held-out rows, and save it."""
     started = time.monotonic()
+    from learnloop.data.reading import read_table
+    from learnloop.data.writing import check_output
     from learnloop.supervised.learn import learn
 
-    output = output or Path(f"{data.name.split('.')[0]}.model")
+    output = output or Path(f"{data[0].name.split('.')[0].strip('-') or 'data'}.model")
+    check_output(output, data)
+    check_output(report, [*data, output])
+    table = read_table(data, reading)
     left = max(seconds - (time.monotonic() - started), min(seconds, 0.01))
     model = learn(
-        data,
+        table,
         target,
         seconds=left,
         task=task,

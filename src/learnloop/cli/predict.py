@@ -4,12 +4,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli import deciding
+from learnloop.cli.reading_options import DataFiles, with_read_options
+from learnloop.data.options import GUESS, ReadOptions
 
 
+@with_read_options
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn`.")],
-    data: Annotated[Path, Argument(metavar="DATA", help="The rows to predict.")],
-    output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    data: DataFiles,
+    output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet or .jsonl to write.")] = None,
     costs: deciding.CostsFile = None,
     threshold: deciding.Threshold = None,
     precision: deciding.Precision = None,
@@ -23,20 +26,22 @@ def predict(
     seed: Annotated[int, Option(help="Seeds the samples.")] = 0,
     uncertainty: deciding.Uncertainty = False,
     reasons: Annotated[int | None, Option(metavar="N", help="Add each row's N strongest reasons.")] = None,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Write the rows back with a prediction for each and, given costs or a threshold, an action."""
     from learnloop.data.reading import as_table
-    from learnloop.data.writing import write_beside
+    from learnloop.data.writing import check_output, write_beside
     from learnloop.decisions.goal import Goal
     from learnloop.evaluation.explain import explain
     from learnloop.loading import load
     from learnloop.uncertainty.belief import Wanted
 
+    check_output(output, [model, *data, costs], rows=True)
     loaded = load(model)
-    table = as_table(data, like=loaded.columns)
+    table = as_table(data, like=loaded.columns, options=reading)
     goal = Goal(costs, threshold, precision, recall, top, positive)
     wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
     [(table, ours)] = deciding.predictions(loaded, lambda: [table], goal, wanted, uncertainty)
     if reasons is not None:
         ours = ours.hstack(explain(loaded, loaded.summaries, table, reasons, loaded.evaluation.positive))
-    write_beside(table, ours, output)
+    write_beside(table, ours, output, loaded.target.column)

@@ -4,24 +4,29 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli import printing
+from learnloop.cli.reading_options import with_read_options
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
 
+@with_read_options
 def show(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn --models`.")],
     data: Annotated[
-        Path | None, Argument(metavar="[DATA]", help="Rows whose nearest neighbours or hidden units to write.")
+        list[Path] | None, Argument(metavar="[DATA...]", help="Rows whose nearest neighbours or hidden units to write.")
     ] = None,
     layer: Annotated[int | None, Option(help="A network's hidden layer, from 1. [default: the last]")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
     as_json: printing.AsJson = False,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Print a readable model in full: its rules, formula, layers or boundary."""
     from learnloop.data.reading import as_table
-    from learnloop.data.writing import write_beside
+    from learnloop.data.writing import check_output, write_beside
     from learnloop.loading import load
     from learnloop.supervised.inner_workings import workings
 
+    check_output(output, [model, *(data or ())], rows=True)
     loaded = load(model)
     if data is None and (output or layer is not None):
         raise LearnloopError("--output and --layer apply to rows. Name a DATA file after the model.")
@@ -37,7 +42,7 @@ def show(
     if data is None:
         printing.show("\n\n".join(map(str, loaded.views)))
         return
-    table = as_table(data, like=loaded.columns)
+    table = as_table(data, like=loaded.columns, options=reading)
     for finding in table.findings:
         printing.note(finding)
     write_beside(*workings(loaded, table, layer), output)

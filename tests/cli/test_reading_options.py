@@ -1,0 +1,56 @@
+import polars as pl
+import pytest
+from support import customers, only, quick_learn
+from typer.testing import CliRunner
+
+import learnloop as ll
+from learnloop.cli.app import app
+
+ROWS = only(customers(60), "churn")
+
+
+def run(*words, **options):
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False, **options)
+
+
+@pytest.fixture
+def files(tmp_path):
+    quick_learn(ROWS, "churn").save(tmp_path / "churn.model")
+    ROWS.write_csv(tmp_path / "rows.csv")
+    return tmp_path / "churn.model", tmp_path / "rows.csv"
+
+
+@pytest.mark.parametrize("command", ["inspect", "learn", "predict", "evaluate", "show"])
+def test_every_command_that_reads_takes_the_options(command):
+    flags = ("encoding", "separator", "decimal", "date-order", "header", "sheet", "missing", "type")
+    assert all(f"--{flag} " in run(command, "--help").stdout for flag in flags)
+
+
+def test_the_options_given_to_learn_reach_the_model(files):
+    model, data = files
+    options = "--missing", "tenure=0", "--missing", "tbd", "--type", "tenure=category", "--keep", "tenure"
+    run("learn", data, "--target", "churn", "-o", model, "--models", "linear", *options)
+    tenure = next(column for column in ll.load(model).columns if column.name == "tenure")
+    assert (tenure.kind, tenure.missing) == ("category", ("0", "tbd"))
+
+
+def test_standard_input_and_several_files_are_read(files):
+    model, data = files
+    once = run("predict", model, data).stdout
+    assert run("predict", model, "-", input=data.read_bytes()).stdout == once
+    assert pl.read_csv(run("predict", model, data, data).stdout.encode()).height == 2 * ROWS.height
+
+
+def test_no_command_writes_over_its_inputs(files):
+    model, data = files
+    before = model.read_bytes(), data.read_bytes()
+    for words in (
+        ("predict", model, data, "-o", data),
+        ("predict", model, data, "-o", model),
+        ("learn", data, "--target", "churn", "-o", data),
+        ("inspect", data, "--report", data),
+        ("evaluate", model, data, "--report", model),
+    ):
+        with pytest.raises(ll.LearnloopError, match="also an input"):
+            run(*words)
+    assert (model.read_bytes(), data.read_bytes()) == before
