@@ -43,7 +43,7 @@ def test_limits_are_met_at_the_least_total_cost(models):
 
 
 def test_a_cost_reads_amounts_as_they_were_typed(models, tmp_path):
-    FRESH.with_columns(value=pl.format("{}.00", "value")).write_csv(tmp_path / "new.csv")
+    FRESH.with_columns(value=pl.format("${}.00", "value")).write_csv(tmp_path / "new.csv")
     assert_frame_equal(models["tier"].decide(tmp_path / "new.csv", COSTS), models["tier"].decide(FRESH, COSTS))
 
 

@@ -1,7 +1,7 @@
 """Deciding by least expected cost: an action for each row of classes, or a quantity for each row of numbers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.reading import as_table
+from learnloop.data.names import match_names
 from learnloop.data.table import Table
+from learnloop.data.tabulating import type_afresh, type_like
 from learnloop.data.target import Target
 from learnloop.decisions.formula import Formula
 from learnloop.decisions.limits import Limit
@@ -29,9 +30,9 @@ class Tariff:
     def __init__(self, formulas: Iterable[Formula], target: Target) -> None:
         self.readers = {name: formula for formula in formulas for name in formula.columns.values()}
         self._typed: dict[str, Column] = {}
-        if formula := self.readers.get(target.name):
+        if leaks := [formula for name, formula in self.readers.items() if match_names([name], [target.name])]:
             raise LearnloopError(
-                f"{formula.place} reads {target.name!r}, the target, which is not known when deciding. "
+                f"{leaks[0].place} reads {target.name!r}, the target, which is not known when deciding. "
                 "Use the other columns alone."
             )
 
@@ -52,15 +53,29 @@ class Tariff:
             )
         if name in table.values:
             return table.values[name]
-        if name not in (names := table.cells.columns):
+        if not (own := match_names([name], names := table.cells.columns).get(name)):
             raise DataError(f"{place} reads the column {name!r}, which the data lacks. {suggestion(name, names)}")
-        cells = table.cells.to_series(names.index(name)).to_frame()
-        typed = as_table(cells, like=[self._typed[name]] if name in self._typed else None)
+        learned = {given: table.columns[known] for known, given in match_names(table.columns, names).items()}
+        typed = _read_alone(table, own, learned.get(own) or self._typed.get(own))
         warn(typed.findings)
-        if name not in typed.values or typed.values[name].null_count() == len(table):
-            return pl.Series(name, [None] * len(table))
-        self._typed[name] = typed.columns[name]
-        return typed.values[name]
+        if not typed.values[own].count():
+            return pl.Series([None] * len(table))
+        self._typed[own] = typed.columns[own]
+        return typed.values[own]
+
+
+def _read_alone(table: Table, name: str, like: Column | None) -> Table:
+    """Type one more of a table's columns, under whichever of the user's reading options concern it."""
+    origin = replace(table.origin, findings=())
+    if like:
+        return type_like(table.cells, origin, [replace(like, name=name)])
+    options = replace(
+        origin.options,
+        types={given: kind for given, kind in origin.options.types.items() if match_names([given], [name])},
+        missing=[word for given, word in origin.options.missing_words if not given or match_names([given], [name])],
+    )
+    cells = table.cells.to_series(table.cells.columns.index(name)).to_frame()
+    return type_afresh(cells, replace(origin, options=options))
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,9 @@ def _batch(model: "Model", table: Table) -> pl.DataFrame:
         views = views + doubt.inflation * (blended - blended.mean(axis=0))
     views = np.array([model.output.expected(view) for view in views])
     if isinstance(belief, Distribution):
-        noise, ignorance = split_deviation(belief.deviation(), views, strangeness, float(model.held_out.labels.std()))
+        noise, ignorance = split_deviation(
+            belief.deviation(), views, strangeness, float(model.held_out.labels.std()), model.rows
+        )
     else:
-        noise, ignorance = split_entropy(belief, views, strangeness, model.prior)
+        noise, ignorance = split_entropy(belief, views, strangeness, model.prior, model.rows)
     return pl.DataFrame([noise, ignorance, strangeness > 1, blamed], schema=_SCHEMA, orient="col")

@@ -9,25 +9,29 @@ import numpy as np
 from learnloop.arrays import Floats
 
 
-def split_deviation(deviation: Floats, views: Floats, strangeness: Floats, prior: float) -> tuple[Floats, Floats]:
+def split_deviation(
+    deviation: Floats, views: Floats, strangeness: Floats, prior: float, rows: int
+) -> tuple[Floats, Floats]:
     """Return noise and ignorance as standard deviations.
 
     `deviation` is that of each row's distribution, `prior` that of all the labels, and `views` has the shape
     (view, row, 1): the predictions that other samples of as many rows might have led to.
     """
-    disagreement = views[:, :, 0].var(axis=0)
+    disagreement = np.maximum(views[:, :, 0].var(axis=0), deviation**2 / rows)  # Even a plain mean is this unsure.
     # Held-out errors hold both, so noise is what disagreement leaves of them.
     noise = np.maximum(deviation**2 - disagreement, deviation**2 / 4)
     return np.sqrt(noise), np.sqrt(disagreement + _remoteness(strangeness) * prior**2)
 
 
-def split_entropy(probabilities: Floats, views: Floats, strangeness: Floats, prior: Floats) -> tuple[Floats, Floats]:
+def split_entropy(
+    probabilities: Floats, views: Floats, strangeness: Floats, prior: Floats, rows: int
+) -> tuple[Floats, Floats]:
     """Return noise and ignorance in bits. `views` has the shape (view, row, class).
 
     Disagreement is the mutual information of view and class, as in Depeweg et al. (2018), Decomposition of Uncertainty.
     """
     total = entropy(probabilities)
-    disagreement = np.clip(entropy(views.mean(axis=0)) - entropy(views).mean(axis=0), 0, total)
+    disagreement = np.clip(entropy(views.mean(axis=0)) - entropy(views).mean(axis=0), total / rows, total)
     return total - disagreement, disagreement + _remoteness(strangeness) * entropy(prior)
 
 

@@ -17,6 +17,7 @@ from learnloop.models.lowering import Builder, Tensor, side_by_side
 
 _FOLDS = 5
 _PENALTIES = np.array([15, 60, 250, 1000, 1e5], dtype=np.float32)
+_CHARGES = np.array([3, 2.5, 2, 1.5, 0])  # The held-out likelihood that a looser penalty must gain, or it is luck.
 _MOST_NUMBERS = 40
 _PREDICTION_KNOTS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 _NUMBER_KNOTS = (0, 0.1, 0.5, 0.9, 1)
@@ -99,7 +100,8 @@ def fit_scale(
     held_out = np.empty((len(design), len(_PENALTIES)))
     for index, (slopes, bias) in enumerate(fits):
         held_out[fold == index] = design[fold == index] @ slopes + bias
-    best = int((weights @ (held_out + np.minimum(sizes[:, None] * np.exp(-held_out), 3 * _LARGEST_PULL))).argmin())
+    losses = weights @ (held_out + np.minimum(sizes[:, None] * np.exp(-held_out), 3 * _LARGEST_PULL))
+    best = int((losses + _CHARGES).argmin())
     slopes, bias = np.array([fit[0][:, best] for fit in fits]).T, np.array([fit[1][best] for fit in fits])
 
     logs, effects = (design @ slopes + bias).T.copy(), Lookup([], [])
