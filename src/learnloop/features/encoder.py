@@ -43,7 +43,7 @@ class Encoder:
 
     def transform(self, *parts: Inputs) -> list[Floats]:
         builder = Builder()
-        graph = builder.finish(self.lower(builder), threads=1)
+        graph = builder.finish(self.lower(builder))
 
         def encode(inputs: Inputs) -> Floats:
             pieces = (slice(start, start + _PIECE_ROWS) for start in range(0, len(inputs) or 1, _PIECE_ROWS))

@@ -16,7 +16,6 @@ class Graph:
     """A serialised ONNX model. Its first output is the usual one."""
 
     onnx: bytes
-    threads: int = 0  # Zero is all the cores.
 
     def run(self, inputs: Mapping[str, Array], output: int = 0) -> Floats:
         session, names, outputs = self._session
@@ -29,11 +28,11 @@ class Graph:
                 "The model's graph refers to other files, so learnloop did not make it. Do not use it."
             )
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self.threads
+        # Waking a second thread costs more than one row does. Large tables run batches side by side instead.
+        options.intra_op_num_threads = 1
         options.log_severity_level = 4
         # Lowering leaves little to fuse, and the search for it slows every start.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry("session.load_model_format", "ONNX")
         try:
             session = onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
@@ -42,7 +41,7 @@ class Graph:
         return session, [given.name for given in session.get_inputs()], [given.name for given in session.get_outputs()]
 
     def __getstate__(self) -> dict[str, object]:
-        return {"onnx": self.onnx, "threads": self.threads}  # A session cannot be copied.
+        return {"onnx": self.onnx}  # A session cannot be copied.
 
     def __repr__(self) -> str:
         return f"Graph({len(self.onnx):,} bytes)"

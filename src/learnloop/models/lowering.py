@@ -67,11 +67,11 @@ class Builder:
                 node.attribute.append(helper.make_attribute(name, plain))
         return Tensor(self, node.output[0])
 
-    def finish(self, *outputs: "Tensor", threads: int = 0) -> Graph:
+    def finish(self, *outputs: "Tensor") -> Graph:
         for output in outputs:
             result = self.op("Identity", output)
             self._graph.output.append(helper.make_tensor_value_info(result.name, TensorProto.FLOAT, [None, None]))
-        return Graph(self._model.SerializeToString(), threads)
+        return Graph(self._model.SerializeToString())
 
 
 def _fingerprint(value: Any) -> tuple[object, ...]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from learnloop.arrays import Array, Floats
+from learnloop.arrays import Array, Bools, Floats
 from learnloop.models.objectives import Objective
 
-_CAUTION = 10.0  # The pull towards equal weights, in rows' worth of loss. It matters only on small tables.
-_SMALLEST_SHARE = 0.04
+_CAUTION = 30.0  # The pull towards even weights, in squared standard errors of the loss. It fades as rows grow.
+_SMALLEST_SHARE = 0.07
+_MOST_MEMBERS = 10
 _MOST_SCORES = 150_000
 
 
@@ -33,30 +34,39 @@ def fit_blend(members: Floats, labels: Array, weights: Floats, objective: Object
     if not len(members):
         return Blend(np.zeros(0), prior)
     rows = slice(None, None, 1 + members[0].size // _MOST_SCORES)
-    labels, weights = labels[rows], weights[rows]
+    labels, weights = labels[rows], weights[rows] / weights[rows].sum()
     gains = (members[:, rows] - prior.astype(np.float32)).reshape(len(members), -1)
-    unit = min(weights @ objective.loss(gain.reshape(len(labels), -1) + prior, labels) for gain in gains) + 1e-9
+    losses = np.array([objective.loss(scores[rows], labels) for scores in members])
+    means = losses @ weights + 1e-9
+    best = means.argmin()
+    noise = max(float(weights**2 @ (losses[best] / means[best] - 1) ** 2), 1e-8)  # The relative error, squared.
+    # Members that the rows cannot tell from the best are presumed to deserve as much weight.
+    presumed = np.exp((1 - means / means[best]) / (1.5 * noise**0.5))
 
-    def solve(kept: Array, start: Floats) -> Floats:
-        chosen = gains[kept]
+    def solve(kept: Bools) -> tuple[Floats, float]:
+        chosen, even = gains[kept], (presumed[kept] + 1e-9) / (presumed[kept] + 1e-9).sum()
 
         def loss(point: Floats) -> tuple[float, Floats]:
-            scores = (point[:-1].astype(np.float32) @ chosen).reshape(len(labels), -1) + (prior + point[-1])
-            slopes = objective.gradient(scores, labels) * weights[:, None]
-            uneven = point[:-1] - point[:-1].mean()
-            caution, excess = _CAUTION / len(labels), point[:-1].sum() - 1
-            value = weights @ objective.loss(scores, labels) / unit + caution * (uneven @ uneven + 0.2 * excess**2)
-            by_member = chosen @ slopes.ravel().astype(np.float32) / unit + 2 * caution * (uneven + 0.2 * excess)
-            return value, np.append(by_member, slopes.sum() / unit)
+            shares, pull = point[:-1], _CAUTION * noise
+            scores = (shares.astype(np.float32) @ chosen).reshape(len(labels), -1) + (prior + point[-1])
+            slopes = objective.gradient(scores, labels) * (weights / means[best])[:, None]
+            uneven, excess = shares - even * shares.sum(), shares.sum() - 1
+            value = weights @ objective.loss(scores, labels) / means[best] + pull * (uneven @ uneven + 0.1 * excess**2)
+            by_member = chosen @ slopes.ravel().astype(np.float32) + 2 * pull * (uneven - uneven @ even + 0.1 * excess)
+            return value, np.append(by_member, slopes.sum())
 
         bounds = [(0, None)] * len(chosen) + [(None, None)]
         options = {"ftol": 1e-6, "maxiter": 40}
-        return minimize(loss, np.append(start, 0), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        point = minimize(loss, np.append(even, 0), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        blend = np.zeros(len(members))
+        blend[kept] = point[:-1]
+        return blend, point[-1]
 
-    point = solve(np.ones(len(members), dtype=bool), np.full(len(members), 1 / len(members)))
-    blend = point[:-1].copy()
-    kept = blend >= min(_SMALLEST_SHARE * blend.sum(), blend.max())
+    blend, shift = solve(np.ones(len(members), dtype=bool))
+    # Slight members are pruned, weakest first, until they would take a sixth of the weight with them.
+    order = np.argsort(blend, kind="stable")
+    slight = order[(blend[order] < _SMALLEST_SHARE * blend.sum()) & (blend[order].cumsum() < blend.sum() / 6)]
+    kept = ~np.isin(np.arange(len(members)), [*slight, *order[:-_MOST_MEMBERS]])
     if blend[~kept].any():
-        point = solve(kept, blend[kept])
-        blend[kept], blend[~kept] = point[:-1], 0
-    return Blend(blend, prior * (1 - blend.sum()) + point[-1])
+        blend, shift = solve(kept)
+    return Blend(blend, prior * (1 - blend.sum()) + shift)

@@ -80,7 +80,7 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
     total = builder.input("numbers").for_each_row(blend.bias)
     members, lowered = [], []
     for (candidate, group), weight, own_scores in zip(repeats.items(), blend.weights, scores, strict=True):
-        pipelines = [pipeline for bag in group for pipeline in bag.pipelines]
+        pipelines = group[0].pipelines  # Repeats steady the weights. Shipping them too would gain little for the time.
         if weight:
             each = lower_each(pipelines, builder)
             total += reduce(add, each) * (weight / len(each))

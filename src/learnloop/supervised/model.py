@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from learnloop.archive.file import write_archive
 from learnloop.arrays import Floats, Ints
+from learnloop.cores import cores
 from learnloop.data.columns import Column
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
@@ -37,7 +39,7 @@ from learnloop.supervised.views import View
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns, beyond_evidence
 from learnloop.uncertainty.distribution import Distribution
 
-BATCH_ROWS = 4096
+BATCH_ROWS = 1024
 
 
 @frozen
@@ -88,8 +90,9 @@ class Model:
 
     def _scores(self, table: Table) -> Floats:
         if len(table) > BATCH_ROWS:
-            starts = range(0, len(table), BATCH_ROWS)
-            return np.concatenate([self._scores(table.take(slice(start, start + BATCH_ROWS))) for start in starts])
+            batches = [table.take(slice(start, start + BATCH_ROWS)) for start in range(0, len(table), BATCH_ROWS)]
+            with ThreadPoolExecutor(cores()) as pool:
+                return np.concatenate(list(pool.map(self._scores, batches)))
         if not len(table):
             return np.empty((0, {0: 2, 2: 1}.get(len(self.target.classes), len(self.target.classes))))
         return self.graph.run(self.featurizer.transform(table).feeds())

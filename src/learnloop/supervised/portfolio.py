@@ -4,16 +4,18 @@ Cheap candidates go first, so that a short budget still gives a model and the ti
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from learnloop.cores import cores
 from learnloop.features.encoding import Encoding
 from learnloop.models import Boosting, Linear, Network
 from learnloop.supervised.bag import Bag
 from learnloop.supervised.recipe import Candidate, Run, Training
-from learnloop.supervised.scheduler import Entry, cores
+from learnloop.supervised.scheduler import Entry
 from learnloop.supervised.shape import Shape
 
 SMALL_ROWS = 2500
@@ -22,18 +24,21 @@ _MANY_CLASSES = 12
 _PAIRS = 10
 _MOST_RAMPS = 600  # Over all columns.
 _SEARCH_SECONDS = 45  # The least budget at which further settings are drawn at random.
-_FRUITLESS_DRAWS = 20
+_MOST_DRAWS = 200
+_FRUITLESS_RUNS = 20
+_LEFTOVER = 0.01  # The share of a candidate that runs only in the time that others leave.
 
 
 def plan_folds(shape: Shape, seconds: float, seed: int) -> Training:
     """Cross-validate where the time allows. Otherwise make fewer fits, each on more of the rows."""
-    rounds = seconds * cores() / shape.round_seconds(shape.rows)
+    work = seconds * cores()
+    rounds, setups = work / shape.round_seconds(shape.rows), work / shape.setup_seconds(shape.rows)
     if shape.rows < SMALL_ROWS:
-        folds = parts = 5 if rounds > 1000 else 3
-    elif rounds > 5000:
-        folds = parts = 6
+        folds = parts = 5 if rounds > 400 else 3
+    elif rounds > 5000 and setups > 80:
+        folds = parts = 6 if rounds > 12_000 else 4
     else:
-        folds, parts = (4, 6) if rounds > 1600 else (2, 8)
+        folds, parts = (4, 6) if rounds > 1600 and setups > 50 else (2, 8)
     if shape.chronological:  # The fit on all rows is shipped, so further folds add only to the score's precision.
         folds, parts = min(folds, 3), max(parts, 8)
     parts = max(parts, min(folds * shape.rows // _ENOUGH_JUDGED_ROWS, 50))
@@ -41,26 +46,32 @@ def plan_folds(shape: Shape, seconds: float, seed: int) -> Training:
 
 
 def default_portfolio(shape: Shape, training: Training, seconds: float, finished: Sequence[Bag]) -> list[Entry]:
-    """`finished` grows as candidates finish, which lets a long search notice that it has stopped improving."""
+    """`finished` grows as candidates finish, so that later entries can tell whether they are worth their time."""
     planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts)
-    small = shape.rows < SMALL_ROWS
-    entries = list(planner.for_few_rows() if small else planner.for_many_rows(seconds))
+    per_fold = seconds * cores() / (training.folds + 1.5 * training.refit)
+    if shape.rows < SMALL_ROWS:
+        entries = list(planner.for_few_rows())
+        entries += [Entry(partial(_again, finished, index), _LEFTOVER) for index in range(len(entries))]
+    else:
+        entries = list(planner.for_many_rows(per_fold, patient=seconds >= _SEARCH_SECONDS))
     if seconds >= _SEARCH_SECONDS:
-        affordable = seconds * cores() / training.folds / (shape.round_seconds(planner.rows) * 1000 + 0.1)
         rng = np.random.default_rng(training.seed)
-        share = sum(entry.share for entry in entries) / 5
-        for _ in range(min(int(affordable) - 5, 200)):
-            entries.append(Entry(_while_improving(planner.drawn(rng).plan, finished), share))
+        affordable = per_fold / (3 * shape.setup_seconds(planner.rows) + 800 * shape.round_seconds(planner.rows) + 0.1)
+        for _ in range(min(int(affordable) - 4, _MOST_DRAWS)):
+            entries.append(Entry(partial(_while_improving, planner.drawn(rng), finished), 2))
     return entries
 
 
-def _while_improving(plan: Callable[[float], Run | None], finished: Sequence[Bag]) -> Callable[[float], Run | None]:
-    def planned(seconds: float) -> Run | None:
-        losses = [bag.curves[1].min() for bag in finished]
-        since_best = len(losses) - 1 - np.argmin(losses) if losses else 0
-        return None if since_best > _FRUITLESS_DRAWS else plan(seconds)
+def _again(finished: Sequence[Bag], index: int, seconds: float) -> Run | None:
+    """Repeat a candidate on a fresh deal of the folds, if there is time to do it in full."""
+    if index >= len(finished) or (first := finished[index]).run.repeat or first.out_of_time:
+        return None
+    return replace(first.run, repeat=1, steps=()) if first.seconds / len(first.run.steps) < seconds else None
 
-    return planned
+
+def _while_improving(entry: Entry, finished: Sequence[Bag], seconds: float) -> Run | None:
+    losses = [bag.curves[1].min() for bag in finished]
+    return None if losses and len(losses) - np.argmin(losses) > _FRUITLESS_RUNS else entry.plan(seconds)
 
 
 @dataclass(frozen=True)
@@ -69,33 +80,38 @@ class _Planner:
     rows: int  # That each fit learns from.
 
     def for_few_rows(self) -> Iterator[Entry]:
-        """Noise rules here, so models are small, and each is fitted on two deals of the folds."""
+        """Noise rules here, so the candidates are small and unlike each other."""
         skewed = self.shape.skewed
-        network = Network(layers=(64, 64), epochs=40, rate=0.01, decay=0.3, dropout=0.15, batch=64)
-        for repeat in range(2):
-            entries = [
-                self.linear(1, ramps=4, log=skewed),
-                self.boosting(2, Boosting(rate=0.06, leaves=6, leaf_rows=5, column_share=0.3), log=skewed),
-                self.network(2, network, ramps=4),
-                self.boosting(2, Boosting(rate=0.07, leaves=16, leaf_rows=3, column_share=0.4, random_splits=True)),
-            ]
-            yield from (_again(entry, repeat) for entry in entries)
+        yield self.linear(1, ramps=4, log=skewed)
+        yield self.network(1.5, Network((128,), epochs=60, rate=0.004, decay=0.5, dropout=0.3, batch=64), ramps=12)
+        yield self.boosting(2, Boosting(rate=0.1, leaves=4, leaf_rows=3, row_share=0.6, column_share=0.4), log=skewed)
+        yield self.network(2, Network((96, 96), 60, rate=0.01, decay=0.3, dropout=0.1, batch=64), ramps=0, log=skewed)
+        yield self.boosting(3, Boosting(rate=0.05, leaves=20, leaf_rows=10, row_share=0.7, column_share=0.5, l2=5))
+        yield self.boosting(3, Boosting(rate=0.08, leaves=16, leaf_rows=3, column_share=0.4, random_splits=True))
 
-    def for_many_rows(self, seconds: float) -> Iterator[Entry]:
-        shape, skewed = self.shape, self.shape.skewed
-        slowest = 0.05 if seconds < _SEARCH_SECONDS else 0.03
-        yield self.linear(0.4 + min(shape.tokens * shape.outputs / 100, 6), ramps=8, log=False)
+    def for_many_rows(self, seconds: float, patient: bool) -> Iterator[Entry]:
+        """`seconds` is each fold's time for all the candidates together."""
+        shape = self.shape
+        # Every candidate encodes the rows afresh, so there are fewer of them when that is much of the time.
+        room = seconds / shape.setup_seconds(self.rows)
+        if shape.tokens or room > 20:
+            yield self.linear(0.5 + min(shape.tokens * shape.outputs / 100, 8), ramps=8, log=False)
         if shape.outputs >= _MANY_CLASSES:  # Boosting's cost grows with the classes, and a network's hardly does.
             yield self.network(8, Network((256, 256, 256), epochs=250, rate=0.015, decay=0.15, dropout=0.1), ramps=0)
             yield self.boosting(1, Boosting(rate=0.1, leaves=24, leaf_rows=5, row_share=1, column_share=0.4))
             return
-        shallow = Boosting(rate=1.4 * slowest, leaves=14, leaf_rows=5, row_share=1, column_share=0.4)
-        deep = Boosting(rate=slowest, leaves=70, leaf_rows=6, row_share=0.85, column_share=0.55)
-        if self.rows > 100_000:
-            deep = replace(deep, leaf_rows=40, row_share=1)
-        yield self.boosting(3, deep, log=skewed)
-        yield self.boosting(1.5, shallow)
-        yield self.network(3, Network(epochs=60, rate=0.012, decay=0.2, dropout=0.08), ramps=24)
+        rate, bins = 0.035 if patient else 0.05, 255 if self.rows < 100_000 else 127
+        # A tree for each class leaves few rows of a class in each leaf, so those trees are kept smaller.
+        leaves, leaf_rows, l2 = (70, 6 + self.rows // 6000, 1) if shape.outputs == 1 else (24, 10, 5)
+        deep = Boosting(rate, leaves, leaf_rows=leaf_rows, row_share=0.85, column_share=0.55, l2=l2, bins=bins)
+        shallow = replace(deep, rate=rate + 0.03, leaves=leaves // 5 + 1, leaf_rows=5, row_share=1, column_share=0.4)
+        network = Network(epochs=60, rate=0.012, decay=0.2, dropout=0.08)
+        yield self.boosting(3.5, deep, log=shape.skewed)
+        if room > 14:
+            yield self.boosting(1.5, shallow)
+        if room > 6:
+            yield self.network(3, network, ramps=24 if room > 20 else 4)
+        yield self.boosting(_LEFTOVER, replace(deep, leaf_rows=3, column_share=0.4, random_splits=True), spare=True)
 
     def drawn(self, rng: np.random.Generator) -> Entry:
         def between(low: float, high: float) -> float:
@@ -131,7 +147,7 @@ class _Planner:
         encoding = Encoding(smooth=True, ramps=self._ramps(ramps), ramp_height=0.7, embeddings=True, pairs=_PAIRS)
         return Entry(lambda seconds: self._run(Candidate(recipe, encoding, log), seconds), share)
 
-    def boosting(self, share: float, recipe: Boosting, log: bool = False) -> Entry:
+    def boosting(self, share: float, recipe: Boosting, log: bool = False, spare: bool = False) -> Entry:
         assert isinstance(recipe.leaves, int)
         assert isinstance(recipe.rate, float)
         leaves, slowest = recipe.leaves, recipe.rate
@@ -139,7 +155,7 @@ class _Planner:
         def plan(seconds: float) -> Run | None:
             rows = self._affordable_rows(seconds) or self.rows
             rounds = (seconds - self.shape.setup_seconds(rows)) / self.shape.round_seconds(rows, leaves)
-            if rounds < 8:
+            if rounds < (150 if spare else 8):
                 return None
             # Fewer rounds must take longer strides to get as far.
             rate = next((rate for rate in (slowest, 0.08, 0.12, 0.18) if rate >= slowest and rate * rounds >= 14), 0.25)
@@ -159,8 +175,3 @@ class _Planner:
     def _ramps(self, wanted: int) -> int:
         ramps = min(wanted, _MOST_RAMPS // max(self.shape.numbers, 1))
         return ramps if ramps >= 3 else 0
-
-
-def _again(entry: Entry, repeat: int) -> Entry:
-    """Repeats come after every first fit, and take only the time that those leave."""
-    return Entry(lambda seconds: (run := entry.plan(seconds)) and replace(run, repeat=repeat), entry.share / 4**repeat)

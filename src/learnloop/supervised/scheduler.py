@@ -1,7 +1,6 @@
 """Running candidates over the folds, on every core, until the portfolio or the time runs out."""
 
 import math
-import os
 import threading
 import time
 from collections import deque
@@ -13,6 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from learnloop.cores import cores
 from learnloop.data.splits import Fold
 from learnloop.findings import Finding
 from learnloop.supervised.bag import Bag, stopping_stages
@@ -28,10 +28,6 @@ class Entry:
 
     plan: Callable[[float], Run | None]
     share: float = 1.0  # Of the time that is left when its turn comes, against the shares of those after it.
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def folds_of(problem: Problem, training: Training, repeat: int = 0) -> list[Fold]:

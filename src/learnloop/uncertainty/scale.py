@@ -90,7 +90,7 @@ def fit_scale(
     curves = Curves.fit(values, np.append(0, 1 + _telling(inputs.numbers, sizes)))
     builder = Builder()
     prior = curves.prior().astype(np.float32)
-    design = builder.finish(curves.lower(builder.input("values")) @ prior, threads=1).run({"values": values})
+    design = builder.finish(curves.lower(builder.input("values")) @ prior).run({"values": values})
     centre = weights @ design / len(design)
     design -= centre
 
