@@ -33,12 +33,18 @@ Uncertainty = Annotated[bool, Option("--uncertainty", help="Add noise and ignora
 
 
 def predictions(
-    model: "Model", batches: Callable[[], Iterable["Table"]], goal: "Goal", wanted: "Wanted", uncertainty: bool
+    model: "Model",
+    batches: Callable[[], Iterable["Table"]],
+    goal: "Goal",
+    wanted: "Wanted",
+    uncertainty: bool,
+    reasons: int | None = None,
 ) -> Iterator[tuple["Table", "pl.DataFrame"]]:
     """Yield each batch with our columns for it, noting what was found on the way."""
     from dataclasses import replace
 
     from learnloop.decisions.rule import decide_batches
+    from learnloop.evaluation.explain import explain
     from learnloop.supervised.doubt import uncertainty_columns
     from learnloop.uncertainty.belief import belief_columns, beyond_evidence
     from learnloop.uncertainty.distribution import generator
@@ -53,4 +59,7 @@ def predictions(
             if remark not in told:
                 told.add(remark)
                 note(remark)
-        yield table, ours.hstack(decided.columns.get_columns())
+        ours = ours.hstack(decided.columns.get_columns())
+        if reasons is not None:
+            ours = ours.hstack(explain(model, model.summaries, table, reasons, model.evaluation.positive))
+        yield table, ours

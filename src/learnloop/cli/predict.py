@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -29,19 +30,16 @@ def predict(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write the rows back with a prediction for each and, given costs or a threshold, an action."""
-    from learnloop.data.reading import as_table
-    from learnloop.data.writing import check_output, write_beside
+    from learnloop.data.batches import read_batches
+    from learnloop.data.writing import check_output, write_batches
     from learnloop.decisions.goal import Goal
-    from learnloop.evaluation.explain import explain
     from learnloop.loading import load
     from learnloop.uncertainty.belief import Wanted
 
     check_output(output, [model, *data, costs], rows=True)
     loaded = load(model)
-    table = as_table(data, like=loaded.columns, options=reading)
     goal = Goal(costs, threshold, precision, recall, top, positive)
     wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
-    [(table, ours)] = deciding.predictions(loaded, lambda: [table], goal, wanted, uncertainty)
-    if reasons is not None:
-        ours = ours.hstack(explain(loaded, loaded.summaries, table, reasons, loaded.evaluation.positive))
-    write_beside(table, ours, output, loaded.target.column)
+    batches = partial(read_batches, data, loaded.columns, reading)
+    predicted = deciding.predictions(loaded, batches, goal, wanted, uncertainty, reasons)
+    write_batches(predicted, output, loaded.target.column)

@@ -6,9 +6,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import polars as pl
 
@@ -18,6 +21,8 @@ from learnloop.data.conforming import as_text, is_scalar
 from learnloop.data.numbers import parse_number
 from learnloop.data.table import Origin, Table
 from learnloop.errors import LearnloopError
+
+Columns: TypeAlias = dict[str, pl.Series]
 
 FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".xlsx", ".parquet", ".jsonl", ".json")
 
@@ -52,39 +57,80 @@ def write_beside(table: Table, ours: pl.DataFrame, path: Path | None, label: Col
 
     `label` is the target's column, so that predictions of true and false are spelled as its cells were.
     """
-    check_output(path, table.origin.paths, rows=True)
-    columns = {cells.name: cells.alias("cell") for cells in table.cells.get_columns()}
+    write_batches([(table, ours)], path, label)
+
+
+def write_batches(
+    batches: Iterable[tuple[Table, pl.DataFrame]], path: Path | None, label: Column | None = None
+) -> None:
+    """Do `write_beside` for one or more batches of rows, holding no more than two of them at once."""
+    rest = iter(batches)
+    ahead = deque(islice(rest, 2))
+    origin, several = ahead[0][0].origin, len(ahead) > 1
+    check_output(path, origin.paths, rows=True)
     suffix = "" if path is None or str(path) == "-" else path.suffix.lower()
     delimited = suffix not in (".xlsx", ".parquet", ".jsonl", ".json")
-    if table.origin.untyped and not delimited:
+    # Among several batches text stays text: one of them cannot show that a whole column is plain numbers.
+    retype = origin.untyped and not delimited and not several
+    every = chain((ahead.popleft() for _ in range(len(ahead))), rest)
+    parts = (_beside(table, ours, label if delimited else None, retype) for table, ours in every)
+
+    if path is None or not suffix:
+        sys.stdout.flush()
+        for index, columns in enumerate(parts):
+            sys.stdout.buffer.write(_csv(columns, origin, suffix, headed=not index))
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as file:
+        if delimited:
+            for index, columns in enumerate(parts):
+                text = _csv(columns, origin, suffix, headed=not index)
+                if not (index or text.isascii()):
+                    text = codecs.BOM_UTF8 + text  # Without the mark, Excel garbles accents.
+                file.write(gzip.compress(text, compresslevel=6, mtime=0) if suffix == ".gz" else text)
+        elif suffix == ".xlsx":
+            _write_workbook(_stacked(parts), origin, file)
+        elif suffix == ".parquet":
+            _write_parquet(parts, file, path.expanduser().resolve().parent if several else None)
+        else:
+            _write_json(parts, file, lines=suffix == ".jsonl")
+
+
+def _beside(table: Table, ours: pl.DataFrame, label: Column | None, retype: bool) -> Columns:
+    columns = {cells.name: cells.alias("cell") for cells in table.cells.get_columns()}
+    if retype:
         columns = {name: _numbers_if_plain(cells, table.origin.decimal or ".") for name, cells in columns.items()}
     taken = {name.strip().casefold() for name in columns}
     for cells in ours.get_columns():
         name = cells.name
         while name.casefold() in taken or name in columns:
             name += "_learnloop"
-        if delimited and label and label.truths and cells.name == "prediction" and cells.dtype == pl.Boolean:
+        if label and label.truths and cells.name in ("prediction", "action") and cells.dtype == pl.Boolean:
             cells = cells.replace_strict([False, True], label.truths)
         columns[name] = cells.alias("cell")
+    return columns
 
-    if path is None or not suffix:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(_csv(columns, table.origin, suffix))
-        sys.stdout.buffer.flush()
+
+def _stacked(parts: Iterator[Columns]) -> Columns:
+    """Join batches until they are more than a sheet can hold."""
+    columns = next(parts)
+    for part in parts:
+        columns = {name: pl.concat([cells, part[name]]) for name, cells in columns.items()}
+        if len(next(iter(columns.values()))) > _SHEET_ROWS:
+            break
+    return columns
+
+
+def _write_parquet(parts: Iterator[Columns], file: BinaryIO, spool: Path | None) -> None:
+    """Polars cannot append to a file, so several batches wait as files of their own in the folder `spool`."""
+    frames = (pl.DataFrame({n: _as_json(c) if c.dtype == pl.Object else c for n, c in part.items()}) for part in parts)
+    if spool is None:
+        next(frames).write_parquet(file)
         return
-    with replacing(path) as file:
-        if delimited:
-            text = _csv(columns, table.origin, suffix)
-            text = text if text.isascii() else codecs.BOM_UTF8 + text  # Without the mark, Excel garbles accents.
-            file.write(gzip.compress(text, compresslevel=6, mtime=0) if suffix == ".gz" else text)
-        elif suffix == ".xlsx":
-            _write_workbook(columns, table.origin, file)
-        elif suffix == ".parquet":
-            pl.DataFrame(
-                {name: _as_json(c) if c.dtype == pl.Object else c for name, c in columns.items()}
-            ).write_parquet(file)
-        else:
-            _write_json(columns, file, lines=suffix == ".jsonl")
+    with tempfile.TemporaryDirectory(prefix=".learnloop-", dir=spool) as folder:
+        for index, frame in enumerate(frames):
+            frame.write_parquet(Path(folder, f"{index:09}"))
+        pl.scan_parquet(sorted(Path(folder).iterdir()), glob=False).sink_parquet(file)
 
 
 def _numbers_if_plain(cells: pl.Series, decimal: str) -> pl.Series:
@@ -117,13 +163,13 @@ def _flat(cells: pl.Series) -> pl.Series:
     return as_text(cells) if zoned or cells.dtype in (pl.Duration, pl.Categorical, pl.Enum, pl.Null) else cells
 
 
-def _csv(columns: dict[str, pl.Series], origin: Origin, suffix: str) -> bytes:
+def _csv(columns: Columns, origin: Origin, suffix: str, headed: bool) -> bytes:
     separator = origin.separator if origin.separator and origin.separator.isascii() else ","
     separator = "\t" if suffix == ".tsv" else "," if separator == " " else separator
     header = _defused(pl.Series([origin.header.get(name, name) for name in columns], dtype=pl.String))
     body = pl.DataFrame({str(index): _defused(_flat(cells)) for index, cells in enumerate(columns.values())})
     style: dict[str, Any] = {"separator": separator, "include_header": False, "decimal_comma": origin.decimal == ","}
-    names = pl.DataFrame([header.to_list()], orient="row").write_csv(**style)
+    names = pl.DataFrame([header.to_list()], orient="row").write_csv(**style) if headed else ""
     return (names + body.write_csv(datetime_format="%Y-%m-%d %H:%M:%S%.f", time_format="%H:%M:%S%.f", **style)).encode()
 
 
@@ -136,14 +182,17 @@ def _defused(cells: pl.Series) -> pl.Series:
     return cells.replace(formulas, [f"'{text}" for text in formulas]) if formulas else cells
 
 
-def _write_json(columns: dict[str, pl.Series], file: BinaryIO, lines: bool) -> None:
-    values = ((cells.set(~cells.is_finite(), None) if cells.dtype.is_float() else cells) for cells in columns.values())
-    rows = (_dumps(dict(zip(columns, row, strict=True))) for row in zip(*(v.to_list() for v in values), strict=True))
-    text = "".join(f"{row}\n" for row in rows) if lines else "[" + ",\n".join(rows) + "]\n"
-    file.write(text.encode(errors="replace"))
+def _write_json(parts: Iterator[Columns], file: BinaryIO, lines: bool) -> None:
+    file.write(b"" if lines else b"[")
+    for index, columns in enumerate(parts):
+        values = ((c.set(~c.is_finite(), None) if c.dtype.is_float() else c).to_list() for c in columns.values())
+        rows = (_dumps(dict(zip(columns, row, strict=True))) for row in zip(*values, strict=True))
+        text = "".join(f"{row}\n" for row in rows) if lines else ",\n" * bool(index) + ",\n".join(rows)
+        file.write(text.encode(errors="replace"))
+    file.write(b"" if lines else b"]\n")
 
 
-def _write_workbook(columns: dict[str, pl.Series], origin: Origin, file: BinaryIO) -> None:
+def _write_workbook(columns: Columns, origin: Origin, file: BinaryIO) -> None:
     import xlsxwriter
 
     flat = [_flat(cells) for cells in columns.values()]
