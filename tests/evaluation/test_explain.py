@@ -49,6 +49,11 @@ def test_reasons_name_the_values_and_the_words_that_mattered(models):
     assert max(words, key=words.get) == "note has “furious”"
 
 
+def test_values_are_given_as_they_were_typed(models):
+    row = FRESH.head(1).rename({"fee": "Fee "}).with_columns(pl.lit("$90.50").alias("Fee "))
+    assert "fee = $90.50" in models["spend"].explain(row, reasons=20).row(0)
+
+
 def test_any_class_can_be_explained(models):
     yes, no = (models["churn"].explain(FRESH, label=label) for label in (None, "no"))
     assert (yes["explains"][0], no["explains"][0]) == ("p_yes", "p_no")
@@ -56,7 +61,7 @@ def test_any_class_can_be_explained(models):
 
 
 def test_no_column_name_is_reserved():
-    names = {"tenure": "base", "fee": "x[0]", "plan": "*", "town": "total", "paperless": "total_learnloop"}
+    names = {"tenure": "base", "fee": "^a$", "plan": "*", "town": "total", "paperless": "total_learnloop"}
     table = only(customers(200), "churn").drop("note").rename(names)
     reasons = quick_learn(table, "churn", models=fixed(BOOSTING)).explain(table.head(3)).to_dict()
     effects = np.sum([reasons[name] for name in [*names.values(), "joined"]], axis=0)

@@ -84,6 +84,11 @@ def test_awkward_columns_are_described(rows, tmp_path):
     assert "2024-01-01" in found.values("zoned")
 
 
+def test_a_table_with_no_rows_is_refused():
+    with pytest.raises(ll.LearnloopError, match="no rows"):
+        ll.inspect(TABLE.clear())
+
+
 def test_the_command_prints_json_and_writes_a_report(tmp_path):
     TABLE.write_csv(tmp_path / "t.csv")
     done = run_cli("inspect", "t.csv", "--target", "churn", "--json", "--report", "r.html", cwd=tmp_path)

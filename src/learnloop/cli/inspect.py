@@ -18,6 +18,7 @@ def inspect(
     task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
+    split: Annotated[str, Option(help="How to choose the training rows, as for `learn`.")] = "auto",
     seed: Annotated[int, Option(help="Seeds the choice of training rows.")] = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
@@ -28,7 +29,8 @@ def inspect(
     from learnloop.supervised.inspect import inspect
 
     check_output(report, data)
-    found = inspect(read_table(data, reading), target, task=task, ignore=ignore or (), keep=keep or (), seed=seed)
+    table = read_table(data, reading)
+    found = inspect(table, target, task=task, split=split, ignore=ignore or (), keep=keep or (), seed=seed)
     (show_json if as_json else show)(found)
     if report:
         found.report(report)

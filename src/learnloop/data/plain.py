@@ -19,7 +19,6 @@ _MILLISECONDS = {"datetime": 86_400_000, "time": 3_600_000}
 
 def plain(values: pl.Series, column: Column) -> pl.Series:
     """Return typed values as Float64, Boolean, Datetime by the local clock, Time or String. A model reads the same."""
-    values = values.alias("")  # Polars would take a name such as ^a$ for a pattern.
     match column.kind:
         case "number":
             return values.cast(pl.Float64)
@@ -46,7 +45,7 @@ def blanks(values: pl.Series, column: Column) -> Bools:
     if column.kind in MEASURED:
         return np.isnan(to_numbers(values, column))
     if column.kind == "other":
-        return values.alias("").is_null().to_numpy()
+        return values.is_null().to_numpy()
     return (plain(values, column).str.strip_chars().fill_null("") == "").to_numpy()
 
 

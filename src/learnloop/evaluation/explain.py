@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Floats, Ints
+from learnloop.data.names import match_names
 from learnloop.data.plain import blanks, spell
 from learnloop.data.summaries import ColumnSummary, reference_rows
 from learnloop.data.table import Table
@@ -18,7 +19,7 @@ from learnloop.estimate import figure
 from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
 
-_STEPS_PER_ROW = 400  # About a third of them need a prediction: the rest repeat a row that has one.
+_STEPS_PER_ROW = 280  # About a third of them need a prediction: the rest repeat a row that has one.
 _FEWEST_REFERENCES, _MOST_REFERENCES = 8, 32
 _REASONS_IN_WORDS = 3
 _LONGEST_VALUE = 60
@@ -82,7 +83,9 @@ def _outputs(target: Target, expected: Floats, label: Any) -> Ints:
 
 def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints, most: int) -> list[list[Reason]]:
     """Return each row's strongest reasons. Each credited word of a text is a reason of its own."""
-    typed = {name: table.cells.get_column(name).to_list() for name in names}
+    typed = {
+        name: table.cells.get_column(own).to_list() for name, own in match_names(names, table.cells.columns).items()
+    }
     blank = {name: blanks(table.values[name], table.columns[name]) for name in names}
     ranked = []
     for row, output in enumerate(outputs):

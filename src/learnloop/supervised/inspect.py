@@ -16,6 +16,7 @@ from learnloop.data.splits import Split
 from learnloop.data.summaries import spread_rows, summarise_column
 from learnloop.data.table import Table
 from learnloop.data.target import Target
+from learnloop.errors import DataError
 from learnloop.evaluation import views
 from learnloop.evaluation.views import Crossing, Outcome, Scatter
 from learnloop.findings import Finding
@@ -49,6 +50,8 @@ def inspect(
     the test rows. The other arguments are those of `learn`.
     """
     table, aim = as_table(data), None
+    if not len(table):
+        raise DataError("The table has a header but no rows. Give one with a row for each example.")
     if target is None:
         columns, findings = _inputs(table, ignore, keep)
         seen, chosen = table, None

@@ -57,7 +57,6 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
         findings_section(findings),
         scores_section(evaluation),
         *extra,
-        *([inside_section(model.views)] if data is None else []),
         answers_section(evaluation, held_out),
         sizes_section(target, evaluation, held_out),
         *(_learning(model) if data is None else []),
