@@ -27,6 +27,13 @@ class Blend:
     def scores(self, members: Floats) -> Floats:
         return np.tensordot(self.weights, members, 1) + self.bias
 
+    def as_average(self) -> "Blend":
+        """Keep the members' shares, and drop the correction to their level and spread."""
+        if not len(self.weights):
+            return self
+        shares = self.weights if self.weights.any() else np.ones(len(self.weights))
+        return Blend(shares / shares.sum(), np.zeros_like(self.bias))
+
 
 def fit_blend(members: Floats, labels: Array, weights: Floats, objective: Objective) -> Blend:
     """`members` has the shape (member, row, score column). Members that would get little weight get none."""

@@ -53,6 +53,10 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
             blend = choose_settings(candidates, scores[:, on], rows[on], problem)
         else:
             blend = fit_blend(scores[:, on], labels[on], weights[on], objective)
+        if problem.layout.chronological:
+            # A correction fitted to a few periods follows their level: it tells each fold of its future, and does not
+            # suit the refit, which has seen those periods.
+            return blend.as_average(), plain
         if not classes or stands_alone(candidates, objective):
             return blend, plain
         probabilities = plain.expected(blend.scores(scores[:, on]))
