@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from learnloop import losses as losses
     from learnloop import models as models
+    from learnloop import steps as steps
     from learnloop.data.options import ReadOptions as ReadOptions
     from learnloop.data.reading import read as read
     from learnloop.data.reading import read_table as read_table
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from learnloop.supervised.inspection import Inspection as Inspection
     from learnloop.supervised.learn import learn as learn
     from learnloop.supervised.model import Model as Model
+    from learnloop.supervised.multi_model import MultiModel as MultiModel
     from learnloop.supervised.split import split as split
 
 _HOMES = {
@@ -38,6 +41,7 @@ _HOMES = {
     "LearnloopWarning": "errors",
     "Model": "supervised.model",
     "ModelFileError": "errors",
+    "MultiModel": "supervised.multi_model",
     "ReadOptions": "data.options",
     "Stratified": "data.splits",
     "inspect": "supervised.inspect",
@@ -47,7 +51,7 @@ _HOMES = {
     "read_table": "data.reading",
     "split": "supervised.split",
 }
-_MODULES = ("models",)
+_MODULES = ("losses", "models", "steps")
 
 __all__ = [*_HOMES, *_MODULES]
 

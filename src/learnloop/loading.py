@@ -6,7 +6,11 @@ from typing import Any
 
 from learnloop.archive.file import read_archive
 
-_HOMES = {"Inspection": "learnloop.supervised.inspection", "Model": "learnloop.supervised.model"}
+_HOMES = {
+    "Inspection": "learnloop.supervised.inspection",
+    "Model": "learnloop.supervised.model",
+    "MultiModel": "learnloop.supervised.multi_model",
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from learnloop.cli import demo, evaluate, inspect, learn, predict, show
+from learnloop.cli import demo, evaluate, inspect, learn, predict, prepare, show
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, LearnloopWarning
 
@@ -16,7 +16,16 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help starts twice as fast.
     pretty_exceptions_enable=False,
 )
-for command in (inspect.inspect, learn.learn, predict.predict, evaluate.evaluate, show.show, demo.demo):
+for command in (
+    inspect.inspect,
+    learn.learn,
+    predict.predict,
+    evaluate.evaluate,
+    show.show,
+    prepare.prepare,
+    prepare.rank,
+    demo.demo,
+):
     app.command()(command)
 
 

@@ -22,7 +22,7 @@ def demo() -> None:
     table.tail(100).write_csv(fresh)
 
     note(f"$ {command_line('learn', known, '--target', 'diagnosis', '--seconds', '10', '-o', model)}\n")
-    learn([known], "diagnosis", seconds=10, output=model)
+    learn([known], ["diagnosis"], seconds=10, output=model)
     note(f"\n$ {command_line('evaluate', model, fresh)}\n")
     evaluate(model, [fresh])
     note(f"\n$ {command_line('predict', model, fresh)}    # the first rows, without their own columns\n")

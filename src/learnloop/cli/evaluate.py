@@ -8,6 +8,7 @@ from learnloop.cli import deciding
 from learnloop.cli.inspect import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
+from learnloop.cli.several import OneTarget, narrowed
 from learnloop.data.options import GUESS, ReadOptions
 
 
@@ -24,6 +25,7 @@ def evaluate(
     recall: deciding.Recall = None,
     top: deciding.Top = None,
     positive: deciding.Positive = None,
+    target: OneTarget = None,
     report: ReportFile = None,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
@@ -34,10 +36,13 @@ def evaluate(
     from learnloop.decisions.decide import worth
     from learnloop.decisions.goal import Goal
     from learnloop.loading import load
+    from learnloop.supervised.multi_model import MultiModel
 
     check_output(report, [model, *(data or ()), costs])
-    loaded, goal = load(model), Goal(costs, threshold, precision, recall, top, positive)
-    table = as_table(data, like=(*loaded.columns, loaded.target.column), options=reading) if data else None
+    goal = Goal(costs, threshold, precision, recall, top, positive)
+    loaded = narrowed(load(model), target, needs_one=bool(goal))
+    labels = loaded.label_columns if isinstance(loaded, MultiModel) else [loaded.target.column]
+    table = as_table(data, like=(*loaded.columns, *labels), options=reading) if data else None
     judged = worth(loaded, goal, table, loaded.evaluation.terms) if goal else None
     evaluation = loaded.evaluation if table is None else loaded.evaluate(table)
     if as_json:
@@ -45,5 +50,5 @@ def evaluate(
     else:
         show(f"{evaluation}\n\n{replace(judged, findings=())}" if judged else evaluation)
     if report:
-        loaded.report(report, table, worth=judged)
+        loaded.report(report, table, **({"worth": judged} if judged else {}))
         note(f"Wrote {report}.")

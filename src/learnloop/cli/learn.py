@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from learnloop.cli.inspect import ReportFile
+from learnloop.cli.prepare import Steps
 from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -13,11 +14,16 @@ from learnloop.data.options import GUESS, ReadOptions
 @with_read_options
 def learn(
     data: DataFiles,
-    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    target: Annotated[list[str], Option(metavar="COL", help="The column to predict. Repeat it for several.")],
     seconds: Annotated[float, Option(help="The most time to spend.")] = 30,
     output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.model]")] = None,
     report: ReportFile = None,
-    task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
+    task: Annotated[
+        str | None,
+        Option(
+            help="classification, regression, or multilabel for cells such as a|b. [default: by the target's values]"
+        ),
+    ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
     split: Annotated[
@@ -36,6 +42,7 @@ def learn(
             "boosting, neighbours, svm, lda, naive-bayes, network. Settings follow a name, as in 'tree(leaves=4)'.",
         ),
     ] = None,
+    steps: Steps = None,
     seed: Annotated[int, Option(help="Seeds every random choice.")] = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
@@ -45,6 +52,7 @@ def learn(
     from learnloop.data.reading import read_table
     from learnloop.data.writing import check_output
     from learnloop.supervised.learn import learn
+    from learnloop.supervised.model import Model
 
     output = output or Path(f"{data[0].name.split('.')[0].strip('-') or 'data'}.model")
     check_output(output, data)
@@ -53,7 +61,7 @@ def learn(
     left = max(seconds - (time.monotonic() - started), min(seconds, 0.01))
     model = learn(
         table,
-        target,
+        target[0] if len(target) == 1 else target,
         seconds=left,
         task=task,
         split=split,
@@ -63,6 +71,7 @@ def learn(
         baseline=baseline,
         metric=metric,
         models=models,
+        steps=steps or (),
         seed=seed,
     )
     model.save(output)
@@ -70,8 +79,8 @@ def learn(
         show_json(
             {
                 "model": output,
-                "target": model.target.name,
-                "task": model.target.task,
+                "target": model.target.name if isinstance(model, Model) else model.targets,
+                "task": model.target.task if isinstance(model, Model) else [each.target.task for each in model.models],
                 "evaluation": model.evaluation,
                 "findings": model.findings,
             }

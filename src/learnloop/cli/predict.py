@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli import deciding
+from learnloop.cli import deciding, several
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 
@@ -27,6 +27,7 @@ def predict(
     seed: Annotated[int, Option(help="Seeds the samples.")] = 0,
     uncertainty: deciding.Uncertainty = False,
     reasons: Annotated[int | None, Option(metavar="N", help="Add each row's N strongest reasons.")] = None,
+    target: several.OneTarget = None,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write the rows back with a prediction for each and, given costs or a threshold, an action."""
@@ -34,12 +35,17 @@ def predict(
     from learnloop.data.writing import check_output, write_batches
     from learnloop.decisions.goal import Goal
     from learnloop.loading import load
+    from learnloop.supervised.multi_model import MultiModel
     from learnloop.uncertainty.belief import Wanted
 
     check_output(output, [model, *data, costs], rows=True)
-    loaded = load(model)
     goal = Goal(costs, threshold, precision, recall, top, positive)
     wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
+    needs_one = bool(goal or uncertainty or reasons is not None or wanted != Wanted(seed=seed))
+    loaded = several.narrowed(load(model), target, needs_one=needs_one)
     batches = partial(read_batches, data, loaded.columns, reading)
-    predicted = deciding.predictions(loaded, batches, goal, wanted, uncertainty, reasons)
-    write_batches(predicted, output, loaded.target.column)
+    if isinstance(loaded, MultiModel):
+        write_batches(several.predictions(loaded, batches()), output)
+    else:
+        predicted = deciding.predictions(loaded, batches, goal, wanted, uncertainty, reasons)
+        write_batches(predicted, output, loaded.target.column)

@@ -93,8 +93,7 @@ def judge(
     labels, weights, classes = held_out.labels, held_out.weights, len(target.classes)
     bootstrap = Bootstrap(held_out.units, weights)
     in_time = isinstance(terms.split, ByTime)
-    worse = _BETTER_STRETCH if in_time else _WORSE_STRETCH  # The future can as well be harder as easier.
-    upwards = bootstrap.stretch * np.array([worse, _BETTER_STRETCH] if cross_validated else [1, 1])
+    upwards = bootstrap.stretch * reach(terms.split, cross_validated)
     # Each period has its own fit and its own level, so only rows of one period can be said to have been put in order.
     periods = held_out.folds if in_time else None
 
@@ -145,6 +144,12 @@ def judge(
         cross_validated=cross_validated,
         terms=terms if rule is not None else replace(terms, baseline=None),
     )
+
+
+def reach(split: Split, cross_validated: bool) -> Floats:
+    """Return how far to stretch an interval on its worse side, and on its better side."""
+    worse = _BETTER_STRETCH if isinstance(split, ByTime) else _WORSE_STRETCH  # The future can as well be harder.
+    return np.array([worse, _BETTER_STRETCH] if cross_validated else [1, 1])
 
 
 def _unjudged(held_out: HeldOut, target: Target) -> list[Finding]:

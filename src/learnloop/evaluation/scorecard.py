@@ -51,9 +51,9 @@ def scorecard(evaluation: "Evaluation") -> str:
         rows.append(
             [
                 f"{name} of {evaluation.positive!r}" if of_one_class else name,
-                _written(name, score.value),
-                f"{_written(name, score.low)} to {_written(name, score.high)}",
-                *(_written(name, other[name].value) for other in others.values()),
+                written(name, score.value),
+                f"{written(name, score.low)} to {written(name, score.high)}",
+                *(written(name, other[name].value) for other in others.values()),
             ]
         )
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
@@ -61,7 +61,7 @@ def scorecard(evaluation: "Evaluation") -> str:
     return "\n".join([verdict(evaluation), *lines])
 
 
-def _written(name: str, value: float) -> str:
+def written(name: str, value: float) -> str:
     if math.isnan(value):
         return "unknown"
     return figure(value) if name in ("rmse", "mae") else f"{value:z.3f}"

@@ -30,6 +30,7 @@ class Inputs:
     numbers: Floats
     codes: Ints
     tokens: Tokens | None = None
+    scaled: tuple[int, ...] = ()  # Numbers whose scale the user's steps have set.
 
     def __len__(self) -> int:
         return len(self.numbers)

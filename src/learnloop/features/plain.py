@@ -58,6 +58,8 @@ def plain_steps(
     numbers = Raw(own)
     if encoding.smooth:
         numbers = StandardScores.fit(train.numbers, np.intersect1d(own, varying(train.numbers)), weights)
+        as_given = np.isin(numbers.columns, train.scaled)
+        numbers.mean[as_given], numbers.deviation[as_given] = 0, 1
     one_hot, coded = OneHot([], []), Lookup([], [])
     for column in range(len(featurizer.categories)):
         counts = np.bincount(train.codes[:, column], minlength=featurizer.level_counts[column])

@@ -112,7 +112,7 @@ def with_settings(family: type[Any], text: str) -> Recipe:
     try:
         match ast.parse(f"family{text.strip() or '()'}", mode="eval").body:
             case ast.Call(func=ast.Name(), args=[], keywords=keywords):
-                settings = {str(keyword.arg): _literal(keyword.value) for keyword in keywords}
+                settings = {str(keyword.arg): literal(keyword.value) for keyword in keywords}
             case _:
                 raise ValueError(text)
     except (SyntaxError, ValueError, TypeError):
@@ -127,9 +127,9 @@ def with_settings(family: type[Any], text: str) -> Recipe:
     return family(**settings)
 
 
-def _literal(node: ast.expr) -> Any:
+def literal(node: ast.expr) -> Any:
     if isinstance(node, ast.List):
-        return [_literal(item) for item in node.elts]
+        return [literal(item) for item in node.elts]
     return node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
 
 

@@ -3,9 +3,10 @@
 import math
 import numbers
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from learnloop.data.reading import Data, as_table
@@ -14,16 +15,20 @@ from learnloop.data.summaries import summarise_inputs
 from learnloop.errors import LearnloopError
 from learnloop.evaluation.segments import worst_segments
 from learnloop.models.family import Recipe
+from learnloop.steps.parsing import steps_of
+from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
+from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.outputs import ClassOutput
-from learnloop.supervised.preparation import Request, prepare
+from learnloop.supervised.preparation import Prepared, Request, prepare
 from learnloop.supervised.progress import progress
 from learnloop.supervised.recipe import Training
+from learnloop.supervised.several import is_several, learn_several
 
 
 def learn(
     data: Data,
-    target: str,
+    target: str | Sequence[str],
     *,
     seconds: float = 30,
     task: str | None = None,
@@ -33,17 +38,20 @@ def learn(
     weights: Any = None,
     baseline: str | None = None,
     metric: str | None = None,
-    models: Training | Sequence[Recipe | str] | None = None,
+    models: Training | Sequence[Recipe | str] | Mapping[str, Any] | None = None,
+    steps: Iterable[Step | str] = (),
     seed: int = 0,
     executor: Executor | None = None,
-) -> Model:
+) -> Model | MultiModel:
     """Learn to predict `target` from the other columns, and judge the result on held-out rows.
 
     Args:
         data: A path, a polars or pandas frame, an Arrow table, a NumPy array or a list of dicts.
-        target: The column to predict. Rows in which it is blank are set aside.
+        target: The column to predict. Rows in which it is blank are set aside. A list of columns, or one
+            column of lists, gives a `MultiModel`.
         seconds: The most that the whole call may take. It ends sooner when more time would not help.
-        task: "classification" or "regression". By default the target's values decide.
+        task: "classification" or "regression". By default the target's values decide. "multilabel" reads
+            cells such as "a|b" as lists.
         split: "auto", "random", `ByGroup(column)`, `ByTime(column)` or `Stratified(column)`. The last three
             may be written "group:column", "time:column" and "stratified:column".
         ignore: Columns to leave out.
@@ -52,6 +60,7 @@ def learn(
         baseline: A column that holds the present rule's answer or score, to compare the model with.
         metric: The score to optimise. By default "log_loss" or "rmse". docs/honesty.md lists the others.
         models: Families or recipes to use in place of the default blend, or a model's `recipe` to repeat it.
+        steps: Preparation steps from `ll.steps`, fitted inside each fold and kept in the model.
         seed: Seeds every random choice.
         executor: Runs the fits, in place of a thread on each core.
     """
@@ -60,47 +69,67 @@ def learn(
         raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
     if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**32:
         raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 to {2**32 - 1}.")
-    if isinstance(models, Training):
-        seconds, seed = math.inf, models.seed
+    recorded = list(models.values()) if isinstance(models, Mapping) else [models]
+    if recorded and all(isinstance(each, Training) for each in recorded):
+        seconds, seed = math.inf, recorded[0].seed
+    fit = partial(_fit, steps=steps_of(steps), seed=int(seed), executor=executor)
 
     with progress(seconds) as say:
         say("Reading and checking the data")
         request = Request(target, task, split, ignore, keep, weights, baseline, metric, int(seed))
-        prepared = prepare(as_table(data), request)
+        table = as_table(data)
+        if is_several(table, request):
+            return learn_several(table, request, models, started + seconds, partial(fit, curve=False), say)
+        if isinstance(models, Mapping):
+            raise LearnloopError("A dict of `models` is for several targets. Give this target's own entry.")
+        return fit(prepare(table, request), models, started + seconds, say)
 
-        # Imported here, so that their second of loading counts against the budget and mistakes are reported sooner.
-        from learnloop.supervised.ensemble import assemble
-        from learnloop.supervised.learning_curve import learning_curve
-        from learnloop.supervised.problem import Problem
-        from learnloop.supervised.search import search
-        from learnloop.supervised.viewing import with_views
 
-        problem = Problem.pose(prepared)
-        found = search(problem, models, int(seed), started + seconds, executor, say)
-        say("Blending and scoring")
-        ensemble = assemble(prepared, problem, found.folds, found.bags)
-        held_out, evaluation = prepared.judge(ensemble.held_out)
-        output = ensemble.output
-        if isinstance(output, ClassOutput):
-            output = replace(output, thresholds=evaluation.terms.thresholds)
-        positions, thresholds = prepared.rows.searchsorted(held_out.rows), evaluation.terms.thresholds
-        tried = [member.candidate for member in ensemble.members]
-        model = Model(
-            target=prepared.target,
-            rows=len(prepared.rows),
-            split=prepared.split,
-            evaluation=evaluation,
-            findings=(*prepared.findings, *found.findings),
-            members=ensemble.members,
-            recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags)),
-            held_out=held_out,
-            prior=ensemble.prior,
-            featurizer=problem.featurizer,
-            graph=ensemble.graph,
-            doubt=ensemble.doubt,
-            summaries=summarise_inputs(prepared.table, problem.featurizer.columns),
-            segments=worst_segments(prepared.table, problem.featurizer.columns, held_out, positions, thresholds),
-            learning_curve=learning_curve(problem, found.folds[-1], tried, int(seed)) if tried else None,
-            output=output,
-        )
-        return with_views(model, prepared, problem, found.bags)
+def _fit(
+    prepared: Prepared,
+    models: Any,
+    deadline: float,
+    say: Callable[[str], None],
+    *,
+    steps: tuple[Step, ...],
+    seed: int,
+    executor: Executor | None,
+    curve: bool = True,
+) -> Model:
+    # Imported here, so that their second of loading counts against the budget and mistakes are reported sooner.
+    from learnloop.supervised.ensemble import assemble
+    from learnloop.supervised.learning_curve import learning_curve
+    from learnloop.supervised.problem import Problem
+    from learnloop.supervised.search import search
+    from learnloop.supervised.viewing import with_views
+
+    problem = Problem.pose(prepared, steps)
+    found = search(problem, models, seed, deadline, executor, say)
+    say("Blending and scoring")
+    ensemble = assemble(prepared, problem, found.folds, found.bags)
+    held_out, evaluation = prepared.judge(ensemble.held_out)
+    output = ensemble.output
+    if isinstance(output, ClassOutput):
+        output = replace(output, thresholds=evaluation.terms.thresholds)
+    positions, thresholds = prepared.rows.searchsorted(held_out.rows), evaluation.terms.thresholds
+    tried = [member.candidate for member in ensemble.members]
+    model = Model(
+        target=prepared.target,
+        rows=len(prepared.rows),
+        split=prepared.split,
+        evaluation=evaluation,
+        findings=(*prepared.findings, *found.findings),
+        members=ensemble.members,
+        recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags)),
+        held_out=held_out,
+        prior=ensemble.prior,
+        featurizer=problem.featurizer,
+        graph=ensemble.graph,
+        doubt=ensemble.doubt,
+        summaries=summarise_inputs(prepared.table, problem.featurizer.columns),
+        segments=worst_segments(prepared.table, problem.featurizer.columns, held_out, positions, thresholds),
+        learning_curve=learning_curve(problem, found.folds[-1], tried, seed) if tried and curve else None,
+        output=output,
+        steps=steps,
+    )
+    return with_views(model, prepared, problem, found.bags)

@@ -31,6 +31,7 @@ from learnloop.features.featurizer import Featurizer
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
+from learnloop.steps.step import Step
 from learnloop.supervised.doubt import Doubt, uncertainty_columns
 from learnloop.supervised.inner_workings import hidden_layer, nearest_rows
 from learnloop.supervised.outputs import ClassOutput, NumberOutput
@@ -72,6 +73,7 @@ class Model:
     segments: tuple[Segment, ...]
     learning_curve: LearningCurve | None
     views: tuple[View, ...] = ()  # What a named family shows of itself.
+    steps: tuple[Step, ...] = ()  # The user's preparation steps. What they learned is in the graph.
 
     @property
     def columns(self) -> tuple[Column, ...]:

@@ -137,6 +137,10 @@ def _converging(recipe: Recipe) -> Recipe:
 
 def _given_formula(recipe: Linear, problem: Problem, classes: int) -> GivenFormula:
     names, weights = recipe.given()
+    if problem.plan:
+        raise LearnloopError(
+            "Hand-given weights apply to the columns as they are. Use ll.steps.apply on the data first."
+        )
     if classes > 2:
         raise DataError(
             f"A hand-given formula scores a number or two classes, and the target has {classes}. "

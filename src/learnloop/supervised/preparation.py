@@ -73,7 +73,7 @@ def prepare(table: Table, request: Request) -> Prepared:
         raise DataError(f"{metric} is measured for at most {MOST_RANKED_CLASSES} classes. Set metric to 'log_loss'.")
 
     asked = find_split(table, request.split)
-    ignore, keep = _named(table, request.ignore, "ignore"), _named(table, request.keep, "keep")
+    ignore, keep = named_columns(table, request.ignore, "ignore"), named_columns(table, request.keep, "keep")
     weighing = (
         table.columns[table.find(request.weights, "weights column")] if isinstance(request.weights, str) else None
     )
@@ -156,7 +156,7 @@ def _task(task: str | None, metric: str | None) -> str | None:
     return task or SCORES[metric].task
 
 
-def _named(table: Table, names: Iterable[str] | None, option: str) -> set[str]:
+def named_columns(table: Table, names: Iterable[str] | None, option: str) -> set[str]:
     listed = () if names is None else names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return {table.find(name, f"column to {option}") for name in listed}
 

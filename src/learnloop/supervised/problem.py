@@ -16,6 +16,8 @@ from learnloop.models.family import Examples, Fitted, Matrix
 from learnloop.models.lowering import Tensor
 from learnloop.models.objectives import AbsoluteLoss, LogLoss, Objective, SquaredLoss
 from learnloop.models.watch import Watch
+from learnloop.steps.staging import Plan, plan
+from learnloop.steps.step import Step
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.recipe import Candidate
 
@@ -37,9 +39,10 @@ class Problem:
     spread: float = 1.0
     metric: str | None = None
     positive: int | None = None
+    plan: Plan | None = None  # The user's preparation steps.
 
     @classmethod
-    def pose(cls, prepared: Prepared) -> "Problem":
+    def pose(cls, prepared: Prepared, steps: Sequence[Step] = ()) -> "Problem":
         labels, centre, spread = prepared.labels, 0.0, 1.0
         objective: Objective
         if classes := len(prepared.target.classes):
@@ -48,12 +51,19 @@ class Problem:
             objective = AbsoluteLoss() if prepared.metric == "mae" else SquaredLoss()
             centre, spread = float(labels.mean()), float(labels.std()) or 1.0
             labels = (labels - centre) / spread
-        featurizer, inputs = featurize(prepared.table, prepared.columns, objective.width)
+        planned = None
+        if steps:
+            planned, inputs = plan(steps, prepared.table, prepared.columns, objective.width)
+            featurizer = planned.featurizer
+            planned.fit(inputs, labels, prepared.weights, rehearsal=True)  # Only to refuse mistakes before any fit.
+        else:
+            featurizer, inputs = featurize(prepared.table, prepared.columns, objective.width)
         tokens = inputs.tokens.matrix() if inputs.tokens is not None else None
         weights, metric = prepared.weights, prepared.metric
         positive = positive_class(prepared.target, np.bincount(labels, weights, classes)) if classes else None
+        layout = prepared.layout
         return cls(
-            featurizer, inputs, tokens, labels, weights, prepared.layout, objective, centre, spread, metric, positive
+            featurizer, inputs, tokens, labels, weights, layout, objective, centre, spread, metric, positive, planned
         )
 
     def loss(self, scores: Floats, rows: Ints) -> float:
@@ -126,6 +136,9 @@ class Fit:
 def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool) -> Fit:
     started = time.monotonic()
     train, held_out, encoding = task.fold.train, task.fold.held_out, task.candidate.encoding
+    staging = None
+    if problem.plan:
+        staging, train = problem.plan.stage(problem.inputs, problem.labels, problem.weights, train)
     labels, weights = problem.labels[train], problem.weights[train] / problem.weights[train].mean()
     log_scale = LogScale.fit(labels, problem) if task.candidate.log_target else None
     labels = log_scale.forward(labels) if log_scale else labels
@@ -138,13 +151,9 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
         return log_scale.back(scores) if log_scale else scores
 
     teaching = Teaching(labels, weights, problem.layout.units[train])
-    encoder, dense, held_out_dense = fit_encoder(
-        encoding,
-        problem.featurizer,
-        problem.inputs.dense_rows(train),
-        teaching,
-        problem.inputs.dense_rows(held_out),
-        task.seed,
+    shown = problem.inputs.dense_rows(train), teaching, problem.inputs.dense_rows(held_out), task.seed
+    encoder, dense, held_out_dense = (
+        staging.fit_encoder(encoding, *shown) if staging else fit_encoder(encoding, problem.featurizer, *shown)
     )
     # A few training rows ride along with the held-out ones, which measures overfitting with no second pass.
     judged = len(held_out)

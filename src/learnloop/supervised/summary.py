@@ -26,6 +26,7 @@ def summarise(model: "Model") -> str:
     lines = [
         f"Predicts {target.name!r}, {what}, from {inputs:,} column{'s' * (inputs != 1)}.",
         f"Learned from {model.rows:,} rows: {blend or 'the baseline alone'}.",
+        *([f"Prepared by {', '.join(map(str, model.steps))}."] if model.steps else []),
         "",
         scorecard(model.evaluation),
     ]

@@ -10,6 +10,7 @@ import polars as pl
 from learnloop.arrays import Floats, Ints
 from learnloop.data.reading import as_table
 from learnloop.errors import listing
+from learnloop.features.featurizer import Featurizer, Inputs
 from learnloop.features.plain import MOST_LEVELS, Term, terms_of
 from learnloop.findings import Finding
 from learnloop.models import SVM, Neighbours
@@ -24,6 +25,7 @@ from learnloop.models.neighbours import StoredRows
 from learnloop.models.network import Perceptron
 from learnloop.models.objectives import LogLoss, SquaredLoss
 from learnloop.models.settings import innermost
+from learnloop.steps.staging import StagedEncoder
 from learnloop.supervised import views
 from learnloop.supervised.bag import Bag
 from learnloop.supervised.choice import are_named, own_scores
@@ -151,13 +153,22 @@ class _Viewer:
         return list(self._readable(fitted, self._classes))
 
     @cached_property
+    def _shown(self) -> tuple[Featurizer, Inputs]:
+        """The inputs as the user's steps leave them."""
+        if isinstance(self._encoder, StagedEncoder):
+            return self._encoder.staging.featurizer, self._encoder.staging.transform(self._problem.inputs)
+        return self._problem.featurizer, self._problem.inputs
+
+    @cached_property
     def _terms(self) -> list[Term]:
-        return terms_of(self._encoder.steps, self._problem.featurizer, self._prepared.table, self._problem.inputs)
+        featurizer, inputs = self._shown
+        return terms_of(self._encoder.steps, featurizer, self._prepared.table, inputs)
 
     @cached_property
     def _blank_columns(self) -> set[str]:
-        blanks = np.isnan(self._problem.inputs.numbers).sum(axis=0)
-        return {name for (name, _), blank in zip(self._problem.featurizer.number_sources, blanks, strict=True) if blank}
+        featurizer, inputs = self._shown
+        blanks = np.isnan(inputs.numbers).sum(axis=0)
+        return {name for (name, _), blank in zip(featurizer.number_sources, blanks, strict=True) if blank}
 
     def _readable(self, fitted: Fitted, classes: Sequence[str], part: bool = False) -> Sequence[View]:
         match fitted:

@@ -1,0 +1,51 @@
+"""Steps as they are typed in a shell. The text is parsed, and never run."""
+
+import ast
+from collections.abc import Iterable
+from dataclasses import MISSING, fields
+from typing import Any
+
+from learnloop.errors import LearnloopError, suggestion
+from learnloop.models.settings import literal
+from learnloop.steps.step import Step
+
+
+def steps_of(given: Any) -> tuple[Step, ...]:
+    """Return a step for each step or text.
+
+    >>> print(*steps_of(["impute(age, mean)", "one-hot([plan, 'home town'])", "zscore"]))
+    Impute('age', by='mean') OneHot(['plan', 'home town']) ZScore()
+    """
+    if given is None:
+        return ()
+    entries = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    steps = tuple(_parsed(entry) if isinstance(entry, str) else entry for entry in entries)
+    for step in steps:
+        if not isinstance(step, Step):
+            raise LearnloopError(f"{step!r} is not a step. Give one of ll.steps, such as ll.steps.Impute('age').")
+    return steps
+
+
+def _parsed(text: str) -> Step:
+    word, bracket, rest = text.partition("(")
+    kinds: dict[str, Any] = {kind.__name__.lower(): kind for kind in Step.__subclasses__()}
+    if (kind := kinds.get("".join(filter(str.isalnum, word.lower())))) is None:
+        raise LearnloopError(
+            f"There is no step {word.strip()!r}. {suggestion(word, sorted(kinds))} Write it as in 'impute(age, mean)'."
+        )
+    try:
+        match ast.parse(f"step{bracket + rest.strip() or '()'}", mode="eval").body:
+            case ast.Call(func=ast.Name(), args=args, keywords=keywords):
+                values, settings = list(map(literal, args)), {str(k.arg): literal(k.value) for k in keywords}
+            case _:
+                raise ValueError(text)
+    except (SyntaxError, ValueError, TypeError):
+        raise LearnloopError(
+            f"Cannot read the step {text!r}. Write it as in \"impute([age, 'unit price'], by=mean)\", "
+            "with quotes around any name that is not one plain word."
+        ) from None
+    try:
+        return kind(*values, **settings)
+    except TypeError:
+        usage = ", ".join(f.name if f.default is MISSING else f"{f.name}={f.default!r}" for f in fields(kind))
+        raise LearnloopError(f"The step {text!r} does not fit {kind.__name__}({usage}). Mend its settings.") from None

@@ -1,0 +1,107 @@
+"""Steps and rankings on their own, outside `learn`."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Ints
+from learnloop.data.reading import Data, as_table
+from learnloop.data.table import Table
+from learnloop.data.target import find_target
+from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.findings import warn
+from learnloop.steps.parsing import steps_of
+from learnloop.steps.ranking import METHODS, Worth, ranking
+from learnloop.steps.selection import Select
+from learnloop.steps.step import Step
+
+if TYPE_CHECKING:
+    from learnloop.steps.sheet import Sheet
+
+
+def apply(
+    data: Data, steps: Iterable[Step | str] | Step | str, *, target: str | None = None, fit_on: Data = None
+) -> pl.DataFrame:
+    """Return the table as the steps leave it. Computed numbers have a model's precision, about seven digits.
+
+    Args:
+        data: The table to change.
+        steps: The steps, in order.
+        target: A column that steps leave alone, and that `Select` and `Discriminants` learn from.
+        fit_on: The table that means, edges and levels are taken from. By default it is `data`. Only that
+            table loses rows to `DropRows`.
+
+    >>> from learnloop.steps import Ordinal
+    >>> years = [{"year": year} for year in ("Freshman", "Junior", "Freshman", "Senior")]
+    >>> apply(years, Ordinal("year", ["Freshman", "Sophomore", "Junior", "Senior"]))["year"].to_list()
+    [0, 2, 0, 3]
+    """
+    table = as_table(data)
+    teaching = table if fit_on is None else as_table(fit_on)
+    warn(table.findings if fit_on is None else teaching.findings)
+    sheet, taught = _fitted(steps_of(steps), teaching, target)
+    if fit_on is None:
+        return _changed(table.values, table, sheet)[np.delete(np.arange(len(table)), np.delete(taught, sheet.rows))]
+    typed = as_table(table, like=sheet.featurizer.columns)
+    warn(typed.findings)
+    return _changed(table.values | typed.values, typed, sheet)
+
+
+def rank(data: Data, target: str | None = None, by: str = "information_gain") -> pl.DataFrame:
+    """Return a row for each column that the method can rank, best first: `column`, `score` and `chance`.
+
+    `by` is "correlation", "information_gain", "lda" or "pca", which needs no target. `chance` is the score to expect
+    of a useless column with as many levels, and the order is by the lead over it.
+    """
+    if by not in METHODS:
+        raise LearnloopError(f"There is no ranking by {by!r}. {suggestion(str(by), METHODS)}")
+    if target is None and by != "pca":
+        raise LearnloopError(f"Ranking by {by} compares each column with the target. Name it, or rank by 'pca'.")
+    table = as_table(data)
+    warn(table.findings)
+    (sheet, _), step = _fitted((), table, target), Select(1, by)
+    if not (names := sheet.choose(step, (), *METHODS[by])):
+        raise DataError(f"Ranking by {by} needs a {' or a '.join(METHODS[by])} column, and no input is one.")
+    return pl.DataFrame(ranking(step, sheet, names, by), schema=Worth._fields, orient="row")
+
+
+def _fitted(steps: Sequence[Step], table: Table, target: str | None) -> tuple["Sheet", Ints]:
+    """Return the fitted steps, and the rows that they were given: those with a label, if there is a target."""
+    from learnloop.steps.staging import plan
+
+    name, labels, rows = None, None, np.arange(len(table))
+    if target is not None:
+        found, _ = find_target(table, target, None)
+        name, numbers = found.name, found.encode(table.values[found.name])
+        table = table.take(rows := np.flatnonzero(~np.isnan(numbers)))
+        labels = numbers[rows].astype(np.int64 if found.classes else np.float64)
+    columns = tuple(column for column in table.columns.values() if column.name != name and column.kind != "other")
+    if not len(table) or not columns:
+        raise DataError("The table has no rows, or no inputs. Give one with numbers or categories to work on.")
+    planned, inputs = plan(steps, table, columns)
+    return planned.fit(inputs, labels, np.ones(len(table)), rehearsal=True), rows
+
+
+def _changed(given: dict[str, pl.Series], table: Table, sheet: "Sheet") -> pl.DataFrame:
+    from learnloop.steps.staging import Staging
+
+    before = sheet.featurizer.transform(table)
+    after = Staging.keeping_all(sheet).transform(before)
+    inputs = {column.name for column in sheet.featurizer.columns}
+    columns: dict[str, Any] = {name: given[name] for name in given if name in sheet.variables or name not in inputs}
+    for name, variable in sheet.variables.items():
+        if variable.kind == "category":
+            if len(filled := np.flatnonzero(before.codes[:, variable.place] != after.codes[:, variable.place])):
+                level = sheet.spelling(name, after.codes[filled[0], variable.place])
+                columns[name] = given[name].cast(pl.String).clone().scatter(filled, level)
+        elif variable.kind == "number" and variable.place >= before.numbers.shape[1]:
+            # By way of text, the float32 nearest to 0.1 comes back as 0.1.
+            numbers = pl.Series(after.numbers[:, variable.place]).fill_nan(None).cast(pl.String).cast(pl.Float64)
+            numbers += variable.origin
+            if name in given and variable.label == name:  # Only filled in, so known cells keep all their digits.
+                known = given[name].cast(pl.Float64)
+                numbers = known.zip_with(known.is_finite().fill_null(False), numbers)
+            columns[name] = numbers.cast(pl.Int64) if variable.whole else numbers
+    return pl.DataFrame(columns)

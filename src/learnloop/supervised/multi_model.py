@@ -1,0 +1,150 @@
+"""What `learn` returns for several targets."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from learnloop.archive.file import write_archive
+from learnloop.data.columns import Column
+from learnloop.data.label_lists import LabelList
+from learnloop.data.reading import Data, as_table
+from learnloop.data.table import Table
+from learnloop.errors import DataError, LearnloopError, listing, suggestion
+from learnloop.evaluation.evaluate import judge, predict_labelled
+from learnloop.evaluation.joint import JointEvaluation, judge_together
+from learnloop.findings import Finding, warn
+from learnloop.frozen import frozen
+from learnloop.supervised.model import Model
+from learnloop.supervised.recipe import Training
+
+
+@frozen
+class MultiModel:
+    """A model for each target. `model[name]` is that target's own, to explain, decide with or save apart."""
+
+    models: tuple[Model, ...]
+    evaluation: JointEvaluation
+    findings: tuple[Finding, ...]
+    lists: LabelList | None = None  # If the targets are the labels in one column of lists.
+
+    @property
+    def targets(self) -> tuple[Any, ...]:
+        """The target columns' names, or else the labels."""
+        return self.lists.labels if self.lists else tuple(model.target.name for model in self.models)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple({column.name: column for model in self.models for column in model.columns}.values())
+
+    @property
+    def label_columns(self) -> tuple[Column, ...]:
+        return (self.lists.column,) if self.lists else tuple(model.target.column for model in self.models)
+
+    @property
+    def recipe(self) -> dict[str, Training]:
+        """Pass this to `learn` as `models`, with the same data and options, to get the same model with no clock."""
+        return {model.target.name: model.recipe for model in self.models}
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.targets)
+
+    def __getitem__(self, target: object) -> Model:
+        names = list(map(str, self.targets))
+        if str(target) not in names:
+            raise LearnloopError(f"The model has no target {target!r}. {suggestion(str(target), names)}")
+        return self.models[names.index(str(target))]
+
+    def predict(self, data: Data) -> pl.DataFrame:
+        """Return each target's own columns under its name, such as `price_prediction` and `price_lower`.
+
+        For a column of lists, return `prediction`, which is a list of labels, and `p_<label>`s.
+        """
+        table = as_table(data, like=self.columns)
+        warn(table.findings)
+        return self.predictions(table)
+
+    def predictions(self, table: Table) -> pl.DataFrame:
+        """Do `predict`'s work on a table that was read like `columns`."""
+        each = dict(zip(self.targets, (model.tabulate(model.belief(table)) for model in self.models), strict=True))
+        if not self.lists:
+            return pl.DataFrame([own.alias(f"{name}_{own.name}") for name, frame in each.items() for own in frame])
+        answers = zip(*(frame["prediction"] for frame in each.values()), strict=True)
+        labels = pl.Series(self.targets, strict=False)
+        chosen = [[label for label, yes in zip(self.targets, row, strict=True) if yes] for row in answers]
+        chances = [frame["p_True"].alias(f"p_{label}") for label, frame in each.items()]
+        return pl.DataFrame([pl.Series("prediction", chosen, pl.List(labels.dtype), strict=False), *chances])
+
+    def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """Return `predict`'s columns for one row, as a dict."""
+        table = as_table([row], like=self.columns)
+        warn(table.findings)
+        return self.predictions(table).row(0, named=True)
+
+    def evaluate(self, data: Data) -> JointEvaluation:
+        """Judge the model on labelled rows that it has not learned from."""
+        table = as_table(data, like=(*self.columns, *self.label_columns))
+        if self.lists:
+            table = self.lists.spread(table, table.values[self.lists.name])
+        labelled = [model for model in self.models if table.values[model.target.name].count()]
+        if not labelled:
+            raise DataError("Every target is blank in every row. Give rows whose outcome is known.")
+        held_outs, evaluations = [], {}
+        for model in labelled:
+            metric, terms = model.evaluation.metric, model.evaluation.terms
+            held_out, findings = predict_labelled(model, table, terms)
+            held_outs.append(held_out)
+            findings = self.lists.renamed(findings) if self.lists else findings
+            evaluations[model.target.name] = judge(held_out, model.target, metric, findings, terms)
+        joint, noticed = judge_together(held_outs, evaluations), table.findings
+        if blank := tuple(model.target.name for model in self.models if model.target.name not in evaluations):
+            noticed += (Finding("blank_labels", blank, f"The scores leave out {listing(blank)}: no row has a label."),)
+        return replace(joint, findings=tuple(dict.fromkeys([*noticed, *joint.findings])))
+
+    def explain(self, *_: Any, **__: Any) -> pl.DataFrame:
+        raise self._one_at_a_time("Reasons")
+
+    def decide(self, *_: Any, **__: Any) -> pl.DataFrame:
+        raise self._one_at_a_time("Decisions")
+
+    def _one_at_a_time(self, what: str) -> LearnloopError:
+        return LearnloopError(
+            f"{what} are for one target at a time, and this model has {len(self.models)}. "
+            f"Call it on model[{self.targets[0]!r}], which is one target's model."
+        )
+
+    def report(self, path: str | os.PathLike[str], data: Data = None) -> None:
+        """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`."""
+        from learnloop.report.page import write_page
+        from learnloop.supervised.report_several import several_report
+
+        write_page(several_report(self, data), path)
+
+    def _repr_html_(self) -> str:
+        from learnloop.report.page import notebook_view
+        from learnloop.supervised.report_several import several_report
+
+        return notebook_view(several_report(self))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that `learnloop.load` opens. If saving fails, any earlier file is left whole."""
+        write_archive(self, path)
+
+    @property
+    def purpose(self) -> str:
+        what = listing(self.targets) + (f", the labels of {self.lists.name!r}," if self.lists else "")
+        return f"Predicts {what} from {len(self.columns):,} column{'s' * (len(self.columns) != 1)}."
+
+    def __repr__(self) -> str:
+        metric = self.evaluation.metric
+        return f"<MultiModel of {listing(self.targets, most=3)}: {metric} {self.evaluation.scores[metric]}>"
+
+    def __str__(self) -> str:
+        rows = max(model.rows for model in self.models)
+        lines = [self.purpose, f"Learned a model for each from {rows:,} rows.", "", str(self.evaluation)]
+        if self.findings:
+            lines += ["", "Noticed:", *(f"- {finding}" for finding in self.findings)]
+        return "\n".join(lines)

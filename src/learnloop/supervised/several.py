@@ -1,0 +1,123 @@
+"""Learning several targets in one call: a model for each, on the same folds, sharing the time."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from learnloop.data.label_lists import LabelList, find_labels, holds_lists
+from learnloop.data.table import Table
+from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.evaluation.joint import JOINT_METRICS, JOINT_SCORES, judge_together, merged
+from learnloop.evaluation.metrics import SCORES
+from learnloop.findings import Finding
+from learnloop.supervised.model import Model
+from learnloop.supervised.multi_model import MultiModel
+from learnloop.supervised.preparation import Prepared, Request, named_columns, prepare
+
+MOST_TARGETS = 200
+_MULTILABEL = ("multilabel", "multi-label")
+
+Say = Callable[[str], None]
+# Learns one prepared target with the given `models`, by a deadline.
+Learner = Callable[[Prepared, Any, float, Say], Model]
+
+
+def is_several(table: Table, request: Request) -> bool:
+    """Say whether the target is a list of columns, or one column of lists."""
+    if _is_list(request.target) or request.task in _MULTILABEL:
+        return True
+    return holds_lists(table.values[table.find(request.target, "target column")])
+
+
+def _is_list(target: object) -> bool:
+    return isinstance(target, Iterable) and not isinstance(target, str)
+
+
+def learn_several(
+    table: Table, request: Request, models: Any, deadline: float, learner: Learner, say: Say
+) -> MultiModel:
+    table, names, lists, findings = _targets(table, request)
+    if len(names) > MOST_TARGETS:
+        raise DataError(f"There are {len(names):,} targets, and the limit is {MOST_TARGETS}. Merge or drop rare ones.")
+    if request.baseline is not None:
+        raise LearnloopError("A baseline column answers for one target. Leave it out, or learn that target alone.")
+    if isinstance(models, Mapping) and (absent := [name for name in names if name not in models]):
+        raise LearnloopError(f"`models` has no entry for {listing(absent)}. Give one for every target.")
+    # No target is known when predicting, so none may be an input to another.
+    hidden, ignore = {*names, *([lists.name] if lists else [])}, named_columns(table, request.ignore, "ignore")
+    if kept := sorted(hidden & named_columns(table, request.keep, "keep")):
+        raise LearnloopError(f"Target {listing(kept)} cannot also be a column to keep. Name it in only one place.")
+    task = "classification" if lists or request.task in _MULTILABEL else request.task
+    each = replace(request, task=task, ignore=ignore - hidden, metric=_own_metric(request.metric))
+    prepared = [prepare(_without(table, hidden - {name}), replace(each, target=name)) for name in names]
+
+    learned = []
+    for place, one in enumerate(_on_the_same_folds(prepared)):
+        now = time.monotonic()
+        own = models[one.target.name] if isinstance(models, Mapping) else models
+        tell = partial(_tell, say, f"{one.target.name} ({place + 1} of {len(names)})")
+        learned.append(learner(one, own, now + (deadline - now) / (len(names) - place), tell))
+        if any(finding.kind == "interrupted" for finding in learned[-1].findings):
+            deadline = now
+    evaluation = judge_together([m.held_out for m in learned], {m.target.name: m.evaluation for m in learned})
+    noticed = merged({model.target.name: _worth_telling(model, lists) for model in learned})
+    return MultiModel(tuple(learned), evaluation, (*findings, *noticed), lists)
+
+
+def _tell(say: Say, subject: str, news: str) -> None:
+    say(f"{subject}: {news}")
+
+
+def _targets(table: Table, request: Request) -> tuple[Table, list[str], LabelList | None, list[Finding]]:
+    asked = list(request.target) if _is_list(request.target) else [request.target]
+    names = [table.find(name, "target column") for name in asked]
+    if not names or len(set(names)) < len(names):
+        raise LearnloopError(f"The targets are {names!r}. Name at least one column, and each only once.")
+    listed = [name for name in names if holds_lists(table.values[name])]
+    if len(names) > 1 and listed:
+        raise DataError(f"Target {listed[0]!r} holds lists of labels. Learn it in a call of its own.")
+    if len(names) > 1 or not (listed or request.task in _MULTILABEL):
+        return table, names, None, []
+    if request.task not in (None, "classification", *_MULTILABEL):
+        raise DataError(f"Target {names[0]!r} holds lists, which are read as labels. Give each number its own column.")
+    # As typed, for a cell such as 1,2 is two labels here and not a decimal.
+    cells = table.cells.get_column(names[0])
+    lists, findings = find_labels(names[0], cells)
+    if taken := [name for name in lists.indicators if name in table.columns]:
+        raise DataError(f"The column {taken[0]!r} has the name that a label of {lists.name!r} needs. Rename it.")
+    return lists.spread(table, cells), lists.indicators, lists, findings
+
+
+def _own_metric(metric: str | None) -> str | None:
+    """Return what each target must optimise, for the joint score that was asked for."""
+    own = {joint: own for own, joint in JOINT_METRICS.items()}
+    if metric in JOINT_SCORES and metric not in own and metric not in SCORES:
+        raise LearnloopError(f"{metric} is reported but not optimised. Set metric to 'hamming_loss' or 'macro_f1'.")
+    return own.get(metric, metric) if isinstance(metric, str) else metric
+
+
+def _without(table: Table, names: set[str]) -> Table:
+    columns = {name: column for name, column in table.columns.items() if name not in names}
+    return replace(table, columns=columns, values={name: table.values[name] for name in columns})
+
+
+def _on_the_same_folds(prepared: Sequence[Prepared]) -> Sequence[Prepared]:
+    """Give the targets one set of strata, so that a row held out for one is held out for all and can be judged whole.
+
+    The strata are the combinations of the targets' own, sorted by the rarest first, which deals that one most evenly.
+    """
+    if not all(np.array_equal(each.rows, prepared[0].rows) for each in prepared):
+        return prepared
+    own = sorted((each.layout.strata for each in prepared), key=lambda s: np.unique(s, return_counts=True)[1].min())
+    strata = np.unique(np.column_stack(own), axis=0, return_inverse=True)[1].ravel()
+    return [replace(each, layout=replace(each.layout, strata=strata)) for each in prepared]
+
+
+def _worth_telling(model: Model, lists: LabelList | None) -> tuple[Finding, ...]:
+    """Leave out the note that whole numbers were taken as classes, where there are only two: that is no surprise."""
+    findings = lists.renamed(model.findings) if lists else model.findings
+    return tuple(finding for finding in findings if finding.kind != "task" or len(model.target.classes) != 2)
