@@ -86,6 +86,15 @@ def test_copies_are_found_in_a_table_larger_than_the_sample(check):
     assert len(set(zip(checked.units, who, strict=True))) < 30_100
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_copied_texts_are_kept_together(check, edited):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"{word:x}" for word in rng.integers(10**5, size=20)) for _ in range(300)]
+    who = rng.permutation(900) // 3
+    notes = [texts[one] + (f" {index}" if edited else "") for index, one in enumerate(who)]
+    assert same_partition(check(pl.DataFrame({"note": notes, "y": (rng.random(300) < 0.5)[who]}), "y").units, who)
+
+
 def test_rows_that_coincide_by_chance_are_not_copies(check):
     bits = np.random.default_rng(0).integers(0, 2, (1000, 8))
     assert check(pl.DataFrame(bits).with_columns(y=bits.sum(axis=1) % 2), "y").split == "random"

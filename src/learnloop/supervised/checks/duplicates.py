@@ -41,7 +41,7 @@ def find_clumps(table: Table, columns: Sequence[Column], target: Column, labels:
     kind: Kind = "category" if labels.dtype.kind == "i" else "number"
     outcome, columns = Feature.of(pl.Series(labels[rows]), Column(target.name, kind)), columns[:_MOST_COLUMNS]
     blocks = _embed(table, columns, rows)
-    worth, radius, nearest = _best_radius(blocks, outcome, len(table))
+    worth, radius, nearest = _best_radius(columns, blocks, outcome, len(table))
 
     # Copies may differ freely in a column or two, such as the day of a visit. Then look again without those.
     probes = np.arange(len(nearest))
@@ -51,14 +51,14 @@ def find_clumps(table: Table, columns: Sequence[Column], target: Column, labels:
     copied = gaps[steady].mean(axis=0) < 0.06**2
     if free and copied.mean() > 0.25 and unlikeness(outcome, probes, nearest)[copied].mean() < 0.2:
         fewer = [columns[index] for index in steady]
-        better, own_radius, _ = _best_radius(_embed(table, fewer, rows), outcome, len(table), wary=True)
+        better, own_radius, _ = _best_radius(fewer, _embed(table, fewer, rows), outcome, len(table), wary=True)
         if better > 1.03 * worth:
             return Clumps(fewer, own_radius)
     return Clumps(columns, radius) if worth else None
 
 
 def _best_radius(
-    blocks: Sequence[Floats], outcome: Feature, all_rows: int, *, wary: bool = False
+    columns: Sequence[Column], blocks: Sequence[Floats], outcome: Feature, all_rows: int, *, wary: bool = False
 ) -> tuple[float, float, Ints]:
     """Return how many probes lie in clumps (0 if too few), the radius that holds them, and each probe's neighbour.
 
@@ -68,6 +68,8 @@ def _best_radius(
     probes = min(_PROBES, len(points))
     distances, neighbours = _nearest(points[:probes], points, themselves=True)
     decoys = np.hstack([block[rng.integers(len(points), size=_DECOYS)] for block in blocks])
+    if [column.kind for column in columns] == ["text"]:
+        decoys = -decoys  # Shuffling a lone column gives its own rows back. A mirror image is another text.
     by_chance = _nearest(decoys, points, themselves=False)[0][:, 0]
 
     best, found = 0.0, 0.0
