@@ -48,6 +48,7 @@ FORMATS = {
     "excel": written(CLEAN.write_excel),
     "json": json.dumps(ROWS, indent=1).encode(),
     "json lines": written(CLEAN.write_ndjson),
+    "pasted json": b"```json\n// Customers\n" + json.dumps(ROWS).encode() + b"\n```\n",
     "wrapped json": json.dumps({"count": 40, "results": ROWS}).encode(),
     "json columns": json.dumps({name: [row[name] for row in ROWS] for name in CLEAN.columns}).encode(),
     "json by index": json.dumps({name: dict(enumerate(row[name] for row in ROWS)) for name in CLEAN.columns}).encode(),
@@ -129,11 +130,17 @@ def test_a_workbook_table_may_start_anywhere_on_any_sheet():
             sheet.write_row(index, 2, row)
     table = read(buffer.getvalue())
     assert table.frame.rows() == [rows[0], (*rows[1][:4], None)]
-    assert [finding.kind for finding in table.findings] == ["sheet", "title", "blank_rows"]
+    assert [finding.kind for finding in table.findings] == ["sheet", "title", "blank_rows", "missing_words"]
     assert read(buffer.getvalue(), sheet="2", header=5).frame.equals(table.frame)
     assert list(read(buffer.getvalue(), sheet="notes").columns) == ["Read me first"]
     with pytest.raises(ll.DataError, match="Did you mean 'Data'"):
         read(buffer.getvalue(), sheet="Dta")
+
+
+def test_a_number_in_a_workbook_is_itself_whatever_mark_the_text_beside_it_uses():
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5", "1.234"])
+    assert read(buffer.getvalue()).values["x"].to_list() == [1.234, 2.5, 1234]
 
 
 def test_an_opendocument_sheet_is_read():

@@ -29,6 +29,7 @@ def typed(cells, **options):
         (["TRUE", "false", ""], "boolean", [True, False, None]),
         (["18.00.00", "09.30.00"], "time", [time(18), time(9, 30)]),
         (["Yes", "yes", "Yes", "yes ", "Yes", "No"], "category", ["Yes"] * 5 + ["No"]),
+        (["d'Or", "d’Or", "d'Or.", "d'Or", "ｄ'Or"], "category", ["d'Or"] * 5),
         (["aB3", "Ab3", "aB3"], "category", ["aB3", "Ab3", "aB3"]),
         (list("abcdefghijklABCDEFGHIJKL"), "category", list("abcdefghijklABCDEFGHIJKL")),
         (["1A", "1B", "2B", "3C"], "category", ["1A", "1B", "2B", "3C"]),
@@ -71,6 +72,12 @@ def test_a_number_that_reads_two_ways_is_said_and_can_be_settled():
     assert typed(["1,234", "5,678"], decimal=",") == ("number", [1.234, 5.678], {})
     assert as_table({"a": ["1,234"], "b": ["0,5"]}).frame.row(0) == (1.234, 0.5)
     assert typed(["1.234", "5.678"]) == ("number", [1.234, 5.678], {})
+
+
+def test_numbers_that_may_be_dates_are_pointed_out():
+    assert [finding.kind for finding in as_table({"Order Date": [45477], "salary": [45477]}).findings] == [
+        "day_numbers"
+    ]
 
 
 def test_mixed_currencies_are_noticed():

@@ -52,6 +52,12 @@ def test_a_formula_stays_text(tmp_path):
     assert b"<f>" not in sheet
 
 
+def test_a_sheet_gets_numbers_as_numbers_and_codes_as_text(tmp_path):
+    content = output("fee,zip\n1.5,00501\nn/a,10001\n2,10001\n", {"p": [0, 0, 0]}, tmp_path / "out.xlsx")
+    sheet = zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
+    assert all(cell in sheet for cell in (b"<v>1.5</v>", b"<t>n/a</t>", b"<t>00501</t>", b"<t>10001</t>"))
+
+
 def test_true_and_false_are_spelled_as_the_labels_were(capsys):
     table = as_table(io.StringIO("x,y\n1,TRUE\n2,FALSE\n"))
     write_beside(table, pl.DataFrame({"prediction": [False, True]}), None, table.columns["y"])

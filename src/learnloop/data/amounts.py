@@ -16,6 +16,7 @@ _MOST_SUMMARISED = 5000
 _FEWEST_FOR_A_MEDIAN = 30
 _FEWEST_LEVELS = 10
 _RESCALED = 8  # Under ten, so that a tenfold change is seen through the noise of a sample.
+_NAMED_AS_DATE = re.compile(r"(?i:(^|[ _])(date|datum|day|dob|fecha|time)($|[ _])|ed[ _](at|on)$)|[a-z]Date")
 _CODE = re.compile(r"-(1|9|[1-9]00+|1111+)|-?(99+(\.9+)?|9+98|888+|777+)")
 
 
@@ -47,7 +48,7 @@ def is_usual(number: float, column: Column) -> bool:
     if not (size := abs(number)) or not column.sizes:
         return size <= LARGEST
     least, _, median, _, greatest = column.sizes
-    return min(least / 3, median / 30) <= size <= min(max(3 * greatest, 30 * median), LARGEST)
+    return min(least / 3, median / 30) <= size <= max(3 * greatest, 30 * median) and size <= LARGEST
 
 
 def rescaled(values: pl.Series, column: Column) -> Iterator[Finding]:
@@ -56,16 +57,22 @@ def rescaled(values: pl.Series, column: Column) -> Iterator[Finding]:
         return
     _, low, median, high, _ = column.sizes
     now = float(sizes[len(sizes) // 2])
-    shifted = len(sizes) >= _FEWEST_FOR_A_MEDIAN and not min(low, median / _RESCALED) <= now <= max(
-        high, median * _RESCALED
-    )
-    if shifted or not is_usual(now, column):
+    central = min(low, median / _RESCALED) <= now <= max(high, median * _RESCALED)
+    if (len(sizes) >= _FEWEST_FOR_A_MEDIAN and not central) or not is_usual(now, column):
         factor = float(f"{max(now / median, median / now):.1g}")
         message = (
             f"{column.name!r} is about {factor:,.0f} times {'larger' if now > median else 'smaller'} than in training: "
             f"typically {now:,.6g} against {median:,.6g}. Check its unit and decimal mark."
         )
         yield Finding("rescaled", (column.name,), message)
+
+
+def may_be_dates(values: pl.Series, name: str) -> bool:
+    """Say whether a column is named for a date and holds a spreadsheet's day numbers, or numbers such as 20240704."""
+    if not values.count() or not _NAMED_AS_DATE.search(name):
+        return False
+    low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
+    return 10_000 <= low <= high < 70_000 or 19_000_101 <= low <= high < 21_000_101
 
 
 def fake_missing(values: pl.Series) -> tuple[float, int] | None:

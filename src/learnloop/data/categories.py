@@ -70,7 +70,7 @@ def unify(cells: pl.Series, column: Column) -> Typed:
     if not groups:
         return Typed(column, values, blanked=blanked)
     message = (
-        f"In {column.name!r}, spellings that differ only in case or spacing were taken as one value, such as "
+        f"In {column.name!r}, spellings that differ only in case, spacing or punctuation were taken as one, such as "
         f"{listing(groups[0])}. To keep them apart, set its type to 'code'."
     )
     return Typed(column, values, blanked=blanked, findings=(Finding("spellings", (column.name,), message),))

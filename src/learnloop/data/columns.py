@@ -10,6 +10,7 @@ from learnloop.frozen import frozen
 
 Kind = Literal["number", "boolean", "datetime", "time", "category", "text", "other"]
 
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--", "\u200b\ufeff")
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
@@ -46,7 +47,9 @@ class Column:
             return ""
         text = " ".join(str(int(value) if isinstance(value, float) and value.is_integer() else value).split())
         if not text.isascii():
-            text = unicodedata.normalize("NFC", text)
+            text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        if text.endswith(".") and not self.verbatim:
+            text = text[:-1] or text
         if text.endswith(".0") and not self.verbatim and _WHOLE_FLOAT.fullmatch(text):
             text = text[:-2]
         if self.digits and text.isdigit():

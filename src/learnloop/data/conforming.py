@@ -1,29 +1,19 @@
 """Cells of any dtype as values of a column whose kind is known."""
 
-import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date, datetime, timedelta
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from learnloop.data.amounts import LARGEST, is_usual
+from learnloop.data.amounts import LARGEST
 from learnloop.data.categories import tidy
 from learnloop.data.columns import Column
-from learnloop.data.dates import parse_moment
-from learnloop.data.limits import MOST_CELL_BYTES
-from learnloop.data.memory import plain
-from learnloop.data.names import series_name
-from learnloop.data.numbers import decimal_shown, parse_number, spell_float
+from learnloop.data.numbers import spell_float
 from learnloop.data.options import ReadOptions
-from learnloop.data.parsing import Typed, on_clock, parse_text
-from learnloop.data.words import MARKS
+from learnloop.data.parsing import Typed, parse_text
 from learnloop.findings import Finding
-
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
 def is_scalar(dtype: pl.DataType) -> bool:
@@ -94,67 +84,3 @@ def _usable(typed: Typed) -> Typed:
             )
             values, findings = values.set(huge, None), (*findings, Finding("infinite", (column.name,), message))
     return replace(typed, values=values, findings=findings)
-
-
-def conform_row(row: Mapping[Any, Any], columns: Sequence[Column]) -> dict[str, pl.Series] | None:
-    """Return one row's values without running any polars expression, or None if there may be something to report."""
-    values = {}
-    for column in columns:
-        name, kind = column.name, column.kind
-        if column.missing or name not in row or series_name(name) is not name:
-            return None
-        cell = row[name]
-        if type(cell) not in (str, int, float, bool):
-            cell = plain(cell)
-        if type(cell) is str:
-            cell = _parse_cell(cell.strip(), column)
-        if cell is None or cell != cell:
-            values[name] = _BLANKS[kind].alias(name)
-        elif column.blank_share == 1:
-            return None
-        elif kind == "number" and type(cell) in (int, float) and is_usual(cell, column):
-            values[name] = pl.Series(name, (cell,), pl.Float64)
-        elif kind in ("category", "text") and type(cell) is str:
-            values[name] = pl.Series(name, (cell,), pl.String)
-        elif kind == "category" and type(cell) in (int, float, bool):
-            values[name] = pl.Series(name, (column.canonical(cell),), pl.String)
-        elif kind == "boolean" and type(cell) is bool:
-            values[name] = pl.Series(name, (cell,), pl.Boolean)
-        elif kind == "datetime" and isinstance(cell, date):
-            ticks = (on_clock(cell, column.zone) - _EPOCH) // _MICROSECOND
-            values[name] = pl.Series(name, (ticks,), pl.Int64).cast(_MOMENT)
-        else:
-            return None
-    return values
-
-
-_MOMENT = pl.Datetime("us")
-_UNSETTLED = object()
-_BLANKS = {
-    kind: pl.Series([None], dtype=dtype)
-    for kind, dtype in {
-        "number": pl.Float64(),
-        "boolean": pl.Boolean(),
-        "datetime": _MOMENT,
-        "time": pl.Time(),
-        **dict.fromkeys(("category", "text", "other"), pl.String()),
-    }.items()
-}
-
-
-def _parse_cell(text: str, column: Column) -> Any:
-    if text in MARKS and not (text and column.verbatim):
-        return None
-    match column.kind:
-        case "category" | "text" if len(text) < MOST_CELL_BYTES // 4 and (text.isascii() or _encodable(text)):
-            return text
-        case "number" if decimal_shown(text) in (None, column.decimal):
-            number = parse_number(text, column.decimal)
-            return number if number is not None and math.isfinite(number) else _UNSETTLED
-        case "datetime" if column.date_order or text[:4].isdigit():
-            return parse_moment(text, column.date_order or "ymd") or _UNSETTLED
-    return _UNSETTLED
-
-
-def _encodable(text: str) -> bool:
-    return text.encode(errors="ignore").decode() == text

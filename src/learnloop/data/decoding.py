@@ -1,6 +1,7 @@
 """Bytes of any encoding as UTF-8."""
 
 import codecs
+import io
 import re
 from itertools import islice
 
@@ -14,44 +15,48 @@ _LIKELY = (
     *("gb18030", "big5hkscs", "euc-jp", "koi8-r"),
 )
 _SAMPLE_BYTES = 8000
+_BLOCK_BYTES = 1 << 16
 
 
-def to_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[Finding]]:
-    """Return the text as UTF-8 with no byte order mark, and a finding if its encoding had to be guessed."""
-    if encoding is not None:
-        return _decode(content, encoding).encode(errors="replace"), []
+def is_wide(content: bytes) -> bool:
+    """Say whether text has the many zero bytes of UTF-16 or UTF-32, which can pass for UTF-8 otherwise."""
     sample = content[:_SAMPLE_BYTES]
-    if b"\0" not in sample:
-        try:
-            if not content.isascii():
-                content.decode()
-            return content.removeprefix(codecs.BOM_UTF8), []
-        except UnicodeDecodeError as error:
-            # Only lines with accents are evidence, and the first may come late.
-            start = content.rfind(b"\n", 0, error.start) + 1
-            lines = content[max(start, error.start - 200) : error.start + 100 * _SAMPLE_BYTES].splitlines()
-            sample = b"\n".join(line for line in lines if not line.isascii())[:_SAMPLE_BYTES]
+    return content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 5 * sample.count(0) > len(sample)
+
+
+def guess_encoding(content: bytes, start: int) -> tuple[str, list[Finding]]:
+    """Return the encoding of text that stops being UTF-8 at `start`, and a finding unless it is Unicode."""
+    sample = content[:_SAMPLE_BYTES]
+    if not is_wide(content):
+        # Only lines with accents are evidence, and the first may come late.
+        first = max(content.rfind(b"\n", 0, start) + 1, start - 200)
+        lines = content[first : start + 100 * _SAMPLE_BYTES].splitlines()
+        sample = b"\n".join(line for line in lines if not line.isascii())[:_SAMPLE_BYTES]
 
     import chardet
 
     guess = chardet.detect(sample, prefer_superset=True, include_encodings=_LIKELY)["encoding"]
     if guess is None:
         raise DataError("It is not text or a kind of table that learnloop reads. Save it as CSV, Excel or Parquet.")
-    text = content.decode(guess, errors="replace").removeprefix("\ufeff")
-    if guess.lower().startswith("utf") and "\ufffd" not in text:
-        return text.encode(), []
-    shown = sample.decode(guess, errors="replace")
-    words = dict.fromkeys(match[0][:30] for match in islice(re.finditer(r"\b\w*[^\0-\x7f]\w*|[^\0-\x7f]", shown), 50))
+    if guess.lower().startswith(("utf-16", "utf-32")):
+        return guess, []
+    words = re.finditer(r"\b\w*[^\0-\x7f]\w*|[^\0-\x7f]", sample.decode(guess, errors="replace"))
+    shown = list(dict.fromkeys(word[0][:30] for word in islice(words, 50)))[:4]
     message = (
         f"The file is not valid UTF-8, and was read as {guess}. If these look wrong, set the encoding: "
-        f"{listing(list(words)[:4])}."
+        f"{listing(shown)}."
     )
-    return text.encode(), [Finding("encoding", (), message)]
+    return guess, [Finding("encoding", (), message)]
 
 
-def _decode(content: bytes, encoding: str) -> str:
+def to_utf8(content: bytes, encoding: str, errors: str) -> bytes:
+    # Blocks that stay in the processor's cache are quicker than one whole string, and take less memory.
+    blocks = (content[start : start + _BLOCK_BYTES] for start in range(0, len(content), _BLOCK_BYTES))
+    converted = io.BytesIO()
     try:
-        return content.decode(encoding).removeprefix("\ufeff")
+        converted.writelines(text.encode(errors="replace") for text in codecs.iterdecode(blocks, encoding, errors))
     except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+        line = converted.getvalue().count(b"\n") + before.count(b"\n") + 1
         raise DataError(f"Line {line:,} is not {encoding}. Set another encoding, or none to have it guessed.") from None
+    return converted.getvalue()

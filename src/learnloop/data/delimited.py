@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Any
 
 import polars as pl
 
@@ -38,22 +39,23 @@ def read_delimited(content: bytes, separator: str | None) -> tuple[Grid, str]:
     """Return the grid that UTF-8 text holds, and its separator."""
     if content.endswith(b"\x1a"):  # DOS marks the end of a file.
         content = content[:-1]
-    if re.search(rb"\r(?!\n|$)", content[:_SAMPLE_BYTES]) and (b"\r\r\n" in content or b"\n" not in content[:-1]):
-        content = re.sub(rb"\r+\n|\r", b"\n", content)
-    if hint := re.match(rb'"?sep=(.)"?[,;\t]*(?=\r?\n)', content, re.IGNORECASE):
+    if b"\r\r\n" in content[:_SAMPLE_BYTES]:  # Python's csv module on Windows, when its file is opened carelessly.
+        content = content.replace(b"\r\r\n", b"\r\n")
+    if hint := re.match(rb'"?sep=(.)"?[,;\t]*(?=[\r\n])', content, re.IGNORECASE):
         content, separator = content[hint.end() :], separator or hint[1].decode(errors="replace")
     lines = _first_lines(content)
     dialect = _dialect(lines, separator)
     regular = dialect == Dialect(dialect.separator) and dialect.separator != " " and dialect.separator.isascii()
-    grid = _read_regular(content, lines, dialect.separator) if regular else None
+    lone_returns = re.search(rb"\r[^\n]", content[:_SAMPLE_BYTES])
+    grid = _read_regular(content, lines, dialect.separator) if regular and not lone_returns else None
     return grid or _read_irregular(content.decode(), dialect), dialect.separator
 
 
 def _first_lines(content: bytes) -> list[str]:
     lines, size = [], 0
-    for line in io.BytesIO(content):
-        if line.strip():
-            lines.append(line.decode().rstrip("\r\n"))
+    for match in re.finditer(rb"[^\r\n]+", content):
+        if (line := match[0]).strip():
+            lines.append(line.decode())
             size += len(line)
         if len(lines) == _SAMPLE_LINES or (size > _SAMPLE_BYTES and len(lines) >= 4):
             break
@@ -70,8 +72,12 @@ def _dialect(lines: list[str], separator: str | None) -> Dialect:
         return Dialect(" ")
     edge = f"[{re.escape(marks)}\n]"
     single_quoted = re.search(rf"(^|{edge})'[^'\n]*'({edge}|$)", unquoted)
-    if len(marks) <= 1 and not single_quoted and '\\"' not in sample:
-        return Dialect(marks or ",")
+    if not single_quoted and '\\"' not in sample:
+        # Most files leave nothing to detect, and importing the detector takes longer than reading them.
+        rows = unquoted.split("\n")
+        heading = [mark for mark in marks if mark in rows[0]]
+        if len(marks) <= 1 or (len(heading) == 1 and len({row.count(heading[0]) for row in rows}) == 1):
+            return Dialect((heading or marks or ",")[0])
 
     from clevercsv import Detector
 
@@ -90,21 +96,20 @@ def _is_one_column_of_numbers(lines: list[str]) -> bool:
 
 
 def _is_spaced(lines: list[str], marks: str) -> bool:
-    """Say whether spaces part the cells: every line has as many, there are numbers, and no other mark will do."""
+    """Say whether spaces part the cells: no other mark will do, the lines have equally many, and some are numbers."""
     rows = [line.split() for line in lines if not line.startswith("#")]
-    if not rows or any(sum(mark in line for line in lines) >= 0.8 * len(lines) and mark in lines[0] for mark in marks):
+    if len(rows) < 2 or marks not in ("", ","):
+        return False
+    if "," in lines[0] and sum("," in line for line in lines) >= 0.8 * len(lines):
         return False
     width, count = Counter(map(len, rows)).most_common(1)[0]
-    numbers = sum(parse_number(cell) is not None for row in rows[1:] for cell in row[:50])
-    headed = any(len(row) in (width, width - 1) and len(row) > 1 for row in rows[:2])
-    ragged = any(mark in line for mark in marks.replace(",", "") for line in lines)
-    return (
-        width > 1
-        and headed
-        and not ragged
-        and count >= max(len(rows) - 2, 0.6 * len(rows))
-        and (numbers >= 0.3 * (len(rows) - 1) * min(width, 50) > 0 and (len(rows[0]) > 1 or width > 2))
-    )
+    if width < 2 or count < max(len(rows) - 2, 0.6 * len(rows)) or (width == 2 and len(rows[0]) == 1):
+        return False
+    cells = [cell for row in rows[1:] for cell in row[:50]]
+    numbers = sum(parse_number(cell) is not None for cell in cells)
+    # Under a lone name such as "street", "12 High Street" is one cell. A title is followed by names.
+    titled = len(rows[0]) == 1 and any(parse_number(cell) is not None for cell in rows[1])
+    return numbers >= 0.3 * len(cells) and not titled
 
 
 def _read_regular(content: bytes, lines: list[str], separator: str) -> Grid | None:
@@ -135,36 +140,36 @@ def _trailing_blank_lines(content: bytes) -> int:
 
 
 def _read_irregular(text: str, dialect: Dialect) -> Grid:
-    rows = list(split_rows(text, dialect))
+    rows = list(_split_rows(text, dialect))
     lengths = [len(row) for row in rows]
     check_width(max(lengths, default=0))
     columns = (pl.Series(f"column_{index}", cells, pl.String) for index, cells in enumerate(zip_longest(*rows)))
     return Grid(pl.DataFrame([cells.replace("", None) for cells in columns]), lengths)
 
 
-def split_rows(text: str, dialect: Dialect) -> Iterator[list[str]]:
+def _split_rows(text: str, dialect: Dialect) -> Iterator[list[str]]:
     """Yield the cells of each row, allowing spaces before a quote and quotes inside a cell."""
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_BYTES))
-    lines = io.StringIO(text + "\n\0", newline="")  # The last line is swallowed only if a quote is left open.
-    reader = csv.reader(
-        (line.strip(" \r\n") + "\n" for line in lines) if dialect.separator == " " else lines,
-        delimiter=dialect.separator,
-        quotechar=dialect.quote,
-        escapechar=dialect.escape,
-        skipinitialspace=dialect.separator == " " or f"{dialect.separator} {dialect.quote}" in text[:_SAMPLE_BYTES],
-    )
-    start = 1
+    lines = io.StringIO(text, newline="").readlines()
+    if spaced := dialect.separator == " ":
+        lines = [line.strip(" \r\n") + "\n" for line in lines]
+    style: dict[str, Any] = {
+        "delimiter": dialect.separator,
+        "quotechar": dialect.quote,
+        "escapechar": dialect.escape,
+        "skipinitialspace": spaced or f"{dialect.separator} {dialect.quote}" in text[:_SAMPLE_BYTES],
+    }
+    reader, start = csv.reader([*lines, ""], **style), 0
     try:
         for row in reader:
-            if row == ["\0"]:
-                return
-            if row and row[-1].rstrip("\n").endswith("\n\0"):
-                break
-            yield row
-            start = reader.line_num + 1
+            if reader.line_num > start + 1:
+                # A stray quote would swallow whole rows, so one that spans lines must end where its cell does.
+                list(csv.reader(lines[start : reader.line_num], strict=True, **style))
+            if start < len(lines):
+                yield row
+            start = reader.line_num
     except csv.Error:
         raise DataError(
-            f"A cell on line {start:,} is longer than the limit of {MOST_CELL_BYTES:,} bytes. "
-            "Shorten it, or look for a quote that is never closed."
+            f"A quote on line {start + 1:,} is never closed, or a cell there is over the limit of "
+            f"{MOST_CELL_BYTES:,} bytes. Mend that line, and check that the file is whole."
         ) from None
-    raise DataError(f"A quote on line {start:,} is never closed. Close it, or check that the file is whole.")

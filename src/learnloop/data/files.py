@@ -1,5 +1,6 @@
 """Files of any format as a frame of cells. The content tells the format, since names often mislead."""
 
+import codecs
 import io
 import os
 import re
@@ -13,13 +14,13 @@ import polars as pl
 
 from learnloop.data.arff import is_arff, read_arff
 from learnloop.data.conforming import as_text, is_scalar
-from learnloop.data.decoding import to_utf8
+from learnloop.data.decoding import guess_encoding, is_wide, to_utf8
 from learnloop.data.delimited import read_delimited
 from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
 from learnloop.data.options import ReadOptions
 from learnloop.data.outline import find_outline
-from learnloop.data.records import read_json
+from learnloop.data.records import is_json, read_json
 from learnloop.data.table import Origin
 from learnloop.data.unpacking import unpack
 from learnloop.errors import DataError, listing, suggestion
@@ -103,16 +104,28 @@ def _parse(content: bytes, options: ReadOptions, expected: Collection[str]) -> t
         if re.match(signature, content, re.DOTALL):
             raise DataError(f"It is {what}, whatever its name. Save the table as CSV, Excel, Parquet or JSON.")
 
-    content, findings = to_utf8(content, options.encoding)
-    if is_arff(content):
-        cells, origin = read_arff(content.decode())
-    elif re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', content) and not options.separator:
-        cells, origin = read_json(content.decode())
-    else:
-        grid, separator = read_delimited(content, options.separator_mark)
-        outline = find_outline(grid, options.header, expected)
-        cells, origin = outline.name(outline.cut(grid.cells), Origin(untyped=True, separator=separator))
+    if options.encoding:
+        return _parse_text(to_utf8(content, options.encoding, "strict"), options, expected)
+    start = 0
+    if not is_wide(content):
+        try:
+            return _parse_text(content, options, expected)  # Parsing checks the bytes, so UTF-8 needs no extra pass.
+        except UnicodeDecodeError as error:
+            start = content.find(error.object[error.start : error.start + 100])
+    encoding, findings = guess_encoding(content, max(start, 0))
+    cells, origin = _parse_text(to_utf8(content, encoding, "replace"), options, expected)
     return cells, replace(origin, findings=(*findings, *origin.findings))
+
+
+def _parse_text(content: bytes, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if is_arff(content):
+        return read_arff(content.decode())
+    if is_json(content) and not options.separator:
+        return read_json(content.decode())
+    grid, separator = read_delimited(content, options.separator_mark)
+    outline = find_outline(grid, options.header, expected)
+    return outline.name(outline.cut(grid.cells), Origin(untyped=True, separator=separator))
 
 
 def _stack(frames: list[pl.DataFrame], files: Sequence[File]) -> pl.DataFrame:

@@ -58,6 +58,13 @@ class Head:
         values, words = self.tally(row)
         return not values and words >= max(2, len(self.valued) / 2)
 
+    def is_units(self, row: Row) -> bool:
+        """Say whether a row has no values, but words over some, or words in brackets."""
+        values, words = self.tally(row)
+        bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell in row if cell.strip("-"))
+        unlabelled = not any(row[column].strip("-") for column in self.kinds if column not in self.valued)
+        return self.is_all_names(row) or (not values and words > 0 and (bracketed or (unlabelled and len(row) > 1)))
+
 
 def find_header(head: Head, expected: Collection[str] = ()) -> tuple[int | None, int]:
     """Return the header's index, or None if there is none, and the index at which the table starts.
@@ -104,10 +111,11 @@ def _above_values(head: Head, start: int) -> int | None:
     if not named:
         return start if head.tally(first)[1] or not head.tally(first)[0] else None
 
-    def merit(index: int) -> tuple[bool, int, int, bool]:
+    def merit(index: int) -> tuple[int, ...]:
         row = head.rows[index]
         distinct = min(len(set(row) - {""}), head.fullest)
-        return not _is_comment(row), distinct, head.tally(row)[1], index + 1 in head.rows
+        after_gap = index > 0 and index - 1 not in head.rows
+        return not _is_comment(row), distinct, head.tally(row)[1], index + 1 in head.rows, after_gap
 
     # The first row of names is the header, unless a later one that is plainly names too has more to it.
     rivals = [index for index in named[1:] if len(head.valued) == 1 or head.is_all_names(head.rows[index])]

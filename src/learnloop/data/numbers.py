@@ -1,6 +1,7 @@
 """Numbers as people write them."""
 
 import re
+from functools import lru_cache
 
 CURRENCY = (
     r"(?:US|[ACRS]|AU|CA|NZ|HK)?\$|[€£¥₹₩₽₺₪฿₫₴₦]|zł|Kč|kr\.?|Rs\.?"
@@ -9,7 +10,7 @@ CURRENCY = (
 TWO_WAY = r"(?:^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}(?:$|[^0-9.,eE])"  # 1,234 or 1.234: a thousand, or about one.
 
 _LONGEST = 400  # A float written out in full has some 310 digits.
-_SPACES = str.maketrans("\xa0\u202f\u2009−–’", "   --'")
+_TO_ASCII = str.maketrans("\xa0\u202f\u2009−–’", "   --'") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{CURRENCY})? *(?P<inner_sign>[-+]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?:[eE](?P<exponent>[-+]?[0-9]{1,4}))?"
@@ -20,6 +21,7 @@ _BRACKETED = re.compile(rf"((?:{CURRENCY})? *)\((.+)\)( ?(?:%|{CURRENCY})?)")
 _POWERS = {None: 0, "%": -2, "k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9}
 
 
+@lru_cache(maxsize=1024)  # Typing a column asks about the same sample several times.
 def parse_number(text: str, decimal: str = ".") -> int | float | None:
     """Return the number that a cell spells. `decimal` only settles cells that can be read in two ways.
 
@@ -28,7 +30,7 @@ def parse_number(text: str, decimal: str = ".") -> int | float | None:
     >>> parse_number("1,234", decimal="."), parse_number("1,234", decimal=",")
     (1234, 1.234)
     """
-    text = (text if text.isascii() else text.translate(_SPACES)).strip()
+    text = (text if text.isascii() else text.translate(_TO_ASCII)).strip()
     if len(text) > _LONGEST:
         return None
     if ")" in text:
@@ -66,7 +68,7 @@ def decimal_shown(text: str) -> str | None:
     >>> [decimal_shown(text) for text in ("28,7", "1,234,567", "1,234", "12")]
     [',', '.', None, None]
     """
-    if ("." not in text and "," not in text) or not (match := _AMOUNT.search(text.translate(_SPACES))):
+    if ("." not in text and "," not in text) or not (match := _AMOUNT.search(text.translate(_TO_ASCII))):
         return None
     marks = [mark for mark in ".," if _split(match["digits"], mark)]
     return marks[0] if len(marks) == 1 else None

@@ -25,7 +25,7 @@ _TOTAL = re.compile(
 )
 _SUBTOTALS = ("Subtotal", "Sub-total", "SUBTOTAL", "subtotal", "Zwischensumme", "Sous-total")
 _NOTE = re.compile(
-    r"(?i)[*#©]|\(?\d[\d,]* (rows?|records?)\b|(source|quelle|notes?)\s?:|(generated|exported|printed|end of)\b"
+    r"(?i)[*#©`]|\(?\d[\d,]* (rows?|records?)\b|(source|quelle|notes?)\s?:|(generated|exported|printed|end of)\b"
 )
 
 
@@ -134,8 +134,8 @@ def _not_data(
     yield "totals", "of subtotals", subtotals
 
     if header is not None and (under := head.rows.get(header + 1)) and len(head.rows) > 3:
-        ruler = all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in under)
-        units = head.is_all_names(under) and not head.is_all_names(head.rows.get(header + 2, under))
+        ruler = all(re.fullmatch(r"[-=:+$€£%]*", cell) for cell in under)
+        units = head.is_units(under) and not any(head.is_units(row) for at, row in head.rows.items() if at > header + 1)
         yield "units", "under the header that holds no values", {header + 1: under} if ruler or units else {}
 
     after_gaps = blank[blank + 1 < len(keep)] + 1
@@ -160,7 +160,8 @@ def _footer(cells: pl.DataFrame, head: Head, rows: Ints) -> dict[int, Row]:
         is_words = kind_of_cell(label) == "text"
         misplaced = is_words and column in head.valued
         if filled(row) == 1 and is_words and column <= min(head.kinds, default=0):
-            prose = len(label.split()) > 3 and head.fullest > 2 and bool(head.valued)
+            wordy = sum(len(other[column].split()) > 3 for other in head.rows.values() if filled(other) > 1)
+            prose = len(label.split()) > 3 and head.fullest > 2 and bool(head.valued) and not wordy
             aside = misplaced or prose or index >= set_off or bool(_NOTE.match(label))
         elif _TOTAL.fullmatch(label):
             recurs = (cells.to_series(column) == cells[index, column]).sum() > 1
@@ -182,7 +183,7 @@ def _lacks_words(row: Row, head: Head) -> bool:
 
 
 def _sums_up(cells: pl.DataFrame, rows: Ints, index: int, row: Row, head: Head, fewest_rows: int = 1) -> bool:
-    """Say whether most numbers of a row are the sums or means of those above."""
+    """Say whether a row's numbers are the sums of those above. With a label such as Total, half will do, or means."""
     above = rows[rows < index]
     numbered = [column for column in head.valued if parse_number(row[column]) is not None][:4]
     labelled = any(map(_TOTAL.fullmatch, row))
@@ -198,7 +199,8 @@ def _sums_up(cells: pl.DataFrame, rows: Ints, index: int, row: Row, head: Head, 
             return count > 0 and any(math.isclose(given, x, rel_tol=0.005) for x in (total, total / count))
         return len(numbers) > 2 and given != 0 and math.isclose(given, total, rel_tol=1e-6)
 
-    return 2 * sum(matches(column, ".") or matches(column, ",") for column in numbered) >= len(numbered)
+    matching = sum(matches(column, ".") or matches(column, ",") for column in numbered)
+    return matching >= len(numbered) / (2 if labelled else 1)
 
 
 def _check_lengths(
@@ -212,7 +214,10 @@ def _check_lengths(
         if header is not None and (lengths == width + 1).all() and len(rows) > 1:
             first = grid.cells.to_series(0).gather(rows)
             if first.n_unique() == len(rows):  # As R writes a table.
-                message = "The header is one name short, so the first column was taken to name the rows."
+                message = (
+                    "The header is one name short, so the first column was taken to name the rows. "
+                    "If some cells hold the separator instead, put quotes around them."
+                )
                 findings.append(Finding("row_names", (), message))
                 return ["", *names[:-1]]
         index = min(int(rows[_is_blank(grid.cells.to_series(at).gather(rows)).arg_min()]) for at in spilled)

@@ -11,6 +11,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import polars as pl
 
 from learnloop.data.columns import Column
@@ -20,6 +21,7 @@ from learnloop.data.options import DATE_ORDERS, ReadOptions
 from learnloop.data.words import means_missing, parse_boolean
 from learnloop.findings import Finding
 
+_CURRENCY = re.compile(CURRENCY)
 SAMPLE_CELLS = 200
 _EVERY_DAY = 5000  # More than the distinct days of thirty years that could be read in either order.
 
@@ -43,7 +45,7 @@ def spread(cells: pl.Series, most: int = SAMPLE_CELLS) -> list[Any]:
     if len(cells) <= most:
         return cells.to_list()
     # Steps of the golden ratio fall in with no period that the rows may have.
-    return cells.gather(sorted(int(step * 0.6180339887 % 1 * len(cells)) for step in range(most))).to_list()
+    return cells.gather(np.sort(np.arange(most) * 0.6180339887 % 1 * len(cells)).astype(np.uint32)).to_list()
 
 
 def parse_text(cells: pl.Series, column: Column, options: ReadOptions) -> Typed:
@@ -86,7 +88,7 @@ def _finish(
 
 def _numbers(cells: pl.Series, column: Column, given: str | None) -> Typed:
     sample = spread(cells)
-    whole = not any(isinstance(parse_number(text), float) or "." in text or "," in text for text in sample)
+    whole = not any("." in text or "," in text or isinstance(parse_number(text), float) for text in sample)
     if any(text != text.strip() for text in sample):
         cells = cells.str.strip_chars()
     values = cells.cast(pl.Int64, strict=False) if whole else None
@@ -126,17 +128,15 @@ def _numbers(cells: pl.Series, column: Column, given: str | None) -> Typed:
     )
 
 
-_CURRENCY = re.compile(CURRENCY)
-
-
 def _with_points(cells: pl.Series) -> pl.Series:
     """Turn decimal commas into points, and blank the cells in which a point may mean something else."""
-    if (pointed := cells.str.contains(".", literal=True)).any():
-        cells = cells.set(pointed, None)
-    return cells.str.replace(",", ".", literal=True)
+    changed = cells.str.replace(",", ".", literal=True)
+    same = changed == cells
+    return changed.set(same, None) if cells.filter(same).str.contains(".", literal=True).any() else changed
 
 
 def _decimal_shown(sample: list[str]) -> str | None:
+    """Return the mark that most cells prove."""
     votes = Counter(mark for text in sample if (mark := decimal_shown(text)) and parse_number(text) is not None)
     return max(sorted(votes, reverse=True), key=votes.__getitem__, default=None)
 
@@ -191,9 +191,9 @@ def _regular_moments(cells: pl.Series, spelling: str | None, zone: str | None) -
     if spelling is None or (spelling.endswith(("Z", "z")) and zone != "UTC"):
         return None
     if ":" in spelling:
-        moments = cells.str.to_datetime(spelling, time_unit="us", strict=False).dt.replace_time_zone(None)
+        moments = cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
     else:
-        moments = cells.str.to_date(spelling, strict=False)
+        moments = cells.str.to_date(spelling, strict=False, cache=False)
     # Polars takes the 23 of 28/01/23 for the year 23.
     physical = moments.to_physical()
     earliest = (date(1000, 1, 1) - date(1970, 1, 1)).days * (1 if moments.dtype == pl.Date else 86_400_000_000)

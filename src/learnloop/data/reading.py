@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from learnloop.data.columns import Column
-from learnloop.data.conforming import conform_row
 from learnloop.data.files import from_files, is_file
 from learnloop.data.memory import from_memory
 from learnloop.data.names import find_name
 from learnloop.data.options import GUESS, Missing, ReadOptions
+from learnloop.data.row import conform_row
 from learnloop.data.table import Table
 from learnloop.data.tabulating import type_afresh, type_like
 from learnloop.errors import DataError

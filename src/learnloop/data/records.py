@@ -1,6 +1,7 @@
 """JSON and JSON Lines as a frame of cells."""
 
 import json
+import re
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,13 @@ from learnloop.data.memory import from_memory
 from learnloop.data.names import distinct_names
 from learnloop.data.table import Origin
 from learnloop.errors import DataError
+
+_BETWEEN = r"(?:\s++|(?://|```)[^\n]*+)*+"  # Space, comments, and the fence that comes with a paste.
+_SKIP = re.compile(_BETWEEN)
+
+
+def is_json(content: bytes) -> bool:
+    return re.match(_BETWEEN.encode() + rb'(\{\s*["}]|\[\s*[\[{\]])', content) is not None
 
 
 def read_json(text: str) -> tuple[pl.DataFrame, Origin]:
@@ -29,9 +37,7 @@ def read_json(text: str) -> tuple[pl.DataFrame, Origin]:
 
 
 def _skip_space(text: str, position: int) -> int:
-    while position < len(text) and text[position].isspace():
-        position += 1
-    return position
+    return skipped.end() if (skipped := _SKIP.match(text, position)) else position
 
 
 def _unwrapped(document: Any) -> Any:

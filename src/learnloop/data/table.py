@@ -49,7 +49,8 @@ class _Deferred:
 class Table:
     """Typed values, the cells as the user typed them, and what reading noticed.
 
-    `values` and `columns` have the same keys. `cells` may hold further columns that nothing asked to be typed.
+    `values` and `columns` have the same keys. Those are the names: a Series' own may differ.
+    `cells` may hold further columns that nothing asked to be typed.
     """
 
     values: dict[str, pl.Series]

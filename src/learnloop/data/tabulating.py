@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from learnloop.data.amounts import fake_missing, rescaled
+from learnloop.data.amounts import fake_missing, may_be_dates, rescaled
 from learnloop.data.columns import Column
 from learnloop.data.conforming import conform
 from learnloop.data.dates import parse_moment
@@ -38,8 +38,9 @@ def type_afresh(cells: pl.DataFrame, origin: Origin) -> Table:
 
     first = _each(read, blanks, cells.height)
     shown = _agreed([one.column.decimal for one in first if one.proved and one.column.kind == "number"])
-    commas = origin.separator == ";" and not any("." in one.doubt for one in _doubtful(first, "number") if one.doubt)
-    decimal = options.decimal or origin.decimal or shown or ("," if commas and _doubtful(first, "number") else ".")
+    doubts = "".join(one.doubt or "" for one in first if one.column.kind == "number")
+    habit = "," if origin.separator == ";" and doubts and "." not in doubts else "."
+    decimal = options.decimal or origin.decimal or shown or habit
     proved_order = _agreed([one.column.date_order for one in first if one.proved and one.column.kind == "datetime"])
     order = proved_order or ("dmy" if decimal == "," or origin.separator == ";" else None)
 
@@ -123,10 +124,6 @@ def _agreed(choices: Sequence[str | None]) -> str | None:
     return choices[0] if len(set(choices)) == 1 else None
 
 
-def _doubtful(typed: list[Typed], kind: str) -> list[Typed]:
-    return [one for one in typed if one.doubt and one.column.kind == kind]
-
-
 def _table(typed: list[Typed], cells: pl.DataFrame, origin: Origin, findings: list[Finding]) -> Table:
     return Table(
         values={one.column.name: one.values.alias(series_name(one.column.name)) for one in typed},
@@ -177,10 +174,10 @@ def _about_cells(one: Typed, unsure: bool) -> Iterator[Finding]:
 
 def _about_table(typed: list[Typed]) -> Iterator[Finding]:
     """Yield one finding for each matter, however many columns it concerns."""
-    blanked = {one.column.name: words for one in typed if (words := Counter({**one.blanked, "": 0}) + Counter())}
+    blanked = {one.column.name: words for one in typed if (words := one.blanked - Counter({"": one.blanked[""]}))}
     if blanked:
         words = sum(blanked.values(), Counter())
-        message = f"Read {examples(words)} as missing, {words.total():,} times in {listing(blanked, most=3)}."
+        message = f"Read {examples(words)} as missing, {_times(words.total())} in {listing(blanked, most=3)}."
         yield Finding("missing_words", tuple(blanked), message)
 
     codes: dict[float, dict[str, int]] = {}
@@ -189,14 +186,23 @@ def _about_table(typed: list[Typed]) -> Iterator[Finding]:
             codes.setdefault(found[0], {})[one.column.name] = found[1]
     for code, counts in codes.items():
         message = (
-            f"{code:.10g} stands apart from the other values, {sum(counts.values()):,} times in "
+            f"{code:.10g} stands apart from the other values, {_times(sum(counts.values()))} in "
             f"{listing(counts, most=3)}. It was read as a number. If it means missing, name it as a missing word."
         )
         yield Finding("fake_missing", tuple(counts), message)
 
+    numbers = (one for one in typed if one.column.kind == "number")
+    if days := [one.column.name for one in numbers if may_be_dates(one.values, one.column.name)]:
+        message = f"Read {listing(days)} as numbers, but they may be dates. If so, set the type to 'date'."
+        yield Finding("day_numbers", tuple(days), message)
+
     if nested := [one.column.name for one in typed if one.column.kind == "other"]:
         message = f"Set aside {listing(nested)}: the cells are not single values. Make a column of each part to use."
         yield Finding("nested", tuple(nested), message)
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
 
 
 def _against_training(one: Typed, was: Column) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ import fastexcel
 import polars as pl
 
 from learnloop.arrays import Ints
+from learnloop.data.conforming import as_text
 from learnloop.data.delimited import Grid
 from learnloop.data.limits import check_width
 from learnloop.data.names import find_name, loose
@@ -29,13 +30,19 @@ def read_workbook(content: bytes, options: ReadOptions, expected: Collection[str
         check_width(text.width)
         outline = find_outline(Grid(text), options.header, expected)
         # Read again without the header and footer, so that each column of numbers or dates keeps its own type.
-        body = _typed_rows(book, name, outline.rows) if len(outline.rows) else None
+        body = _rows(book, name, outline.rows, schema_sample_rows=None) if len(outline.rows) else None
+        columns = outline.cut(text)
+        if body is not None:
+            columns = [_merged(body.to_series(at), words) for at, words in zip(outline.columns, columns, strict=True)]
+        if any(map(_mixes_marks, columns)):
+            # Only a number can be read as a date, which tells the number 1.234 from the text that means 1234.
+            dates = _rows(book, name, outline.rows, dtypes="datetime")
+            columns = [_settled(cells, dates.to_series(at)) for at, cells in zip(outline.columns, columns, strict=True)]
     except fastexcel.FastExcelError as error:
         raise DataError(
             f"It is damaged, locked by a password, or not a workbook ({str(error).splitlines()[0]}). "
             "Save it again as .xlsx or CSV."
         ) from error
-    columns = outline.cut(text) if body is None else [_narrowed(body.to_series(index)) for index in outline.columns]
     return outline.name(columns, Origin(decimal=".", findings=findings))
 
 
@@ -43,9 +50,9 @@ def _load(book: fastexcel.ExcelReader, name: str, **choices: Any) -> pl.DataFram
     return book.load_sheet(name, header_row=None, **choices).to_polars()
 
 
-def _typed_rows(book: fastexcel.ExcelReader, name: str, rows: Ints) -> pl.DataFrame:
+def _rows(book: fastexcel.ExcelReader, name: str, rows: Ints, **choices: Any) -> pl.DataFrame:
     first, last = int(rows[0]), int(rows[-1])
-    return _load(book, name, skip_rows=first, n_rows=last - first + 1, schema_sample_rows=None)[rows - first]
+    return _load(book, name, skip_rows=first, n_rows=last - first + 1, **choices)[rows - first]
 
 
 def _choose_sheet(
@@ -72,6 +79,22 @@ def _choose_sheet(
     others = [other for other in names if other != name and sizes[other]]
     message = f"Read the sheet {name!r}, and not {listing(others)}. To read another, set the sheet."
     return name, texts[name], (Finding("sheet", (), message),) if others else ()
+
+
+def _merged(cells: pl.Series, words: pl.Series) -> pl.Series:
+    """Among numbers, fastexcel blanks words such as "n/a". They are cells to give back, so such a column is text."""
+    cells = _narrowed(cells)
+    return cells if cells.null_count() <= words.null_count() else as_text(cells).fill_null(words)
+
+
+def _mixes_marks(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and cells.str.contains(r"^-?\d+\.\d{3}$").any() and cells.str.contains(",").any()
+
+
+def _settled(cells: pl.Series, as_dates: pl.Series) -> pl.Series:
+    if not _mixes_marks(cells):
+        return cells
+    return cells.str.replace(r"^(-?\d+\.\d{3})$", "${1}0").zip_with(as_dates.is_not_null(), cells)
 
 
 def _narrowed(cells: pl.Series) -> pl.Series:

@@ -99,7 +99,7 @@ def write_batches(
 def _beside(table: Table, ours: pl.DataFrame, label: Column | None, retype: bool) -> Columns:
     columns = {cells.name: cells.alias("cell") for cells in table.cells.get_columns()}
     if retype:
-        columns = {name: _numbers_if_plain(cells, table.origin.decimal or ".") for name, cells in columns.items()}
+        columns = {name: _numbers_if_plain(cells, table.origin) for name, cells in columns.items()}
     taken = {name.strip().casefold() for name in columns}
     for cells in ours.get_columns():
         name = cells.name
@@ -133,15 +133,29 @@ def _write_parquet(parts: Iterator[Columns], file: BinaryIO, spool: Path | None)
         pl.scan_parquet(sorted(Path(folder).iterdir()), glob=False).sink_parquet(file)
 
 
-def _numbers_if_plain(cells: pl.Series, decimal: str) -> pl.Series:
-    """Return text as numbers, for a format that has them, if no cell would lose a zero, a symbol or a digit."""
-    if cells.dtype != pl.String or not cells.count():
+def _plain_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """Return the number in each cell of text that would lose no zero, symbol or digit as one, and null elsewhere."""
+    plain = cells.str.contains(rf"^-?(0|[1-9][0-9]{{0,14}})({re.escape(decimal)}[0-9]{{1,20}})?$")
+    cells = cells.set(~plain, None).str.replace(",", ".", literal=True)
+    return cells.cast(pl.Float64 if cells.str.contains(".", literal=True).any() else pl.Int64)
+
+
+def _numbers_if_plain(cells: pl.Series, origin: Origin) -> pl.Series:
+    """Return a text file's column as numbers, for a format that has them, if all its cells are plainly such."""
+    if cells.dtype != pl.String:
         return cells
-    if cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all():
-        return cells.cast(pl.Int64)
-    if cells.str.contains(rf"^-?(0|[1-9][0-9]{{0,14}})({re.escape(decimal)}[0-9]{{1,20}})?$").all():
-        return cells.str.replace(",", ".", literal=True).cast(pl.Float64)
-    return cells
+    numbers = _plain_numbers(cells, origin.decimal or ".")
+    return numbers if numbers.count() == cells.count() > 0 else cells
+
+
+def _sheet_cells(cells: pl.Series, origin: Origin) -> list[Any]:
+    """A sheet has a type for each cell, so a few words need not turn a column's numbers into text."""
+    if cells.dtype != pl.String or cells.str.contains(r"^0[0-9]").any():
+        return cells.to_list()
+    numbers = _plain_numbers(cells, origin.decimal or ".")
+    if 2 * numbers.count() < cells.count() or (numbers.count() == cells.count() and not origin.untyped):
+        return cells.to_list()
+    return [text if number is None else number for text, number in zip(cells, numbers, strict=True)]
 
 
 def _dumps(cell: Any) -> str:
@@ -213,7 +227,7 @@ def _write_workbook(columns: Columns, origin: Origin, file: BinaryIO) -> None:
         for index, name in enumerate(columns):
             sheet.set_column(index, index, min(max(len(name) + 2, 19 if by_column[index] else 11), 40))
             sheet.write_string(0, index, origin.header.get(name, name), bold)
-        for number, row in enumerate(zip(*flat, strict=True), start=1):
+        for number, row in enumerate(zip(*(_sheet_cells(cells, origin) for cells in flat), strict=True), start=1):
             for index, cell in enumerate(row):
                 if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
                     sheet.write_string(number, index, str(cell))  # Never a formula, a link or a rounded number.
