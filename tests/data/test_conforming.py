@@ -128,7 +128,9 @@ def test_an_order_that_training_never_showed_is_said():
 
 def test_the_users_missing_words_are_remembered():
     training = as_table({"x": [5, -200], "c": ["a", "tbd"]}, options=ReadOptions(missing=[-200, "TBD"]))
-    assert as_table([{"x": "-200,0", "c": "tbd"}], like=tuple(training.columns.values())).frame.row(0) == (None, None)
+    for rows in (1, 2):
+        later = as_table([{"x": "-200,0", "c": "tbd"}] * rows, like=tuple(training.columns.values()))
+        assert later.frame.row(0) == (None, None)
 
 
 def test_columns_are_matched_by_name_and_an_absent_one_is_refused():

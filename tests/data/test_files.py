@@ -139,8 +139,8 @@ def test_a_workbook_table_may_start_anywhere_on_any_sheet():
 
 def test_a_number_in_a_workbook_is_itself_whatever_mark_the_text_beside_it_uses():
     with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
-        book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5", "1.234"])
-    assert read(buffer.getvalue()).values["x"].to_list() == [1.234, 2.5, 1234]
+        book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5", "3,5", "1.234"])
+    assert read(buffer.getvalue()).values["x"].to_list() == [1.234, 2.5, 3.5, 1234]
 
 
 def test_an_opendocument_sheet_is_read():

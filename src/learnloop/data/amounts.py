@@ -20,6 +20,11 @@ _NAMED_AS_DATE = re.compile(r"(?i:(^|[ _])(date|datum|day|dob|fecha|time)($|[ _]
 _CODE = re.compile(r"-(1|9|[1-9]00+|1111+)|-?(99+(\.9+)?|9+98|888+|777+)")
 
 
+def extremes(values: pl.Series) -> tuple[float, float]:
+    """Return the least and greatest number: NaN if any is NaN, and 0 if there are none."""
+    return float(values.nan_min() or 0), float(values.nan_max() or 0)  # type: ignore[arg-type]
+
+
 def _some(values: pl.Series) -> Floats:
     """Return the known numbers, or evenly spaced ones if they are many."""
     known = values.drop_nulls() if values.has_nulls() else values
@@ -37,7 +42,7 @@ def summarise_sizes(values: pl.Series) -> tuple[float, ...]:
     """Return `Column.sizes`, rounded so that it repeats no row's own value."""
     if not len(sizes := _sizes(values)):
         return ()
-    low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
+    low, high = extremes(values)
     middle = sizes[[len(sizes) // 10, len(sizes) // 2, len(sizes) * 9 // 10]]
     # Numbers that reach zero may come as close to it as they like.
     return tuple(float(f"{size:.2g}") for size in (max(low, 0), *middle, max(-low, high)))
@@ -71,7 +76,7 @@ def may_be_dates(values: pl.Series, name: str) -> bool:
     """Say whether a column is named for a date and holds a spreadsheet's day numbers, or numbers such as 20240704."""
     if not values.count() or not _NAMED_AS_DATE.search(name):
         return False
-    low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
+    low, high = extremes(values)
     return 10_000 <= low <= high < 70_000 or 19_000_101 <= low <= high < 21_000_101
 
 
@@ -83,7 +88,7 @@ def fake_missing(values: pl.Series) -> tuple[float, int] | None:
     """
     if values.count() <= _FEWEST_LEVELS:
         return None
-    for extreme in (float(values.min()), float(values.max())):  # type: ignore[arg-type]
+    for extreme in extremes(values):
         if extreme and not _CODE.fullmatch(f"{extreme:.10g}"):
             continue
         numbers = _some(values)

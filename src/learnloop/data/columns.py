@@ -41,8 +41,8 @@ class Column:
         >>> {Column("size", "category").canonical(value) for value in (3, 3.0, "3", " 3", "3.0")}
         {'3'}
         """
-        if self.kind == "number" and isinstance(value, str) and (number := parse_number(value, self.decimal)):
-            value = number
+        if self.kind == "number" and isinstance(value, str):
+            value = value if (number := parse_number(value, self.decimal)) is None else number
         if value is None or value != value:
             return ""
         text = " ".join(str(int(value) if isinstance(value, float) and value.is_integer() else value).split())

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from learnloop.data.amounts import LARGEST
+from learnloop.data.amounts import LARGEST, extremes
 from learnloop.data.categories import tidy
 from learnloop.data.columns import Column
 from learnloop.data.numbers import spell_float
@@ -75,7 +75,7 @@ def _usable(typed: Typed) -> Typed:
     column, values, findings = typed.column, typed.values, typed.findings
     if column.missing_numbers:
         values = values.set(values.cast(pl.Float64).is_in(column.missing_numbers), None)
-    if values.dtype.is_float() and not max(abs(values.nan_min() or 0), abs(values.nan_max() or 0)) <= LARGEST:  # type: ignore[arg-type]
+    if values.dtype.is_float() and not max(map(abs, extremes(values))) <= LARGEST:
         values = values.fill_nan(None)
         if count := (huge := values.abs() > LARGEST).sum():
             message = (

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from learnloop.data.amounts import summarise_sizes
+from learnloop.data.amounts import extremes, summarise_sizes
 from learnloop.data.categories import kind_of_words, tidy, unify
 from learnloop.data.columns import Column, Kind
 from learnloop.data.conforming import as_text, conform, is_scalar
@@ -143,7 +143,7 @@ def _fits_well(typed: Typed) -> bool:
 def _may_hide_codes(cells: pl.Series, values: pl.Series) -> bool:
     """A quick look for codes that are too rare to be in the sample."""
     if values.dtype.is_float():
-        return max(abs(values.min() or 0), abs(values.max() or 0)) >= 1e18  # type: ignore[arg-type]
+        return max(map(abs, extremes(values))) >= 1e18
     zero_led = cells.str.starts_with("0").sum()
     return zero_led > 0 and zero_led > (values == 0).sum()
 

@@ -26,9 +26,9 @@ def from_memory(data: Any) -> tuple[pl.DataFrame, Origin]:
         return data, Origin()
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         check_width(data.shape[1])
-        names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in data.columns]
+        header = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in data.columns]
         categorical = [dtype.name == "category" for dtype in data.dtypes]
-        return _assemble(names, [_from_pandas(cells) for _, cells in data.items()], categorical)
+        return _assemble(header, [_from_pandas(cells) for _, cells in data.items()], categorical)
     if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "schema") or hasattr(data, "columns")):
         return from_memory(pl.DataFrame(data))
     names, columns = _columns(data)

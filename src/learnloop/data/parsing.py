@@ -183,7 +183,8 @@ def _possible_orders(sample: list[str]) -> tuple[list[str], str | None]:
     readings = {order: [parse_moment(text, order) for text in sample] for order in DATE_ORDERS}
     fewest = min(moments.count(None) for moments in readings.values())
     orders = [order for order, moments in readings.items() if moments.count(None) == fewest]
-    disputed = (text for text, *moments in zip(sample, *map(readings.get, orders), strict=True) if len({*moments}) > 1)
+    rows = zip(*(readings[order] for order in orders), strict=True)
+    disputed = (text for text, moments in zip(sample, rows, strict=True) if len(set(moments)) > 1)
     return orders, next(disputed, None)
 
 

@@ -13,7 +13,7 @@ from learnloop.data.limits import MOST_CELL_BYTES
 from learnloop.data.memory import plain
 from learnloop.data.numbers import decimal_shown, parse_number
 from learnloop.data.parsing import on_clock
-from learnloop.data.words import MARKS, parse_boolean
+from learnloop.data.words import MARKS, means_missing, parse_boolean
 
 _UNUSUAL: Any = object()
 _EPOCH, _MICROSECOND, _MOMENT = datetime(1970, 1, 1), timedelta(microseconds=1), pl.Datetime("us")
@@ -48,8 +48,10 @@ def _value(cell: Any, column: Column) -> Any:
     kind = column.kind
     if type(cell) not in (float, str, int, bool):
         cell = plain(cell)
-    if column.missing or kind == "other":
+    if kind == "other":
         return _UNUSUAL
+    if column.missing and column.canonical(cell) in column.missing_keys:
+        return None
     if type(cell) is str:
         cell = _parsed(cell.strip(), column)
     if cell is None or (type(cell) is float and cell != cell):
@@ -85,4 +87,5 @@ def _parsed(text: str, column: Column) -> Any:
             value = parse_boolean(text)
         case "time":
             value = parse_time(text)
-    return _UNUSUAL if value is None else value
+    blank = column.kind not in ("category", "text") and value is None and means_missing(text)
+    return _UNUSUAL if value is None and not blank else value

@@ -35,9 +35,11 @@ def read_workbook(content: bytes, options: ReadOptions, expected: Collection[str
         if body is not None:
             columns = [_merged(body.to_series(at), words) for at, words in zip(outline.columns, columns, strict=True)]
         if any(map(_mixes_marks, columns)):
-            # Only a number can be read as a date, which tells the number 1.234 from the text that means 1234.
-            dates = _rows(book, name, outline.rows, dtypes="datetime")
-            columns = [_settled(cells, dates.to_series(at)) for at, cells in zip(outline.columns, columns, strict=True)]
+            # Only a number can be read as a boolean, which tells the number 1.234 from the text that means 1234.
+            truths = _rows(book, name, outline.rows, dtypes="boolean")
+            columns = [
+                _settled(cells, truths.to_series(at)) for at, cells in zip(outline.columns, columns, strict=True)
+            ]
     except fastexcel.FastExcelError as error:
         raise DataError(
             f"It is damaged, locked by a password, or not a workbook ({str(error).splitlines()[0]}). "
@@ -91,10 +93,10 @@ def _mixes_marks(cells: pl.Series) -> bool:
     return cells.dtype == pl.String and cells.str.contains(r"^-?\d+\.\d{3}$").any() and cells.str.contains(",").any()
 
 
-def _settled(cells: pl.Series, as_dates: pl.Series) -> pl.Series:
+def _settled(cells: pl.Series, as_truths: pl.Series) -> pl.Series:
     if not _mixes_marks(cells):
         return cells
-    return cells.str.replace(r"^(-?\d+\.\d{3})$", "${1}0").zip_with(as_dates.is_not_null(), cells)
+    return cells.str.replace(r"^(-?\d+\.\d{3})$", "${1}0").zip_with(as_truths.is_not_null(), cells)
 
 
 def _narrowed(cells: pl.Series) -> pl.Series:

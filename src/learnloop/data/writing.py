@@ -85,7 +85,7 @@ def write_batches(
         if delimited:
             for index, columns in enumerate(parts):
                 text = _csv(columns, origin, suffix, headed=not index)
-                if not (index or text.isascii()):
+                if not index and (several or not text.isascii()):
                     text = codecs.BOM_UTF8 + text  # Without the mark, Excel garbles accents.
                 file.write(gzip.compress(text, compresslevel=6, mtime=0) if suffix == ".gz" else text)
         elif suffix == ".xlsx":
@@ -222,7 +222,7 @@ def _write_workbook(columns: Columns, origin: Origin, file: BinaryIO) -> None:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
         styles = {dtype: book.add_format({"num_format": pattern}) for dtype, pattern in patterns.items()}
-        by_column = [styles.get(cells.dtype.base_type()) for cells in flat]  # type: ignore[call-overload]
+        by_column = [styles.get(cells.dtype.base_type()) for cells in flat]
         sheet.freeze_panes(1, 0)
         for index, name in enumerate(columns):
             sheet.set_column(index, index, min(max(len(name) + 2, 19 if by_column[index] else 11), 40))
