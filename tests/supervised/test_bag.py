@@ -5,10 +5,10 @@ from support import BOOSTING, LINEAR, NETWORK, TARGETS, customers, only
 from learnloop.data.reading import as_table
 from learnloop.data.splits import Fold
 from learnloop.models.lowering import Builder
-from learnloop.supervised.bag import Pipeline, lower_each, stopping_stages
+from learnloop.supervised.bag import Bag, Pipeline, lower_each, stopping_stages
 from learnloop.supervised.preparation import Request, prepare
 from learnloop.supervised.problem import Problem, Task, run_task
-from learnloop.supervised.recipe import Candidate
+from learnloop.supervised.recipe import Candidate, Run
 
 
 def test_a_folds_stopping_stage_ignores_its_own_losses():
@@ -40,3 +40,13 @@ def test_the_lowered_mean_equals_the_mean_of_the_trainers_own_scores(candidate, 
         # Adding a constant to every class's logit changes nothing.
         shift = (lowered - own).mean(axis=1, keepdims=True) * (target == "tier")
         np.testing.assert_allclose(lowered - shift, own, atol=2e-5)
+
+
+@pytest.mark.parametrize(("refit_steps", "shipped"), [((3, 3, 3), 2), ((1,), 1)])
+def test_a_refit_that_was_cut_short_is_not_shipped(refit_steps, shipped):
+    problem = Problem.pose(prepare(as_table(only(customers(), "spend")), Request("spend", split="random")))
+    folds, everything = problem.layout.folds(2, 2, 0), Fold(np.arange(600), np.arange(0))
+    tasks = [Task(BOOSTING, fold, 0, np.inf, (3, 3, 3)) for fold in folds]
+    fits = [run_task(problem, task) for task in [*tasks, Task(BOOSTING, everything, 0, np.inf, refit_steps)]]
+    (pipeline,) = Bag.gather(Run(BOOSTING), folds, fits, 600).pipelines
+    assert pipeline.encoder is fits[shipped].encoder

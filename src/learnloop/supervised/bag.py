@@ -48,6 +48,7 @@ class Bag:
     training_loss: float
     curves: Floats  # The mean training and held-out losses, after each stage that all folds reached.
     out_of_time: bool
+    refit_cut: bool
     seconds: float
 
     @classmethod
@@ -62,14 +63,18 @@ class Bag:
         pipelines = [
             Pipeline(fit.encoder, fit.models[min(best, len(fit.models) - 1)], fit.log_scale, fit.rows) for fit in fits
         ]
+        # A refit that the clock cut well short is not the model that was judged, and the last fold's fit is.
+        done = [sum(fit.steps[: best + 1]) for fit in fits]
+        refit_cut = len(fits) > len(folds) and done[-1] < 0.6 * done[-2]
         return cls(
             run=replace(run, steps=tuple(fit.steps for fit in fits)),
             out_of_fold=out_of_fold,
-            pipelines=pipelines[len(folds) :] or pipelines,
+            pipelines=pipelines[-2:-1] if refit_cut else pipelines[len(folds) :] or pipelines,
             fold_pipelines=pipelines[: len(folds)],
             training_loss=float(np.mean([fit.training_losses[: best + 1][-1] for fit in judged])),
             curves=np.mean([[fit.training_losses[:reached], fit.held_out_losses[:reached]] for fit in judged], axis=0),
             out_of_time=any(fit.out_of_time for fit in fits),
+            refit_cut=refit_cut,
             seconds=sum(fit.seconds for fit in fits),
         )
 

@@ -5,21 +5,19 @@ import numbers
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
-from learnloop.data.summaries import summarise_inputs
 from learnloop.errors import LearnloopError
-from learnloop.evaluation.segments import worst_segments
 from learnloop.models.family import Recipe
 from learnloop.steps.parsing import steps_of
 from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.outputs import ClassOutput
 from learnloop.supervised.preparation import Prepared, Request, prepare
 from learnloop.supervised.progress import progress
 from learnloop.supervised.recipe import Training
@@ -85,51 +83,10 @@ def learn(
         return fit(prepare(table, request), models, started + seconds, say)
 
 
-def _fit(
-    prepared: Prepared,
-    models: Any,
-    deadline: float,
-    say: Callable[[str], None],
-    *,
-    steps: tuple[Step, ...],
-    seed: int,
-    executor: Executor | None,
-    curve: bool = True,
-) -> Model:
-    # Imported here, so that their second of loading counts against the budget and mistakes are reported sooner.
-    from learnloop.supervised.ensemble import assemble
-    from learnloop.supervised.learning_curve import learning_curve
-    from learnloop.supervised.problem import Problem
-    from learnloop.supervised.search import search
-    from learnloop.supervised.viewing import with_views
+def _fit(prepared: Prepared, models: Any, deadline: float, say: Callable[[str], None], **settings: Any) -> Model:
+    # Imported here, so that the time to load it counts against the budget, and mistakes are reported sooner.
+    from learnloop.supervised.fitting import fit_model
 
-    problem = Problem.pose(prepared, steps)
-    found = search(problem, models, seed, deadline, executor, say)
-    say("Blending and scoring")
-    ensemble = assemble(prepared, problem, found.folds, found.bags)
-    held_out, evaluation = prepared.judge(ensemble.held_out)
-    output = ensemble.output
-    if isinstance(output, ClassOutput):
-        output = replace(output, thresholds=evaluation.terms.thresholds)
-    positions, thresholds = prepared.rows.searchsorted(held_out.rows), evaluation.terms.thresholds
-    tried = [member.candidate for member in ensemble.members]
-    model = Model(
-        target=prepared.target,
-        rows=len(prepared.rows),
-        split=prepared.split,
-        evaluation=evaluation,
-        findings=(*prepared.findings, *found.findings),
-        members=ensemble.members,
-        recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags)),
-        held_out=held_out,
-        prior=ensemble.prior,
-        featurizer=problem.featurizer,
-        graph=ensemble.graph,
-        doubt=ensemble.doubt,
-        summaries=summarise_inputs(prepared.table, problem.featurizer.columns),
-        segments=worst_segments(prepared.table, problem.featurizer.columns, held_out, positions, thresholds),
-        learning_curve=learning_curve(problem, found.folds[-1], tried, seed) if tried and curve else None,
-        output=output,
-        steps=steps,
-    )
-    return with_views(model, prepared, problem, found.bags)
+    # Fits run side by side, and the matrices elsewhere are so small that more threads would only spin.
+    with threadpool_limits(1, "blas"):
+        return fit_model(prepared, models, deadline, say, **settings)

@@ -45,9 +45,11 @@ def plan_folds(shape: Shape, seconds: float, seed: int) -> Training:
     return Training(seed, folds, parts, refit=shape.chronological)
 
 
-def default_portfolio(shape: Shape, training: Training, seconds: float, finished: Sequence[Bag]) -> list[Entry]:
+def default_portfolio(
+    shape: Shape, training: Training, seconds: float, finished: Sequence[Bag], *, trees: bool
+) -> list[Entry]:
     """`finished` grows as candidates finish, so that later entries can tell whether they are worth their time."""
-    planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts)
+    planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts, trees)
     per_fold = seconds * cores() / (training.folds + 1.5 * training.refit)
     if shape.rows < SMALL_ROWS:
         entries = list(planner.for_few_rows())
@@ -78,6 +80,7 @@ def _while_improving(entry: Entry, finished: Sequence[Bag], seconds: float) -> R
 class _Planner:
     shape: Shape
     rows: int  # That each fit learns from.
+    trees: bool  # Whether boosting may be used.
 
     def for_few_rows(self) -> Iterator[Entry]:
         """Noise rules here, so the candidates are small and unlike each other."""
@@ -94,7 +97,7 @@ class _Planner:
         shape = self.shape
         # Every candidate encodes the rows afresh, so there are fewer of them when that is much of the time.
         room = seconds / shape.setup_seconds(self.rows)
-        if shape.tokens or room > 20:
+        if shape.tokens or room > 20 or not self.trees:
             yield self.linear(0.5 + min(shape.tokens * shape.outputs / 100, 8), ramps=8, log=False)
         if shape.outputs >= _MANY_CLASSES:  # Boosting's cost grows with the classes, and a network's hardly does.
             yield self.network(8, Network((256, 256, 256), epochs=250, rate=0.015, decay=0.15, dropout=0.1), ramps=0)
@@ -104,7 +107,9 @@ class _Planner:
         # A tree for each class leaves few rows of a class in each leaf, so those trees are kept smaller.
         leaves, leaf_rows, l2 = (70, 6 + self.rows // 6000, 1) if shape.outputs == 1 else (24, 10, 5)
         deep = Boosting(rate, leaves, leaf_rows=leaf_rows, row_share=0.85, column_share=0.55, l2=l2, bins=bins)
-        shallow = replace(deep, rate=rate + 0.03, leaves=leaves // 5 + 1, leaf_rows=5, row_share=1, column_share=0.4)
+        shallow = replace(
+            deep, rate=round(rate + 0.03, 3), leaves=leaves // 5 + 1, leaf_rows=5, row_share=1, column_share=0.4
+        )
         network = Network(epochs=60, rate=0.012, decay=0.2, dropout=0.08)
         yield self.boosting(3.5, deep, log=shape.skewed)
         if room > 14:
@@ -148,8 +153,8 @@ class _Planner:
         return Entry(lambda seconds: self._run(Candidate(recipe, encoding, log), seconds), share)
 
     def boosting(self, share: float, recipe: Boosting, log: bool = False, spare: bool = False) -> Entry:
-        assert isinstance(recipe.leaves, int)
-        assert isinstance(recipe.rate, float)
+        if not self.trees:
+            return Entry(lambda _: None, _LEFTOVER)
         leaves, slowest = recipe.leaves, recipe.rate
 
         def plan(seconds: float) -> Run | None:

@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from learnloop.cores import cores
 from learnloop.data.splits import Fold
@@ -62,7 +61,6 @@ class Scheduler:
         """Return the candidates that finished, in the portfolio's order."""
         entries = deque(portfolio)
         with ExitStack() as stack:
-            stack.enter_context(threadpool_limits(1, "blas"))
             pool = executor or stack.enter_context(ThreadPoolExecutor(self._workers))
             stack.callback(self._cancelled.set)
             try:
@@ -103,7 +101,7 @@ class Scheduler:
             return
         # Folds still to start must fit in too, a turn of the workers at a time.
         turns = 1 + sum(other is job for other, *_ in self._waiting) // self._workers
-        seconds = min(job.seconds * (1 if script is None else 2 * _REFIT_COST), (self._deadline - now) / turns)
+        seconds = min(job.seconds if script is None else math.inf, (self._deadline - now) / turns)
         everything = np.arange(len(self._problem.labels))
         fold = job.folds[index] if index < len(job.folds) else Fold(everything, everything[:0])
         seed = (self._training.seed * 7919 + job.run.repeat * 101 + index) % 2**31
@@ -133,6 +131,12 @@ class Scheduler:
         bag = Bag.gather(job.run, job.folds, fits, len(self._problem.labels))
         self._bags[next(place for place, other in enumerate(self._jobs) if other is job)] = bag
         job.fits.clear()
+        if bag.refit_cut:
+            message = (
+                f"There was no time to refit the {job.run.candidate.name} model on all rows, "
+                "so it is the one from the last fold. Allow more seconds."
+            )
+            self.findings.append(Finding("out_of_time", (), message))
         self._on_bag(bag)
 
     def _follow_up(self, job: _Job) -> bool:

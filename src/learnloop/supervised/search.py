@@ -1,8 +1,10 @@
 """Choosing what to fit in the time allowed, and fitting it."""
 
+import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -16,6 +18,8 @@ from learnloop.supervised.problem import Problem
 from learnloop.supervised.recipe import Run, Training
 from learnloop.supervised.scheduler import Entry, Scheduler, folds_of
 from learnloop.supervised.shape import Shape
+
+_SECONDS_TO_LOAD_TREES = 2.2  # Importing LightGBM takes over one, and there must be time left to use it.
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,14 @@ def search(
     if isinstance(models, Training):
         training, portfolio = models, [_exactly(run) for run in models.runs]
     elif models is None:
-        if deadline - time.monotonic() > 1:
-            import_module("lightgbm")  # Now, or the first fit would spend its own share of the time on it.
+        # Loaded now, or the first fit would spend its own share of the time on it. If it fails, that fit says why.
+        if trees := "lightgbm" in sys.modules or deadline - time.monotonic() > _SECONDS_TO_LOAD_TREES:
+            with suppress(ImportError, OSError):
+                import_module("lightgbm")
         seconds = deadline - time.monotonic()
         deadline -= shape.finishing_seconds(seconds)
         training = plan_folds(shape, seconds, seed)
-        portfolio = default_portfolio(shape, training, seconds, finished)
+        portfolio = default_portfolio(shape, training, seconds, finished, trees=trees)
     else:
         named = NamedSearch(problem, models, seed)
         training, portfolio = named.training, named.portfolio
