@@ -29,6 +29,7 @@ def work_out(cost):
         ("-.5 * a + 1e2", [99.5, 99, 98]),
         ("COALESCE(b, 0) + LEAST(a, 2)", [4, 2, 3]),
         ("CASE WHEN plan IN ('select', 'it''s') AND a <= 2 THEN 5 ELSE 0.25 END", [0.25, 5, 0.25]),
+        ("IF(day > DATE '2020-01-15', 5, 1)", [1, 5, 5]),
         ("EXTRACT(month FROM day)", [1, 2, 3]),
         ('`km, total` + größe + "^a$" + `*` + `over`', [50, 100, 150]),
     ],

@@ -39,6 +39,3 @@ class Limit:
 
     def rows(self, total: int) -> int:
         return min(math.floor(self.amount * total if self.is_share else self.amount), total)
-
-    def __str__(self) -> str:
-        return f"{float(self.amount * 100):g}%" if self.is_share else f"{int(self.amount):,}"

@@ -59,7 +59,8 @@ class Worth:
         saving = self.alternatives[rival].saving
         if saving.low > 0:
             return f"{opening}, which is {figure(saving.value)} less than the best alternative: {rival}."
-        return f"{opening}, which is {'more' if saving.high < 0 else 'not clearly less'} than one alternative: {rival}."
+        compared = "more" if saving.high < 0 else "not clearly less"
+        return f"{opening}, which is {compared} than the best alternative: {rival}."
 
     def comparison(self) -> list[tuple[str, str, str]]:
         """Return a table of text, header first."""

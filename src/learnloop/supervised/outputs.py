@@ -1,6 +1,6 @@
 """From a graph's raw scores to what the user asked for."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,11 @@ class ClassOutput:
     classes: tuple[Any, ...]
     calibration: Calibration | None = None
     thresholds: tuple[float, ...] | None = None  # Where the metric calls for other than the likeliest class.
+
+    @property
+    def width(self) -> int:
+        """The number of score columns."""
+        return LogLoss(len(self.classes)).width
 
     def expected(self, scores: Floats) -> Floats:
         probabilities = LogLoss(len(self.classes)).probabilities(scores.astype(np.float64))
@@ -41,6 +46,8 @@ class ClassOutput:
 @frozen
 class NumberOutput:
     """Scores are the prediction in standard units and, once `errors` is fitted, the logarithm of its scale."""
+
+    width: ClassVar[int] = 2
 
     centre: float
     spread: float
