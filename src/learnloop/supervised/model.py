@@ -96,7 +96,7 @@ class Model:
             with ThreadPoolExecutor(cores()) as pool:
                 return np.concatenate(list(pool.map(self._scores, batches)))
         if not len(table):
-            return np.empty((0, {0: 2, 2: 1}.get(len(self.target.classes), len(self.target.classes))))
+            return np.empty((0, self.output.width))
         return self.graph.run(self.featurizer.transform(table).feeds())
 
     def tabulate(self, belief: Belief) -> pl.DataFrame:
