@@ -19,6 +19,7 @@ from learnloop.evaluation.rule import rule_values
 from learnloop.evaluation.scores import MOST_RANKED_CLASSES
 from learnloop.evaluation.weights import row_weights
 from learnloop.findings import Finding
+from learnloop.supervised.checks.stray_labels import stray_finding, stray_labels
 from learnloop.supervised.screening import screen
 
 FEWEST_ROWS = 5
@@ -91,6 +92,9 @@ def prepare(table: Table, request: Request) -> Prepared:
         rows, weights = rows[weights > 0], weights[weights > 0]
     if len(rows) < FEWEST_ROWS:
         raise DataError(f"Only {len(rows)} rows have a label, and judging a model takes {FEWEST_ROWS}. Add more rows.")
+    if not target.classes and target.name not in keep and (stray := stray_labels(labels[rows])).any():
+        findings.append(stray_finding(target.name, labels[rows[stray]]))
+        rows, weights = rows[~stray], weights[~stray]
     table = table.take(rows) if len(rows) < len(table) else table
     labels = labels[rows].astype(np.int64 if target.classes else np.float64)
     if not np.ptp(labels):
@@ -98,7 +102,7 @@ def prepare(table: Table, request: Request) -> Prepared:
 
     reserved = {target.name, *(column.name for column in (weighing, baseline) if column and column.name not in keep)}
     offered = [name for name in table.columns if name not in reserved and name not in ignore]
-    screened = screen(table, target.name, labels, offered, ignore - reserved, keep, asked)
+    screened = screen(table, target.name, labels, offered, ignore - reserved, keep - {target.name}, asked)
     split = screened.split
     split_column = None if isinstance(split, str) or split.column is None else table.columns[split.column]
     return Prepared(
@@ -182,7 +186,8 @@ def _refuse_conflicts(
 ) -> None:
     if both := sorted(ignore & keep):
         raise LearnloopError(f"{listing(both)} is in both ignore and keep. Name it in only one.")
-    roles: dict[str, Collection[str | None]] = {"a column to keep": keep, "the baseline": [rule.name] if rule else []}
+    roles: dict[str, Collection[str | None]] = {"the baseline": [rule.name] if rule else []}
+    roles["a column to keep"] = keep if target.classes else ()  # For a number, it keeps stray labels.
     roles["what the split goes by"] = {split.column} if isinstance(split, ByGroup | ByTime) else set()
     for role, names in roles.items():
         if target.name in names:
