@@ -21,8 +21,8 @@ _CODE = re.compile(r"-(1|9|[1-9]00+|1111+)|-?(99+(\.9+)?|9+98|888+|777+)")
 
 
 def extremes(values: pl.Series) -> tuple[float, float]:
-    """Return the least and greatest number: NaN if any is NaN, and 0 if there are none."""
-    return float(values.nan_min() or 0), float(values.nan_max() or 0)  # type: ignore[arg-type]
+    """Return the least and greatest number, or 0 if there are none."""
+    return float(values.min() or 0), float(values.max() or 0)  # type: ignore[arg-type]
 
 
 def _some(values: pl.Series) -> Floats:

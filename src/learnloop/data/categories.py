@@ -22,7 +22,8 @@ def kind_of_words(cells: pl.Series, sample: list[str]) -> Kind:
     """Say whether cells are prose, whose words matter, or names of categories."""
     distinct = set(sample)
     words = sum(len(text.split()) for text in distinct) / max(len(distinct), 1)
-    if words < 2:
+    repetitive = cells.count() > 100 * len(sample) and len(distinct) < 0.9 * len(sample)
+    if words < 2 or (words < 5 and repetitive):
         return "category"
     levels = cells.n_unique() - cells.has_nulls()
     return "text" if levels > max(20, 0.3 * cells.count()) or (words >= 5 and levels > 100) else "category"

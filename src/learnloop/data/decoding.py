@@ -30,7 +30,7 @@ def guess_encoding(content: bytes, start: int) -> tuple[str, list[Finding]]:
     if not is_wide(content):
         # Only lines with accents are evidence, and the first may come late.
         first = max(content.rfind(b"\n", 0, start) + 1, start - 200)
-        lines = content[first : start + 100 * _SAMPLE_BYTES].splitlines()
+        lines = content[first : start + 25 * _SAMPLE_BYTES].splitlines()
         sample = b"\n".join(line for line in lines if not line.isascii())[:_SAMPLE_BYTES]
 
     import chardet

@@ -41,11 +41,13 @@ class Typed:
 
 def spread(cells: pl.Series, most: int = SAMPLE_CELLS) -> list[Any]:
     """Return up to `most` cells from all over a column, leaving out nulls."""
-    cells = cells.drop_nulls() if cells.has_nulls() else cells
-    if len(cells) <= most:
-        return cells.to_list()
+    if cells.count() <= most:
+        return cells.drop_nulls().to_list()
+    if 10 * cells.null_count() > len(cells):
+        cells = cells.drop_nulls()
     # Steps of the golden ratio fall in with no period that the rows may have.
-    return cells.gather(np.sort(np.arange(most) * 0.6180339887 % 1 * len(cells)).astype(np.uint32)).to_list()
+    rows = np.sort(np.arange(most) * 0.6180339887 % 1 * len(cells)).astype(np.uint32)
+    return cells.gather(rows).drop_nulls().to_list()
 
 
 def parse_text(cells: pl.Series, column: Column, options: ReadOptions) -> Typed:
