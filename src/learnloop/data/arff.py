@@ -21,7 +21,8 @@ def is_arff(content: bytes) -> bool:
 
 def read_arff(text: str) -> tuple[pl.DataFrame, Origin]:
     """Read the dense or the sparse form. Nominal attributes are categories, even if their values are digits."""
-    names, types, zeros = [], [], []
+    names, types = [], []
+    zeros: list[str] = []  # What each attribute is where a sparse row leaves it out.
     rows: list[list[str | None]] | None = None
     for number, line in enumerate(map(str.strip, re.split(r"\r\n|[\r\n]", text)), start=1):
         if not line or line.startswith("%"):
