@@ -32,6 +32,11 @@ def test_a_listed_level_has_its_code_even_if_training_lacked_it():
     assert coded == {"x": [1, None, None]}
 
 
+@pytest.mark.parametrize("step", [steps.Impute("x", "mode"), steps.Impute("x", value="b")], ids=str)
+def test_a_blank_is_filled_even_if_training_had_none(step):
+    assert result([None, "new"], step, fit_on=["a", "b", "b"]) == {"x": ["b", "new"]}
+
+
 @pytest.mark.parametrize(
     ("step", "peer"),
     [
@@ -94,6 +99,8 @@ def test_projections_equal_scikit_learns_but_for_sign(step, peer, columns):
         (["b", None, "a", "b"], [steps.Impute("x", "mode")], {"x": ["b", "b", "a", "b"]}),
         (["b", None], [steps.Impute("x", value="new"), steps.OneHot()], {"x=b": [1, 0], "x=new": [0, 1]}),
         (["b", "c", "c"], [steps.OneHot("x", most=1)], {"x=c": [0, 1, 1]}),
+        ([True, False], ["ordinal(x, [true, false])"], {"x": [0, 1]}),
+        ([True, False], [steps.OneHot("x")], {"x=false": [0, 1], "x=true": [1, 0]}),
         ([30, 10, 20], [steps.Ordinal("x", [20, 30, 10])], {"x": [1, 2, 0]}),
         ([0, 3, None], [steps.Sqrt("x", plus=1), steps.Drop("x")], {"sqrt(x)": [1, 2, None]}),
         ([123456789.25, None, 2.0], [steps.Impute("x", value=7)], {"x": [123456789.25, 7, 2]}),

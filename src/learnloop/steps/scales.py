@@ -1,6 +1,5 @@
 """Steps that put numbers on a common scale. Blanks stay blank."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +8,7 @@ from learnloop.frozen import frozen
 from learnloop.steps.operations import Rescaled
 from learnloop.steps.statistics import moments
 from learnloop.steps.step import Columns, Step, is_number
+from learnloop.steps.variable import Variable
 
 if TYPE_CHECKING:
     from learnloop.steps.sheet import Sheet
@@ -45,9 +45,5 @@ class ZScore(Step):
 
 
 def _rescale(sheet: "Sheet", names: list[str], word: str, operation: Rescaled) -> None:
-    results = {
-        name: replace(old, label=f"{word}({old.label})", origin=0.0, scaled=True, whole=False)
-        for name in names
-        for old in [sheet.variables[name]]
-    }
+    results = {name: Variable(f"{word}({sheet.variables[name].label})", "number", scaled=True) for name in names}
     sheet.change(operation, results)

@@ -46,7 +46,8 @@ class Sheet:
         if column.kind not in ("number", "boolean"):
             return Variable(column.name, "fixed")
         place = self.featurizer.number_sources.index((column.name, ""))
-        return Variable(column.name, "number", place, float(self.featurizer.origins[place]))
+        truths = (column.truths or ("false", "true")) if column.kind == "boolean" else ()
+        return Variable(column.name, "number", place, float(self.featurizer.origins[place]), truths=truths)
 
     def choose(self, step: Step, names: Iterable[str], *kinds: Kind, default: Kind | None = None) -> list[str]:
         """Return the sheet's spelling of each name. With no names, return every column of a kind that suits."""
@@ -103,6 +104,9 @@ class Sheet:
     def key_of(self, step: Step, name: str, value: object) -> float:
         """Return what stands for one of the user's values in this column: its code, or the number less its origin."""
         variable = self.variables[name]
+        for words in (variable.truths, ("false", "true")) if variable.truths else ():
+            if (word := str(value).casefold()) in (known := [each.casefold() for each in words]):
+                return known.index(word)
         try:
             if variable.kind == "number":
                 return float(np.float32(float(value) - variable.origin))  # type: ignore[arg-type]
@@ -116,6 +120,8 @@ class Sheet:
         """Undo `key_of`, as text."""
         if (variable := self.variables[name]).kind == "category":
             return self.spellings[name][int(key)]
+        if variable.truths and key in (0, 1):
+            return variable.truths[int(key)]
         return f"{float(str(np.float32(key))) + variable.origin:.15g}"
 
     def target(self, step: Step) -> Array:

@@ -68,9 +68,9 @@ def plan(steps: Sequence[Step], table: Table, columns: tuple[Column, ...], outpu
 
 
 def _with_named_levels(steps: Sequence[Step], table: Table, columns: tuple[Column, ...]) -> Table:
-    """Add rows in which every category takes each level that a step names, and is blank."""
+    """Add rows in which every category takes each level that a step names. Imputing names the blank too."""
     named: list[Any] = [level for step in steps if isinstance(step, Ordinal) for level in step.order]
-    named += [step.value for step in steps if isinstance(step, Impute)]
+    named += [level for step in steps if isinstance(step, Impute) for level in (step.value, None)]
     if not named:
         return table
     widened = table.take(np.concatenate([np.arange(len(table)), np.zeros(len(named), dtype=np.int64)]))

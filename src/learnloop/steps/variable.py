@@ -16,3 +16,4 @@ class Variable:
     origin: float = 0.0  # The user's value is the number plus this.
     scaled: bool = False  # The user has chosen its scale, so a model should not choose another.
     whole: bool = False
+    truths: tuple[str, ...] = ()  # For a boolean, the words for 0 and 1.
