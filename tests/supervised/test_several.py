@@ -140,6 +140,11 @@ def test_lists_written_as_text_give_the_same_model(write, task):
     assert model.evaluate(written(FRESH)).scores == learned("labels").evaluate(FRESH).scores
 
 
+def test_the_task_can_say_that_bracketed_text_names_classes():
+    table = TABLE.with_columns(band=pl.col("red").replace_strict({0: "[0, 10]", 1: "[10, 20]"}))
+    assert learn("band", table, task="classification").target.classes == ("[0, 10]", "[10, 20]")
+
+
 def test_a_list_holds_the_labels_that_are_likelier_than_not():
     for row in learned("lists").predict(FRESH).to_dicts():
         assert row["prediction"] == [label for label in LABELS if row[f"p_{label}"] > 0.5]

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -103,6 +102,10 @@ def _is_by_hand(recipe: Recipe) -> bool:
     return isinstance(recipe, Linear) and (recipe.weights is not None or recipe.bias is not None)
 
 
+def libraries_of(given: Any) -> list[str]:
+    return [library for recipe in recipes_of(given) if (library := _FAMILIES[type(innermost(recipe))][1])]
+
+
 def candidates_of(recipe: Recipe, problem: Problem) -> list[Candidate]:
     """Return a candidate for each combination of the recipe's settings, or refuse a task that does not suit it."""
     classes = problem.objective.classes if isinstance(problem.objective, LogLoss) else 0
@@ -190,8 +193,6 @@ class NamedSearch:
         for recipe in sorted(recipes_of(given), key=lambda recipe: not isinstance(innermost(recipe), SingleStage)):
             for candidate in candidates_of(recipe, problem):
                 self._families.setdefault(candidate.model.family, {})[candidate] = None
-            if library := _FAMILIES[type(innermost(recipe))][1]:
-                import_module(library)  # Now, or the first fit would spend its own share of the time on it.
         self.portfolio = [
             Entry(partial(self._plan, candidate), share)
             for candidates in self._families.values()

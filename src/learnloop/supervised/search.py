@@ -12,7 +12,7 @@ from learnloop.data.splits import Fold
 from learnloop.findings import Finding
 from learnloop.models.family import Recipe
 from learnloop.supervised.bag import Bag
-from learnloop.supervised.named import NamedSearch
+from learnloop.supervised.named import NamedSearch, libraries_of
 from learnloop.supervised.portfolio import default_portfolio, plan_folds
 from learnloop.supervised.problem import Problem
 from learnloop.supervised.recipe import Run, Training
@@ -40,13 +40,10 @@ def search(
 ) -> Found:
     shape, named = Shape.of(problem), None
     finished: list[Bag] = []
+    trees = load_libraries(models, deadline - time.monotonic())
     if isinstance(models, Training):
         training, portfolio = models, [_exactly(run) for run in models.runs]
     elif models is None:
-        # Loaded now, or the first fit would spend its own share of the time on it. If it fails, that fit says why.
-        if trees := "lightgbm" in sys.modules or deadline - time.monotonic() > _SECONDS_TO_LOAD_TREES:
-            with suppress(ImportError, OSError):
-                import_module("lightgbm")
         seconds = deadline - time.monotonic()
         deadline -= shape.finishing_seconds(seconds)
         training = plan_folds(shape, seconds, seed)
@@ -73,6 +70,16 @@ def search(
         message = "The time ran out before any model was fitted, so this one is only the baseline. Allow more seconds."
         findings.append(Finding("out_of_time", (), message))
     return Found(training, folds, bags, findings)
+
+
+def load_libraries(models: Training | Sequence[Recipe | str] | None, seconds: float) -> bool:
+    """Import what the fits need, or the first would spend its share of the time on it. Say whether there was time."""
+    if models is None and "lightgbm" not in sys.modules and seconds <= _SECONDS_TO_LOAD_TREES:
+        return False
+    for library in ["lightgbm"] if models is None else [] if isinstance(models, Training) else libraries_of(models):
+        with suppress(ImportError, OSError):  # The fit that needs it will say why it failed.
+            import_module(library)
+    return True
 
 
 def _exactly(run: Run) -> Entry:

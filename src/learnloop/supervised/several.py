@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from learnloop.data.label_lists import LabelList, find_labels, holds_lists
 from learnloop.data.table import Table
@@ -30,7 +32,9 @@ def is_several(table: Table, request: Request) -> bool:
     """Say whether the target is a list of columns, or one column of lists."""
     if _is_list(request.target) or request.task in _MULTILABEL:
         return True
-    return holds_lists(table.values[table.find(request.target, "target column")])
+    cells = table.values[table.find(request.target, "target column")]
+    # Text such as "[0, 10]" may be the name of a class, and the task can say so.
+    return holds_lists(cells) and not (request.task == "classification" and cells.dtype == pl.String)
 
 
 def _is_list(target: object) -> bool:
@@ -55,6 +59,7 @@ def learn_several(
     each = replace(request, task=task, ignore=ignore - hidden, metric=_own_metric(request.metric))
     prepared = [prepare(_without(table, hidden - {name}), replace(each, target=name)) for name in names]
 
+    _load_libraries(models, deadline - time.monotonic())
     learned = []
     for place, one in enumerate(_on_the_same_folds(prepared)):
         now = time.monotonic()
@@ -66,6 +71,15 @@ def learn_several(
     evaluation = judge_together([m.held_out for m in learned], {m.target.name: m.evaluation for m in learned})
     noticed = merged({model.target.name: _worth_telling(model, lists) for model in learned})
     return MultiModel(tuple(learned), evaluation, (*findings, *noticed), lists)
+
+
+def _load_libraries(models: Any, seconds: float) -> None:
+    """Import what the fits need before the time is shared out, or the first target's share would go on that."""
+    from learnloop.supervised.search import load_libraries
+
+    import_module("learnloop.supervised.fitting")
+    for own in models.values() if isinstance(models, Mapping) else [models]:
+        load_libraries(own, seconds)
 
 
 def _tell(say: Say, subject: str, news: str) -> None:
