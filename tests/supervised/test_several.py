@@ -190,6 +190,12 @@ def test_time_that_a_target_leaves_goes_to_the_rest():
     assert deadlines == pytest.approx([2e6, 3e6, 6e6], rel=1e-3)
 
 
+def test_with_no_time_every_target_still_has_a_model_and_it_says_so():
+    model = learn(LABELS, models=None, seconds=1e-6)
+    assert model.predict(FRESH).shape == (200, 9)
+    assert "Allow a second or two for each" in str(model)
+
+
 def test_a_joint_metric_is_optimised_by_each_target():
     model = learn(LABELS, metric="macro_f1")
     assert (model.evaluation.metric, model["red"].evaluation.metric) == ("macro_f1", "f1")

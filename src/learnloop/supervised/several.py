@@ -21,6 +21,7 @@ from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.preparation import Prepared, Request, named_columns, prepare
 
 MOST_TARGETS = 200
+_LEAST_SHARE, _MOST_SLACK = 0.4, 0.25  # Seconds.
 _MULTILABEL = ("multilabel", "multi-label")
 
 Say = Callable[[str], None]
@@ -60,12 +61,22 @@ def learn_several(
     prepared = [prepare(_without(table, hidden - {name}), replace(each, target=name)) for name in names]
 
     _load_libraries(models, deadline - time.monotonic())
-    learned = []
+    if (share := max(deadline - time.monotonic(), 0) / len(names)) < _LEAST_SHARE:
+        message = (
+            f"Each of the {len(names):,} targets had only {share:.2f} s, which may be too little to learn it. "
+            "Allow a second or two for each."
+        )
+        findings.append(Finding("out_of_time", (), message))
+    learned, slack = [], _MOST_SLACK
     for place, one in enumerate(_on_the_same_folds(prepared)):
         now = time.monotonic()
         own = models[one.target.name] if isinstance(models, Mapping) else models
         tell = partial(_tell, say, f"{one.target.name} ({place + 1} of {len(names)})")
-        learned.append(learner(one, own, now + (deadline - now) / (len(names) - place), tell))
+        due = now + slack + (deadline - now - slack) / (len(names) - place)
+        learned.append(learner(one, own, due, tell))
+        # A search holds time back for scoring, and seldom needs it all. Of a short share, that would leave no time to
+        # fit, so the next target is allowed as much more as this one handed back.
+        slack = min(max(due - time.monotonic(), 0), _MOST_SLACK)
         if any(finding.kind == "interrupted" for finding in learned[-1].findings):
             deadline = now
     evaluation = judge_together([m.held_out for m in learned], {m.target.name: m.evaluation for m in learned})
