@@ -31,6 +31,7 @@ def fit_model(
 ) -> Model:
     """`curve` says whether to spend a few small fits on the learning curve."""
     problem = Problem.pose(prepared, steps)
+    summaries = summarise_inputs(prepared.table, problem.featurizer.columns)
     found = search(problem, models, seed, deadline, executor, say)
     say("Blending and scoring")
     ensemble = assemble(prepared, problem, found.folds, found.bags)
@@ -53,7 +54,7 @@ def fit_model(
         featurizer=problem.featurizer,
         graph=ensemble.graph,
         doubt=ensemble.doubt,
-        summaries=summarise_inputs(prepared.table, problem.featurizer.columns),
+        summaries=summaries,
         segments=worst_segments(prepared.table, problem.featurizer.columns, held_out, positions, thresholds),
         learning_curve=learning_curve(problem, found.folds[-1], tried, seed) if tried and curve else None,
         output=output,

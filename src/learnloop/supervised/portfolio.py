@@ -50,18 +50,35 @@ def default_portfolio(
 ) -> list[Entry]:
     """`finished` grows as candidates finish, so that later entries can tell whether they are worth their time."""
     planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts, trees)
-    per_fold = seconds * cores() / (training.folds + 1.5 * training.refit)
+    per_fold = max(seconds, 1e-3) * cores() / (training.folds + 1.5 * training.refit)
     if shape.rows < SMALL_ROWS:
         entries = list(planner.for_few_rows())
         entries += [Entry(partial(_again, finished, index), _LEFTOVER) for index in range(len(entries))]
     else:
-        entries = list(planner.for_many_rows(per_fold, patient=seconds >= _SEARCH_SECONDS))
+        entries = planner.for_many_rows(per_fold, patient=seconds >= _SEARCH_SECONDS)
     if seconds >= _SEARCH_SECONDS:
         rng = np.random.default_rng(training.seed)
         affordable = per_fold / (3 * shape.setup_seconds(planner.rows) + 800 * shape.round_seconds(planner.rows) + 0.1)
         for _ in range(min(int(affordable) - 4, _MOST_DRAWS)):
             entries.append(Entry(partial(_while_improving, planner.drawn(rng), finished), 2))
     return entries
+
+
+def _worth_their_time(options: list[tuple[Entry, float]], seconds: float) -> list[Entry]:
+    """Each option has the least seconds in which it is of any use. Those that would get less wait for leftovers."""
+    kept, waiting = list(options), []
+    while True:
+        per_share = seconds / sum(entry.share for entry, _ in kept)
+        entry, least = neediest = max(kept, key=lambda option: option[1] / option[0].share)
+        if least <= per_share * entry.share:
+            return [entry for entry, _ in kept] + waiting[::-1]
+        kept.remove(neediest)
+        # Of those that wait, each may take nearly all that is left: half a fit of two is worth less than one.
+        waiting.append(Entry(partial(_given_at_least, least, entry), _LEFTOVER * 8.0 ** (len(waiting) - 3)))
+
+
+def _given_at_least(least: float, entry: Entry, seconds: float) -> Run | None:
+    return entry.plan(seconds) if seconds >= least else None
 
 
 def _again(finished: Sequence[Bag], index: int, seconds: float) -> Run | None:
@@ -92,31 +109,37 @@ class _Planner:
         yield self.boosting(3, Boosting(rate=0.05, leaves=20, leaf_rows=10, row_share=0.7, column_share=0.5, l2=5))
         yield self.boosting(3, Boosting(rate=0.08, leaves=16, leaf_rows=3, column_share=0.4, random_splits=True))
 
-    def for_many_rows(self, seconds: float, patient: bool) -> Iterator[Entry]:
+    def for_many_rows(self, seconds: float, patient: bool) -> list[Entry]:
         """`seconds` is each fold's time for all the candidates together."""
-        shape = self.shape
-        # Every candidate encodes the rows afresh, so there are fewer of them when that is much of the time.
-        room = seconds / shape.setup_seconds(self.rows)
-        if shape.tokens or room > 20 or not self.trees:
-            yield self.linear(0.5 + min(shape.tokens * shape.outputs / 100, 8), ramps=8, log=False)
+        shape, rows = self.shape, self.rows
+        setup, step = shape.setup_seconds(rows), shape.linear_step_seconds(rows)
+        # Only the linear model reads words, so with text it gets what it needs, up to most of the time.
+        claim = min((setup + 100 * step) / seconds, 0.75) if shape.tokens else 0.05
+        linear = self.linear(8 * claim / (1 - claim), ramps=8, log=False)
+        options = [(linear, 0 if shape.tokens or not self.trees else 1.5 * setup + 30 * step)]
         if shape.outputs >= _MANY_CLASSES:  # Boosting's cost grows with the classes, and a network's hardly does.
-            yield self.network(8, Network((256, 256, 256), epochs=250, rate=0.015, decay=0.15, dropout=0.1), ramps=0)
-            yield self.boosting(1, Boosting(rate=0.1, leaves=24, leaf_rows=5, row_share=1, column_share=0.4))
-            return
-        rate, bins = 0.035 if patient else 0.05, 255 if self.rows < 100_000 else 127
+            network = Network((256, 256, 256), epochs=250, rate=0.015, decay=0.15, dropout=0.1)
+            boosting = Boosting(rate=0.1, leaves=24, leaf_rows=5, row_share=1, column_share=0.4)
+            options += [
+                (self.network(7, network, ramps=0), 0),
+                (self.boosting(1, boosting), setup + 40 * shape.round_seconds(rows, 24)),
+            ]
+            return _worth_their_time(options, seconds)
+
+        rate, bins = 0.035 if patient else 0.05, 255 if rows < 100_000 else 127
         # A tree for each class leaves few rows of a class in each leaf, so those trees are kept smaller.
-        leaves, leaf_rows, l2 = (70, 6 + self.rows // 6000, 1) if shape.outputs == 1 else (24, 10, 5)
+        leaves, leaf_rows, l2 = (70, 6 + rows // 6000, 1) if shape.outputs == 1 else (20, 10, 5)
         deep = Boosting(rate, leaves, leaf_rows=leaf_rows, row_share=0.85, column_share=0.55, l2=l2, bins=bins)
-        shallow = replace(
-            deep, rate=round(rate + 0.03, 3), leaves=leaves // 5 + 1, leaf_rows=5, row_share=1, column_share=0.4
-        )
+        shallow = Boosting(0.08, leaves // 5 + 1, leaf_rows=5, row_share=1, column_share=0.4, l2=l2, bins=bins)
         network = Network(epochs=60, rate=0.012, decay=0.2, dropout=0.08)
-        yield self.boosting(3.5, deep, log=shape.skewed)
-        if room > 14:
-            yield self.boosting(1.5, shallow)
-        if room > 6:
-            yield self.network(3, network, ramps=24 if room > 20 else 4)
-        yield self.boosting(_LEFTOVER, replace(deep, leaf_rows=3, column_share=0.4, random_splits=True), spare=True)
+        options += [
+            (self.boosting(3.5, deep, log=shape.skewed), 0),
+            (self.boosting(1.5, shallow), setup + 200 * shape.round_seconds(rows, shallow.leaves)),
+            (self.network(3, network, ramps=24 if seconds > 20 * setup else 4), 1.3 * setup + 0.5),
+        ]
+        random = replace(deep, leaf_rows=3, column_share=0.4, random_splits=True)
+        last = self.boosting(_LEFTOVER, random), setup + 200 * shape.round_seconds(rows, leaves)
+        return _worth_their_time([*options, last], seconds)
 
     def drawn(self, rng: np.random.Generator) -> Entry:
         def between(low: float, high: float) -> float:
@@ -146,13 +169,14 @@ class _Planner:
 
     def linear(self, share: float, ramps: int, log: bool) -> Entry:
         encoding = Encoding(smooth=True, ramps=self._ramps(ramps), pairs=_PAIRS, tokens=True)
-        return Entry(lambda seconds: self._run(Candidate(Linear(), encoding, log), seconds), share)
+        recipe = Linear(penalties=(100.0, 20.0, 5.0, 1.2, 0.3, 0.06)) if self.shape.tokens > 20 else Linear()
+        return Entry(lambda seconds: self._run(Candidate(recipe, encoding, log), seconds), share)
 
     def network(self, share: float, recipe: Network, ramps: int, log: bool = False) -> Entry:
         encoding = Encoding(smooth=True, ramps=self._ramps(ramps), ramp_height=0.7, embeddings=True, pairs=_PAIRS)
         return Entry(lambda seconds: self._run(Candidate(recipe, encoding, log), seconds), share)
 
-    def boosting(self, share: float, recipe: Boosting, log: bool = False, spare: bool = False) -> Entry:
+    def boosting(self, share: float, recipe: Boosting, log: bool = False) -> Entry:
         if not self.trees:
             return Entry(lambda _: None, _LEFTOVER)
         leaves, slowest = recipe.leaves, recipe.rate
@@ -160,7 +184,7 @@ class _Planner:
         def plan(seconds: float) -> Run | None:
             rows = self._affordable_rows(seconds) or self.rows
             rounds = (seconds - self.shape.setup_seconds(rows)) / self.shape.round_seconds(rows, leaves)
-            if rounds < (150 if spare else 8):
+            if rounds < 8:
                 return None
             # Fewer rounds must take longer strides to get as far.
             rate = next((rate for rate in (slowest, 0.08, 0.12, 0.18) if rate >= slowest and rate * rounds >= 14), 0.25)
@@ -174,7 +198,7 @@ class _Planner:
 
     def _affordable_rows(self, seconds: float) -> int | None:
         """Return the most rows whose encoding leaves over half of the time for learning, unless that is all of them."""
-        share = 0.45 * seconds / self.shape.setup_seconds(self.rows)
+        share = 0.4 * seconds / self.shape.setup_seconds(self.rows)
         return None if share >= 1 else max(int(share * self.rows), 1)
 
     def _ramps(self, wanted: int) -> int:

@@ -1,6 +1,6 @@
 """A table's size, and the seconds that work on it is predicted to take on one core.
 
-The constants were fitted on a 2023 server processor. They only size the plan: every fit also watches the clock.
+The constants were fitted on one AMD EPYC core. They only size the plan: every fit also watches the clock.
 """
 
 from dataclasses import dataclass
@@ -42,13 +42,17 @@ class Shape:
 
     def setup_seconds(self, rows: int) -> float:
         """For encoding a fold, before the first step of a fit."""
-        return rows * (self.numbers + self.codes * min(1 + self.outputs, 5) + self.tokens / 4) * 9e-8
+        return rows * (self.numbers + self.codes * min(1 + self.outputs, 5) + self.tokens / 4) * 1.1e-7
 
     def round_seconds(self, rows: int, leaves: int = 31) -> float:
         """For one round of boosting, which grows a tree for each output."""
         scanning = rows * (35 + self.columns) * (leaves / 31) ** 0.3 * 1e-9
         return self.outputs * (scanning + leaves * (4 + 0.4 * self.columns) * 1e-6)
 
+    def linear_step_seconds(self, rows: int) -> float:
+        return rows * (2 * self.columns + 2.5 * self.tokens + 30) * self.outputs**0.7 * 1e-9
+
     def finishing_seconds(self, seconds: float) -> float:
         """For blending, scoring and lowering, after fits that had `seconds`."""
-        return 0.25 + 0.025 * seconds + 1.2e-6 * min(self.rows * self.outputs, 300_000)
+        by_size = 1.2e-6 * min(self.rows * self.outputs, 300_000) + 4e-4 * self.numbers + 4e-3 * self.codes
+        return 0.2 + 0.02 * seconds + by_size
