@@ -88,7 +88,7 @@ def ours(table, target, recipe):
         timing(spent, "scoring", Prepared, "judge"),
         timing(spent, "scoring", module, "worst_segments"),
         timing(spent, "scoring", module, "summarise_inputs"),
-        timing(spent, "scoring", import_module("learnloop.supervised.learning_curve"), "learning_curve"),
+        timing(spent, "scoring", import_module("learnloop.supervised.training.learning_curve"), "learning_curve"),
     ):
         started = time.process_time()
         model = ll.learn(table, target, models=[recipe], seconds=3600, split="random")

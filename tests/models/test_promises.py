@@ -29,9 +29,9 @@ from learnloop.models import (
 from learnloop.models.family import Examples, Matrix
 from learnloop.models.lowering import Builder
 from learnloop.models.watch import Watch
-from learnloop.supervised.named import NAMES, candidates_of
 from learnloop.supervised.preparation import Request, prepare
-from learnloop.supervised.problem import Problem
+from learnloop.supervised.training.named import NAMES, candidates_of
+from learnloop.supervised.training.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::learnloop.errors.LearnloopWarning")
 

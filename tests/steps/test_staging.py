@@ -17,7 +17,7 @@ from learnloop.models.lowering import Builder
 from learnloop.steps.staging import plan
 from learnloop.steps.step import Step
 from learnloop.supervised.preparation import Request, prepare
-from learnloop.supervised.problem import Problem, Task, run_task
+from learnloop.supervised.training.problem import Problem, Task, run_task
 
 pytestmark = pytest.mark.filterwarnings("ignore::learnloop.errors.LearnloopWarning")
 

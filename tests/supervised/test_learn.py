@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from support import BOOSTING, LINEAR, NETWORK, TARGETS, customers, fixed, only, quick_learn
 
 import learnloop as ll
-from learnloop.supervised import scheduler
+from learnloop.supervised.training import scheduler
 
 CHURN, FRESH = only(customers(), "churn"), customers(200, seed=1)
 

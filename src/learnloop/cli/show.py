@@ -24,7 +24,7 @@ def show(
     from learnloop.data.reading import as_table
     from learnloop.data.writing import check_output, write_beside
     from learnloop.loading import load
-    from learnloop.supervised.inner_workings import workings
+    from learnloop.supervised.readable.inner_workings import workings
 
     check_output(output, [model, *(data or ())], rows=True)
     loaded = load(model)

@@ -20,8 +20,8 @@ from learnloop.errors import DataError
 from learnloop.evaluation import views
 from learnloop.evaluation.views import Crossing, Outcome, Scatter
 from learnloop.findings import Finding
+from learnloop.supervised.checks.identifiers import named_as_id
 from learnloop.supervised.checks.sample import FEWEST_ROWS
-from learnloop.supervised.identifiers import named_as_id
 from learnloop.supervised.inspection import Components, Inspection
 from learnloop.supervised.preparation import Request, prepare
 

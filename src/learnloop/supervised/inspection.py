@@ -63,7 +63,7 @@ class Inspection:
         return notebook_view(self._report())
 
     def _report(self) -> "Report":
-        from learnloop.supervised.report_inspection import inspection_report
+        from learnloop.supervised.reports.inspection import inspection_report
 
         return inspection_report(self)
 

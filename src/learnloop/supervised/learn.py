@@ -85,7 +85,7 @@ def learn(
 
 def _fit(prepared: Prepared, models: Any, deadline: float, say: Callable[[str], None], **settings: Any) -> Model:
     # Imported here, so that the time to load it counts against the budget, and mistakes are reported sooner.
-    from learnloop.supervised.fitting import fit_model
+    from learnloop.supervised.training.fitting import fit_model
 
     # Fits run side by side, and the matrices elsewhere are so small that more threads would only spin.
     with threadpool_limits(1, "blas"):

@@ -33,10 +33,10 @@ from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
 from learnloop.steps.step import Step
 from learnloop.supervised.doubt import Doubt, uncertainty_columns
-from learnloop.supervised.inner_workings import hidden_layer, nearest_rows
 from learnloop.supervised.outputs import ClassOutput, NumberOutput
+from learnloop.supervised.readable.inner_workings import hidden_layer, nearest_rows
+from learnloop.supervised.readable.views import View
 from learnloop.supervised.recipe import Candidate, Training
-from learnloop.supervised.views import View
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns, beyond_evidence
 from learnloop.uncertainty.distribution import Distribution
 
@@ -224,13 +224,13 @@ class Model:
         """
         from learnloop.report.decisions import decisions_section
         from learnloop.report.page import write_page
-        from learnloop.supervised.report import model_report
+        from learnloop.supervised.reports.model import model_report
 
         write_page(model_report(self, data, [decisions_section(worth)] if worth else []), path)
 
     def _repr_html_(self) -> str:
         from learnloop.report.page import notebook_view
-        from learnloop.supervised.report import model_report
+        from learnloop.supervised.reports.model import model_report
 
         return notebook_view(model_report(self))
 

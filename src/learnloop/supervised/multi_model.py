@@ -119,13 +119,13 @@ class MultiModel:
     def report(self, path: str | os.PathLike[str], data: Data = None) -> None:
         """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`."""
         from learnloop.report.page import write_page
-        from learnloop.supervised.report_several import several_report
+        from learnloop.supervised.reports.several import several_report
 
         write_page(several_report(self, data), path)
 
     def _repr_html_(self) -> str:
         from learnloop.report.page import notebook_view
-        from learnloop.supervised.report_several import several_report
+        from learnloop.supervised.reports.several import several_report
 
         return notebook_view(several_report(self))
 

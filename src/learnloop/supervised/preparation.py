@@ -19,8 +19,8 @@ from learnloop.evaluation.rule import rule_values
 from learnloop.evaluation.scores import MOST_RANKED_CLASSES
 from learnloop.evaluation.weights import row_weights
 from learnloop.findings import Finding
+from learnloop.supervised.checks.screening import screen
 from learnloop.supervised.checks.stray_labels import stray_finding, stray_labels
-from learnloop.supervised.screening import screen
 
 FEWEST_ROWS = 5
 _FEWEST_UNITS = 3  # Two to hold out in turn, and in time order, one before them.

@@ -86,9 +86,9 @@ def learn_several(
 
 def _load_libraries(models: Any, seconds: float) -> None:
     """Import what the fits need before the time is shared out, or the first target's share would go on that."""
-    from learnloop.supervised.search import load_libraries
+    from learnloop.supervised.training.search import load_libraries
 
-    import_module("learnloop.supervised.fitting")
+    import_module("learnloop.supervised.training.fitting")
     for own in models.values() if isinstance(models, Mapping) else [models]:
         load_libraries(own, seconds)
 

@@ -11,8 +11,8 @@ from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding, warn
 from learnloop.supervised.checks.duplicates import group_clumps
+from learnloop.supervised.checks.screening import named_units
 from learnloop.supervised.preparation import Request, find_split, lay_out, prepare
-from learnloop.supervised.screening import named_units
 
 _ABOUT_THE_SPLIT = ("entity", "near_duplicates", "time_order", "suspect_split", "blank_times")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from learnloop.errors import listing
 from learnloop.evaluation.scorecard import scorecard
-from learnloop.supervised.views import summarise_views
+from learnloop.supervised.readable.views import summarise_views
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model

@@ -1,0 +1,1 @@
+"""What a named family shows of itself: rules, formulas, neighbours and layers."""

@@ -1,0 +1,1 @@
+"""Turning models, evaluations and inspections into the sections of a report."""

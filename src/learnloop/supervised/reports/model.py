@@ -1,0 +1,131 @@
+"""A model as a report: the verdict first, then the evidence."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from learnloop.data.reading import Data, as_table
+from learnloop.data.splits import describe_split
+from learnloop.data.target import Target
+from learnloop.estimate import figure
+from learnloop.evaluation.evaluate import Evaluation, judge, predict_labelled
+from learnloop.evaluation.metrics import SCORES
+from learnloop.evaluation.scorecard import headline_scores, verdict
+from learnloop.evaluation.segments import worst_segments
+from learnloop.findings import Finding
+from learnloop.report.sections import Block, Note, Report, Section, Stat, Stats, Tone
+from learnloop.supervised.inspection import what_it_is
+from learnloop.supervised.reports.columns import columns_section
+from learnloop.supervised.reports.errors import answers_section, doubted_section, segments_section, sizes_section
+from learnloop.supervised.reports.fits import learning_curve_section, members_section
+from learnloop.supervised.reports.scores import percent, score_title, scores_section, written
+from learnloop.supervised.reports.views import inside_section
+
+if TYPE_CHECKING:
+    from learnloop.supervised.model import Model
+
+# Findings that the reader must act on, or that weaken the scores. The rest tell of something already put right.
+_CAUTIONS = ("suspect", "out_of_time", "interrupted", "failed", "few_units", "rare_classes", "unknown_classes")
+
+
+def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = ()) -> Report:
+    """Report on the rows held out in learning, or else on the labelled rows of `data`. `extra` follows the scores."""
+    target, terms = model.target, model.evaluation.terms
+    if data is None:
+        evaluation, held_out, segments = model.evaluation, model.held_out, model.segments
+        findings = list(dict.fromkeys([*model.findings, *evaluation.findings]))
+        source = f"To score it, rows were held out {describe_split(model.split)}, and predicted as if new."
+    else:
+        table = as_table(data, like=(*model.columns, target.column))
+        held_out, noticed = predict_labelled(model, table, terms)
+        evaluation = judge(held_out, target, model.evaluation.metric, noticed, terms)
+        segments = worst_segments(table, model.columns, held_out, held_out.rows, terms.thresholds)
+        # A column that gives the answer away would flatter these scores too.
+        suspects = [finding for finding in model.findings if finding.kind == "suspect"]
+        findings = list(dict.fromkeys([*suspects, *table.findings, *evaluation.findings]))
+        source = "The scores here are from the rows given for evaluation, and hold only if those are new to it."
+
+    inputs = f"{len(model.columns):,} column{'s' * (len(model.columns) != 1)}"
+    opening: list[Block] = [
+        Stats([_stat(evaluation, name) for name in _headlines(evaluation)]),
+        f"The model predicts {target.name!r} ({what_it_is(target)}) from {inputs}. "
+        f"It learned from {model.rows:,} rows. {source}",
+        *([] if data is None else _against_learning(evaluation, model.evaluation)),
+    ]
+    sections = [
+        findings_section(findings),
+        scores_section(evaluation),
+        *extra,
+        answers_section(evaluation, held_out),
+        sizes_section(target, evaluation, held_out),
+        *(_learning(model) if data is None else []),
+        columns_section(model),
+        segments_section(segments, target),
+        doubted_section(held_out, target),
+    ]
+    sentences = [verdict(evaluation), _in_plain_words(evaluation, target)]
+    tone: Tone = "good" if evaluation.beats_baseline else "bad"
+    if not evaluation.beats_baseline:
+        sentences.append("These rows give no reason to use it.")
+    elif cautions := sum(map(_is_caution, findings)):
+        tone = "warning"
+        sentences.append(f"But check {'one finding' if cautions == 1 else f'{cautions} findings'} below.")
+    title = f"Predicting {target.name}" if data is None else f"Predicting {target.name}: an evaluation"
+    return Report(title, " ".join(sentences), tone, opening, sections)
+
+
+def _learning(model: "Model") -> list[Section]:
+    return [members_section(model), learning_curve_section(model), inside_section(model.views)]
+
+
+def findings_section(findings: Iterable[Finding]) -> Section:
+    notes = [
+        Note(finding.message, "warning", "To check.") if _is_caution(finding) else Note(finding.message)
+        for finding in sorted(findings, key=_is_caution, reverse=True)
+    ]
+    return Section("Findings", notes or ["The checks found nothing to report."])
+
+
+def _is_caution(finding: Finding) -> bool:
+    return any(word in finding.kind for word in _CAUTIONS)
+
+
+def _headlines(evaluation: Evaluation) -> list[str]:
+    """Put first the scores that need no training to read."""
+    return sorted(headline_scores(evaluation), key=lambda name: name in ("log_loss", "brier", "rmse"))[:5]
+
+
+def _stat(evaluation: Evaluation, name: str) -> Stat:
+    against = "baseline" if evaluation.terms.baseline else "guessing"
+    detail = f"{against}: {written(name, evaluation.baseline[name].value)}"
+    return Stat(score_title(evaluation, name), written(name, evaluation.scores[name].value), detail)
+
+
+def _in_plain_words(evaluation: Evaluation, target: Target) -> str:
+    ours, theirs = ({name: s.value for name, s in side.items()} for side in (evaluation.scores, evaluation.baseline))
+    other = "the baseline" if evaluation.terms.baseline else "guessing"
+    if not target.classes:
+        return (
+            f"Its predictions are off by {figure(ours['mae'])} on average, against {figure(theirs['mae'])} for {other}."
+        )
+    text = f"It is right {percent(ours['accuracy'])} of the time, against {percent(theirs['accuracy'])} for {other}."
+    if evaluation.positive is not None and np.isfinite(ours["recall"]):
+        text += f" It finds {percent(ours['recall'])} of the rows where {target.name} is {evaluation.positive!r}"
+        text += f", and is right in {percent(ours['precision'])} of those it flags." if ours["recall"] else "."
+    return text
+
+
+def _against_learning(now: Evaluation, then: Evaluation) -> list[Block]:
+    name = now.metric
+    new, old = now.scores[name], then.scores[name]
+    scores = (
+        f"{score_title(now, name)} is {written(name, new.value)} here, and was {written(name, old.value)} in learning."
+    )
+    if not (new.low > old.high or new.high < old.low):
+        return [Note(f"{scores} Their 95% intervals overlap.", "plain", "As expected.")]
+    if (new.value > old.value) == SCORES[name].higher_is_better:
+        return [
+            Note(f"{scores} Check that the model did not learn from these rows.", "warning", "Better than expected.")
+        ]
+    return [Note(f"{scores} These rows may differ from those it learned from.", "bad", "Worse than expected.")]

@@ -1,0 +1,232 @@
+"""From the names and recipes given as `models` to the candidates that are fitted."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from learnloop import models
+from learnloop.errors import DataError, LearnloopError, listing, suggestion
+from learnloop.features.encoding import Encoding
+from learnloop.features.plain import own_numbers
+from learnloop.findings import Finding
+from learnloop.models import Linear, OneVsOne, OneVsRest
+from learnloop.models.family import Recipe
+from learnloop.models.given import GivenFormula
+from learnloop.models.objectives import LogLoss
+from learnloop.models.settings import combinations, innermost, with_settings
+from learnloop.models.single_stage import SingleStage
+from learnloop.supervised.recipe import Candidate, Run, Training
+from learnloop.supervised.training.bag import Bag
+from learnloop.supervised.training.problem import Problem
+from learnloop.supervised.training.scheduler import Entry
+from learnloop.supervised.training.sizing import TooSlow, size
+
+FOLDS = 5
+MOST_PAIRS = 2000
+_ENOUGH_JUDGED_ROWS = 50_000
+
+_SCALED, _RAW = Encoding(plain=True, smooth=True), Encoding(plain=True)
+# What each family is shown, and the library that fits it.
+_FAMILIES: dict[type[Any], tuple[Encoding, str | None]] = {
+    models.Linear: (replace(_SCALED, tokens=True), None),
+    models.Tree: (_RAW, "sklearn.tree"),
+    models.Forest: (_RAW, "sklearn.ensemble"),
+    models.Boosting: (_RAW, "lightgbm"),
+    models.Neighbours: (_SCALED, "sklearn.neighbors"),
+    models.SVM: (_SCALED, "sklearn.svm"),
+    models.LDA: (_SCALED, "sklearn.covariance"),
+    models.NaiveBayes: (replace(_SCALED, embeddings=True, tokens=True), "sklearn.naive_bayes"),
+    models.Network: (_SCALED, None),
+}
+NAMES = {family.family: family for family in _FAMILIES}
+_ALL = listing(NAMES, most=len(NAMES))
+_WRAPPERS = {"one-vs-rest": OneVsRest, "one-vs-one": OneVsOne}
+_CLASSIFIERS = (models.LDA, models.NaiveBayes, OneVsRest, OneVsOne)
+
+
+def recipes_of(given: Any) -> list[Recipe]:
+    """Return a recipe for each name or recipe.
+
+    >>> tree, bayes, pairs = recipes_of("Tree(leaves=[2, 4]), naive_bayes, one-vs-one svm(kernel=linear)")
+    >>> tree.leaves, bayes.family, pairs.recipe.kernel
+    ([2, 4], 'naive-bayes', 'linear')
+    """
+    entries = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    recipes = [
+        _recipe(part)
+        for entry in entries
+        for part in (filter(str.strip, _parts(entry)) if isinstance(entry, str) else [entry])
+    ]
+    if not recipes:
+        raise LearnloopError(f"`models` is empty. Leave it out for the default blend, or name some of {_ALL}.")
+    return recipes
+
+
+def _parts(text: str) -> list[str]:
+    """Split at the commas that are outside brackets."""
+    parts = [""]
+    for piece in text.split(","):
+        if parts[-1].count("(") > parts[-1].count(")"):
+            parts[-1] += f",{piece}"
+        else:
+            parts.append(piece)
+    return parts
+
+
+def _recipe(given: Any, wrapped: bool = False) -> Any:
+    if isinstance(given, str):
+        words, bracket, settings = given.partition("(")
+        name = "-".join(words.casefold().replace("_", " ").split()).replace("neighbors", "neighbours")
+        for prefix, wrapper in _WRAPPERS.items():
+            if name.startswith(f"{prefix}-") and not wrapped:
+                return wrapper(_recipe(name.removeprefix(f"{prefix}-") + bracket + settings, wrapped=True))
+        if name not in NAMES:
+            raise LearnloopError(f"There is no model family {words.strip()!r}. {suggestion(name, NAMES)}")
+        given = with_settings(NAMES[name], bracket + settings)
+    if isinstance(given, type) and given in _FAMILIES:
+        return given()
+    if isinstance(given, OneVsRest | OneVsOne) and not wrapped:
+        return replace(given, recipe=_recipe(given.recipe, wrapped=True))
+    if type(given) not in _FAMILIES or (wrapped and _is_by_hand(given)):
+        place = "be wrapped for many classes" if wrapped else "be used in `models`"
+        raise LearnloopError(
+            f"{given!r} cannot {place}. Give a recipe to learn, such as ll.models.Tree(leaves=4), or one of {_ALL}."
+        )
+    return given
+
+
+def _is_by_hand(recipe: Recipe) -> bool:
+    return isinstance(recipe, Linear) and (recipe.weights is not None or recipe.bias is not None)
+
+
+def libraries_of(given: Any) -> list[str]:
+    return [library for recipe in recipes_of(given) if (library := _FAMILIES[type(innermost(recipe))][1])]
+
+
+def candidates_of(recipe: Recipe, problem: Problem) -> list[Candidate]:
+    """Return a candidate for each combination of the recipe's settings, or refuse a task that does not suit it."""
+    classes = problem.objective.classes if isinstance(problem.objective, LogLoss) else 0
+    if isinstance(recipe, _CLASSIFIERS) and not classes:
+        raise DataError(
+            f"The {recipe.family} model predicts classes, and the target is a number. "
+            "Choose another, such as 'linear' or 'forest', or set task to 'classification'."
+        )
+    if isinstance(recipe, OneVsOne) and (pairs := classes * (classes - 1) // 2) > MOST_PAIRS:
+        raise DataError(f"{classes} classes make {pairs:,} pairs, and the limit is {MOST_PAIRS:,}. Use one-vs-rest.")
+    if isinstance(recipe, Linear) and _is_by_hand(recipe):
+        return [Candidate(_given_formula(recipe, problem, classes), _RAW)]
+    encoding, _ = _FAMILIES[type(innermost(recipe))]
+    featurizer = problem.featurizer
+    if not (encoding.tokens or featurizer.categories or len(own_numbers(featurizer))):
+        raise DataError(
+            f"The {recipe.family} model cannot read free text, and there is no other input. "
+            "Use 'linear' or 'naive-bayes', or leave `models` out."
+        )
+    return [Candidate(each, encoding) for each in combinations(_converging(recipe))]
+
+
+def _converging(recipe: Recipe) -> Recipe:
+    if isinstance(recipe, OneVsRest | OneVsOne):
+        return replace(recipe, recipe=_converging(recipe.recipe))
+    if not isinstance(recipe, Linear):
+        return recipe
+    # Where the rows follow a formula exactly, the path must end near enough to no penalty to find it.
+    penalties = (*np.ravel(recipe.penalties), 1e-5) if recipe.penalties is Linear.penalties else recipe.penalties
+    return replace(recipe, penalties=penalties, converge=True)
+
+
+def _given_formula(recipe: Linear, problem: Problem, classes: int) -> GivenFormula:
+    names, weights = recipe.given()
+    if problem.plan:
+        raise LearnloopError(
+            "Hand-given weights apply to the columns as they are. Use ll.steps.apply on the data first."
+        )
+    if classes > 2:
+        raise DataError(
+            f"A hand-given formula scores a number or two classes, and the target has {classes}. "
+            "Leave the weights out to learn them, or set task to 'regression'."
+        )
+    own = own_numbers(problem.featurizer)
+    sources = [problem.featurizer.number_sources[number] for number in own]
+    places = {name: place for place, (name, part) in enumerate(sources) if not part}
+    if not names and len(weights) != len(places):
+        raise DataError(
+            f"There are {len(weights)} weights, and {len(places)} inputs that are numbers ({listing(places)}). "
+            "Give one for each, or give them by name."
+        )
+    for name in names:
+        if name not in places:
+            raise DataError(
+                f"A weight is given for {name!r}, which is not among the inputs that are numbers. "
+                f"{suggestion(name, places)} If it was left out as an identifier or a leak, keep it."
+            )
+    columns = [places[name] for name in names or places]
+    bias = (recipe.bias or 0) + weights @ problem.featurizer.origins[own[columns]] - problem.centre
+    return GivenFormula(tuple(columns), tuple((weights / problem.spread).tolist()), float(bias / problem.spread))
+
+
+def _shares(settings: Sequence[Candidate]) -> list[float]:
+    """Divide a family's time. What one setting leaves goes to the later ones."""
+    others = len(settings) - 1
+    if others and isinstance(innermost(settings[0].model), SingleStage):
+        return [0.8] + [0.2 / others] * others  # One setting on many rows beats a search on few.
+    return [1 / len(settings)] * len(settings)
+
+
+class NamedSearch:
+    """The portfolio for `models`: every setting of every family, judged on folds and then refitted on all rows."""
+
+    FINISHING_SHARE = 0.06  # Of the time, for lowering a forest or stored rows and for making the views.
+
+    def __init__(self, problem: Problem, given: Any, seed: int) -> None:
+        self.training = Training(
+            seed, FOLDS, max(FOLDS, FOLDS * len(problem.labels) // _ENOUGH_JUDGED_ROWS), refit=True
+        )
+        self._problem = problem
+        self._refusals: dict[str, str] = {}
+        self._short_of_time: set[str] = set()
+        self._families: dict[str, dict[Candidate, None]] = {}
+        # Families that can use any amount of time go last, and get what the others leave.
+        for recipe in sorted(recipes_of(given), key=lambda recipe: not isinstance(innermost(recipe), SingleStage)):
+            for candidate in candidates_of(recipe, problem):
+                self._families.setdefault(candidate.model.family, {})[candidate] = None
+        self.portfolio = [
+            Entry(partial(self._plan, candidate), share)
+            for candidates in self._families.values()
+            for candidate, share in zip(candidates, _shares(list(candidates)), strict=True)
+        ]
+
+    def _plan(self, candidate: Candidate, seconds: float) -> Run | None:
+        if (family := candidate.model.family) in self._short_of_time:
+            return None
+        try:
+            run = size(candidate, self._problem, self.training, seconds)
+        except TooSlow as reason:
+            self._refusals[family], run = str(reason), None
+        if run is None or run.most_rows:
+            self._short_of_time.add(family)
+        return run
+
+    def review(self, bags: Sequence[Bag], findings: Sequence[Finding]) -> list[Finding]:
+        """Return the findings, with what went untried. If every family was refused or failed, raise the reason."""
+        findings = list(dict.fromkeys(findings))
+        failed = any(finding.kind == "model_failed" for finding in findings)
+        for family, candidates in self._families.items():
+            own = [bag for bag in bags if bag.run.candidate.model.family == family]
+            done = len(own)
+            if any(bag.out_of_time for bag in own):
+                message = f"The {family} model was stopped by the clock before it had finished. Allow more seconds."
+                findings.append(Finding("out_of_time", (), message))
+            if not done and family in self._refusals:
+                findings.append(Finding("model_refused", (), self._refusals[family]))
+            elif bags and done < len(candidates) and not failed:
+                tried = f"only {done} of the {len(candidates)} settings" if done else "no fit"
+                message = f"There was time for {tried} of the {family} model. Allow more seconds."
+                findings.append(Finding("out_of_time", (), message))
+        reasons = [finding.message for finding in findings if finding.kind in ("model_failed", "model_refused")]
+        if reasons and not bags:
+            raise LearnloopError(" ".join(reasons).replace(" and was left out", ""))
+        return findings

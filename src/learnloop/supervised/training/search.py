@@ -1,0 +1,86 @@
+"""Choosing what to fit in the time allowed, and fitting it."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from learnloop.data.splits import Fold
+from learnloop.findings import Finding
+from learnloop.models.family import Recipe
+from learnloop.supervised.recipe import Run, Training
+from learnloop.supervised.training.bag import Bag
+from learnloop.supervised.training.named import NamedSearch, libraries_of
+from learnloop.supervised.training.portfolio import default_portfolio, plan_folds
+from learnloop.supervised.training.problem import Problem
+from learnloop.supervised.training.scheduler import Entry, Scheduler, folds_of
+from learnloop.supervised.training.shape import Shape
+
+_SECONDS_TO_LOAD_TREES = 2.2  # Importing LightGBM takes over one, and there must be time left to use it.
+
+
+@dataclass(frozen=True)
+class Found:
+    training: Training
+    folds: list[Fold]
+    bags: list[Bag]
+    findings: list[Finding]
+
+
+def search(
+    problem: Problem,
+    models: Training | Sequence[Recipe | str] | None,
+    seed: int,
+    deadline: float,
+    executor: Executor | None,
+    say: Callable[[str], None],
+) -> Found:
+    shape, named = Shape.of(problem), None
+    finished: list[Bag] = []
+    trees = load_libraries(models, deadline - time.monotonic())
+    if isinstance(models, Training):
+        training, portfolio = models, [_exactly(run) for run in models.runs]
+    elif models is None:
+        seconds = deadline - time.monotonic()
+        deadline -= shape.finishing_seconds(seconds)
+        training = plan_folds(shape, seconds, seed)
+        portfolio = default_portfolio(shape, training, seconds, finished, trees=trees)
+    else:
+        named = NamedSearch(problem, models, seed)
+        training, portfolio = named.training, named.portfolio
+        seconds = deadline - time.monotonic()
+        deadline -= shape.finishing_seconds(seconds) + named.FINISHING_SHARE * seconds
+    folds = folds_of(problem, training)
+    training = replace(
+        training, folds=len(folds), parts=len(folds) if training.folds == training.parts else training.parts
+    )
+
+    def on_bag(bag: Bag) -> None:
+        finished.append(bag)
+        say(f"{len(finished)} fitted; the latest is {bag.run.candidate.name}")
+
+    say("Fitting the first model")
+    scheduler = Scheduler(problem, training, deadline, on_bag)
+    bags = scheduler.run(portfolio, executor)
+    findings = named.review(bags, scheduler.findings) if named else scheduler.findings
+    if not bags and not findings:
+        message = "The time ran out before any model was fitted, so this one is only the baseline. Allow more seconds."
+        findings.append(Finding("out_of_time", (), message))
+    return Found(training, folds, bags, findings)
+
+
+def load_libraries(models: Training | Sequence[Recipe | str] | None, seconds: float) -> bool:
+    """Import what the fits need, or the first would spend its share of the time on it. Say whether there was time."""
+    if models is None and "lightgbm" not in sys.modules and seconds <= _SECONDS_TO_LOAD_TREES:
+        return False
+    for library in ["lightgbm"] if models is None else [] if isinstance(models, Training) else libraries_of(models):
+        with suppress(ImportError, OSError):  # The fit that needs it will say why it failed.
+            import_module(library)
+    return True
+
+
+def _exactly(run: Run) -> Entry:
+    return Entry(lambda _: run)
