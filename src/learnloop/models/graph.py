@@ -1,6 +1,6 @@
 """Running a lowered model. This needs onnxruntime alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -17,16 +17,17 @@ class Graph:
 
     onnx: bytes
 
+    def __post_init__(self) -> None:
+        # onnxruntime opens any file that a tensor names, which it must do under this key. Our graphs hold no text.
+        if b"location" in self.onnx:
+            raise ModelFileError("The model's graph refers to other files, so it is not learnloop's. Do not use it.")
+
     def run(self, inputs: Mapping[str, Array], output: int = 0) -> Floats:
         session, names, outputs = self._session
         return session.run([outputs[output]], {name: inputs[name] for name in names})[0]
 
     @cached_property
     def _session(self) -> tuple[Any, list[str], list[str]]:
-        if _reads_files(memoryview(self.onnx), "model"):
-            raise ModelFileError(
-                "The model's graph refers to other files, so learnloop did not make it. Do not use it."
-            )
         options = onnxruntime.SessionOptions()
         # Waking a second thread costs more than one row does. Large tables run batches side by side instead.
         options.intra_op_num_threads = 1
@@ -45,52 +46,3 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({len(self.onnx):,} bytes)"
-
-
-# From onnx.proto: the fields through which each message can hold a tensor.
-_HOLDERS = {
-    "model": {7: "graph", 20: "training", 25: "function"},
-    "training": {1: "graph", 2: "graph"},
-    "function": {7: "node", 11: "attribute"},
-    "graph": {1: "node", 5: "tensor", 15: "sparse"},
-    "node": {5: "attribute"},
-    "attribute": {5: "tensor", 6: "graph", 10: "tensor", 11: "graph", 22: "sparse", 23: "sparse"},
-    "sparse": {1: "tensor", 2: "tensor"},
-}
-_EXTERNAL_DATA = 13
-
-
-def _reads_files(message: memoryview, kind: str) -> bool:
-    """Say whether any tensor names an external file, which onnxruntime would open.
-
-    This walks the protobuf itself because importing onnx would add a third to the start-up of a prediction.
-    """
-    if kind == "tensor":
-        return any(number == _EXTERNAL_DATA for number, _ in _nested(message))
-    holders = _HOLDERS[kind]
-    return any(number in holders and _reads_files(inner, holders[number]) for number, inner in _nested(message))
-
-
-def _nested(message: memoryview) -> Iterator[tuple[int, memoryview]]:
-    at = 0
-
-    def varint() -> int:
-        nonlocal at
-        value = shift = 0
-        while at < len(message) and shift < 70:
-            byte, at = message[at], at + 1
-            value, shift = value | (byte & 127) << shift, shift + 7
-            if byte < 128:
-                return value
-        raise ModelFileError("The model's graph is damaged. Learn the model again.")
-
-    while at < len(message):
-        number, wire = divmod(varint(), 8)
-        if wire == 2:
-            size = varint()
-            yield number, message[at : at + size]
-            at += size
-        elif wire == 0:
-            varint()
-        else:
-            at += {1: 8, 5: 4}.get(wire, 0)

@@ -14,6 +14,8 @@ from learnloop.models.lowering import Builder, Tensor, token_sum
 from learnloop.supervised.recipe import Run
 from learnloop.supervised.training.problem import Fit, LogScale
 
+_WHISKER = 0.0005
+
 
 def stopping_stages(curves: Sequence[Sequence[float]]) -> tuple[int, list[int]]:
     """Return the stage of least loss over all folds, and for each fold the stage that the other folds choose.
@@ -25,8 +27,13 @@ def stopping_stages(curves: Sequence[Sequence[float]]) -> tuple[int, list[int]]:
     """
     longest = max(map(len, curves))
     losses = np.array([[*curve, *[curve[-1]] * (longest - len(curve))] for curve in curves])
-    by_others = [int(np.delete(losses, fold, axis=0).sum(axis=0).argmin()) for fold in range(len(losses))]
-    return int(losses.sum(axis=0).argmin()), by_others
+    return _good_enough(losses), [_good_enough(np.delete(losses, fold, axis=0)) for fold in range(len(losses))]
+
+
+def _good_enough(losses: Floats) -> int:
+    """Return the first stage within a whisker of the best. The last of the gain can take a third of the trees."""
+    total = losses.sum(axis=0)
+    return int(np.argmax(total <= total.min() + _WHISKER * abs(total.min())))
 
 
 @dataclass(frozen=True)

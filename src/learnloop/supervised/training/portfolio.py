@@ -22,6 +22,7 @@ SMALL_ROWS = 2500
 _ENOUGH_JUDGED_ROWS = 40_000
 _MANY_CLASSES = 12
 _PAIRS = 10
+_MOST_NODES = 170_000  # For a candidate, at everyday budgets. Each adds a microsecond to opening the model.
 _MOST_RAMPS = 600  # Over all columns.
 _SEARCH_SECONDS = 45  # The least budget at which further settings are drawn at random.
 _MOST_DRAWS = 200
@@ -36,7 +37,7 @@ def plan_folds(shape: Shape, seconds: float, seed: int) -> Training:
     if shape.rows < SMALL_ROWS:
         folds = parts = 5 if rounds > 400 else 3
     elif rounds > 5000 and setups > 80:
-        folds = parts = 6 if rounds > 12_000 else 4
+        folds = parts = 6 if rounds > 20_000 else 4
     else:
         folds, parts = (4, 6) if rounds > 1600 and setups > 50 else (2, 8)
     if shape.chronological:  # The fit on all rows is shipped, so further folds add only to the score's precision.
@@ -49,7 +50,8 @@ def default_portfolio(
     shape: Shape, training: Training, seconds: float, finished: Sequence[Bag], *, trees: bool
 ) -> list[Entry]:
     """`finished` grows as candidates finish, so that later entries can tell whether they are worth their time."""
-    planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts, trees)
+    nodes = _MOST_NODES * max(seconds / 30, 1) ** 0.5 / (1 if training.refit else training.folds)
+    planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts, nodes, trees)
     per_fold = max(seconds, 1e-3) * cores() / (training.folds + 1.5 * training.refit)
     if shape.rows < SMALL_ROWS:
         entries = list(planner.for_few_rows())
@@ -98,6 +100,7 @@ def _while_improving(entry: Entry, finished: Sequence[Bag], seconds: float) -> R
 class _Planner:
     shape: Shape
     rows: int  # That each fit learns from.
+    nodes: float  # The most that one fit may grow.
     trees: bool  # Whether boosting may be used.
 
     def for_few_rows(self) -> Iterator[Entry]:
@@ -181,6 +184,7 @@ class _Planner:
         if not self.trees:
             return Entry(lambda _: None, _LEFTOVER)
         leaves, slowest = recipe.leaves, recipe.rate
+        most = int(np.clip(self.nodes / (leaves + 8) / self.shape.outputs, 40, recipe.rounds))
 
         def plan(seconds: float) -> Run | None:
             rows = self._affordable_rows(seconds) or self.rows
@@ -188,8 +192,10 @@ class _Planner:
             if rounds < 8:
                 return None
             # Fewer rounds must take longer strides to get as far.
-            rate = next((rate for rate in (slowest, 0.08, 0.12, 0.18) if rate >= slowest and rate * rounds >= 14), 0.25)
-            return self._run(Candidate(replace(recipe, rate=rate), Encoding(pairs=_PAIRS), log), seconds)
+            reach = min(rounds, most / 2.5 if self.shape.outputs == 1 else most)
+            rate = next((rate for rate in (slowest, 0.08, 0.12, 0.18) if rate >= slowest and rate * reach >= 14), 0.25)
+            sized = replace(recipe, rate=rate, rounds=most)
+            return self._run(Candidate(sized, Encoding(pairs=_PAIRS), log), seconds)
 
         return Entry(plan, share)
 
