@@ -141,9 +141,7 @@ class _Planner:
             (self.boosting(1.5, shallow), setup + 200 * shape.round_seconds(rows, shallow.leaves)),
             (self.network(3, network, ramps=24 if seconds > 20 * setup else 4), 1.3 * setup + 0.5),
         ]
-        random = replace(deep, leaf_rows=3, column_share=0.4, random_splits=True)
-        last = self.boosting(_LEFTOVER, random), setup + 200 * shape.round_seconds(rows, leaves)
-        return _worth_their_time([*options, last], seconds)
+        return _worth_their_time(options, seconds)
 
     def drawn(self, rng: np.random.Generator) -> Entry:
         def between(low: float, high: float) -> float:
