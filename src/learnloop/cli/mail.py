@@ -1,0 +1,206 @@
+"""`learnloop mail`, and what `predict` and `evaluate` do with a spam filter."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from learnloop.cli import deciding
+from learnloop.cli.inspect import ReportFile
+from learnloop.cli.printing import AsJson, command_line, note, show, show_json
+from learnloop.cli.reading_options import with_read_options
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
+
+if TYPE_CHECKING:
+    from learnloop.data.table import Table
+    from learnloop.decisions.goal import Goal
+    from learnloop.mail.model import SpamFilter
+    from learnloop.uncertainty.belief import Wanted
+
+UNFILTERED = 75  # EX_TEMPFAIL, on which no mail server bounces a message.
+
+app = typer.Typer(help="Learn a spam filter, and pass mail through it.", no_args_is_help=True, rich_markup_mode=None)
+
+Ham = Annotated[list[Path] | None, Option(metavar="MAIL", help="Good mail, for a spam filter. Repeatable.")]
+Spam = Annotated[list[Path] | None, Option(metavar="MAIL", help="Spam, for a spam filter. Repeatable.")]
+FilterFile = Annotated[Path, Argument(metavar="MODEL", help="A file saved by `mail learn`.")]
+Mailboxes = Annotated[
+    list[Path] | None,
+    Argument(metavar="[MAIL...]", help="Messages, mboxes, Maildirs, folders or tables. [default: standard input]"),
+]
+
+
+@app.command()
+@with_read_options
+def learn(
+    table: Annotated[Path | None, Argument(metavar="[TABLE]", help="Texts, each labelled ham or spam.")] = None,
+    ham: Ham = None,
+    spam: Spam = None,
+    output: Annotated[Path, Option("--output", "-o", help="The model file.")] = Path("mail.model"),
+    text: Annotated[str | None, Option(metavar="COL", help="A table's column of texts.")] = None,
+    target: Annotated[str | None, Option(metavar="COL", help="A table's column of labels.")] = None,
+    report: ReportFile = None,
+    as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Learn from good mail and spam, each an mbox, a Maildir, a folder of messages or a table of texts."""
+    from learnloop.data.writing import check_output
+    from learnloop.mail.learn import spam_filter
+    from learnloop.mail.locking import locked
+
+    inputs = [table, *(ham or ()), *(spam or ())]
+    check_output(output, inputs)
+    check_output(report, [*inputs, output])
+    model = spam_filter(table, ham=ham, spam=spam, text=text, target=target, options=reading)
+    with locked(output):  # Or a correction under way would put the old model back.
+        model.save(output)
+    if as_json:
+        show_json({"model": output, "evaluation": model.evaluation, "findings": model.findings})
+    else:
+        show(f"{model}\n\nSaved {output}. Next:\n  {command_line('mail', 'check', output, 'MESSAGE.eml')}")
+    if report:
+        model.report(report)
+        note(f"Wrote {report}.")
+
+
+@app.command()
+def check(
+    model: FilterFile,
+    mail: Mailboxes = None,
+    costs: deciding.CostsFile = None,
+    reasons: Annotated[int | None, Option(metavar="N", help="Add each message's N strongest reasons.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say where each message belongs: inbox, review or junk."""
+    from learnloop.evaluation.explain import signed
+    from learnloop.mail.reading import read_mail
+
+    loaded = _load(model)
+    table = read_mail(mail or "-", loaded.names)
+    decided = loaded.decide(table, costs).select("action", "p_spam")
+    rows = decided.hstack(table.cells.select(name for name in ("source", "from", "subject") if name in table.cells))
+    if reasons is not None:
+        rows = rows.hstack(loaded.explain(table, reasons))
+    if as_json:
+        show_json(rows.to_dicts())
+        return
+    for row, body in zip(rows.iter_rows(named=True), table.values["body"], strict=True):
+        about = filter(None, [row.get("source") != "-" and row.get("source"), (row["subject"] or body)[:70]])
+        show("  ".join([f"{row['action']!s:<6}", f"{row['p_spam']:.4f}", *about]))
+        for place in range(1, 1 + (reasons or 0)):
+            if reason := row[f"reason_{place}"]:
+                show(f"  {signed(row[f'effect_{place}']):>12}  {reason}")
+
+
+@app.command()
+def correct(
+    model: FilterFile,
+    label: Annotated[str, Option("--as", metavar="ham|spam", help="What the messages really are.")],
+    mail: Mailboxes = None,
+) -> None:
+    """Teach the saved filter that these messages are ham, or spam. Many may run at once."""
+    from learnloop.mail.locking import locked
+    from learnloop.mail.reading import read_mail
+
+    table = read_mail(mail or "-", _load(model).names)  # Before the lock, which a slow pipe must not hold.
+    with locked(model):
+        before = _load(model)
+        after = before.correct(table, label)
+        if new := len(after.weights.corrections.items() - before.weights.corrections.items()):
+            after.save(model)
+    known = f" {len(table) - new:,} had been already." if new < len(table) else ""
+    show(f"Marked {new:,} message{'s' * (new != 1)} as {label}.{known}")
+
+
+class _NeverLosing(TyperCommand):
+    """Passes the message on even if the command line is wrong, since a delivery agent may have no other copy."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except typer.Exit:  # After --help.
+            raise
+        except Exception as error:
+            if sys.stdin.isatty():
+                raise
+            raise _pass_on(sys.stdin.buffer.read(), getattr(error, "format_message", error.__str__)()) from error
+
+
+@app.command("filter", cls=_NeverLosing)
+def filter_message(model: FilterFile, costs: deciding.CostsFile = None) -> None:
+    """Copy a message from standard input to standard output, adding an X-Learnloop header.
+
+    On any failure the message is copied without the header, and the exit status is 75.
+    """
+    message = sys.stdin.buffer.read()
+    try:
+        filtered = _load(model).filter(message, costs)
+    except BaseException as error:  # Even a broken installation, or a panic in a library.
+        raise _pass_on(message, str(error) if isinstance(error, LearnloopError) else repr(error)) from error
+    _deliver(filtered)
+
+
+def _pass_on(message: bytes, cause: str) -> typer.Exit:
+    from learnloop.mail.stamping import unstamped
+
+    _deliver(unstamped(message))
+    note(f"Error: {cause} The message was passed on unfiltered.")
+    return typer.Exit(UNFILTERED)
+
+
+def _deliver(message: bytes) -> None:
+    try:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:  # Buffered, so that no write can be partial.
+            output.write(message)
+    except OSError as error:
+        note(f"Error: Cannot write the message: {error.strerror}. Deliver it again.")
+        raise typer.Exit(UNFILTERED) from error
+
+
+def _load(path: Path) -> "SpamFilter":
+    from learnloop.loading import load
+
+    if not is_filter(model := load(path)):
+        raise LearnloopError(f"{path} is not a spam filter. Name a file made by `learnloop mail learn`.")
+    return model
+
+
+def is_filter(model: object) -> bool:
+    return type(model).__name__ == "SpamFilter"  # By name, so that other models do not pay to import it.
+
+
+def predict(
+    model: "SpamFilter",
+    mail: list[Path],
+    output: Path | None,
+    reading: ReadOptions,
+    goal: "Goal",
+    wanted: "Wanted",
+    uncertainty: bool,
+    reasons: int | None,
+) -> None:
+    """Write a row for each message: where it is, its date, author, subject and id, and then our columns."""
+    from learnloop.data.writing import write_batches
+    from learnloop.mail.reading import mail_batches, shown
+
+    if uncertainty:
+        raise LearnloopError("A spam filter does not split its doubt. Leave out --uncertainty, and read p_spam.")
+    batches = partial(mail_batches, mail, model.names, reading)
+    if goal:  # Limits go over the messages twice. A pipe cannot be read again, and a mailbox may have grown.
+        batches = partial(iter, list(batches()))
+    predicted = deciding.predictions(model, batches, goal, wanted, False, reasons)
+    write_batches(((shown(table), ours) for table, ours in predicted), output)
+
+
+def labelled(model: Any, data: list[Path] | None, ham: Ham, spam: Spam, reading: ReadOptions) -> "Table | None":
+    """Return the mail that `evaluate` was given, or None if it was given none."""
+    from learnloop.mail.reading import read_labelled
+
+    if not is_filter(model):
+        raise LearnloopError("--ham and --spam are for a spam filter. Give this model a table with its target column.")
+    return read_labelled(data or None, ham, spam, model.names, reading) if data or ham or spam else None
