@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from learnloop.estimate import Estimate as Estimate
     from learnloop.findings import Finding as Finding
     from learnloop.loading import load as load
+    from learnloop.mail.learn import spam_filter as spam_filter
+    from learnloop.mail.model import SpamFilter as SpamFilter
     from learnloop.supervised.inspect import inspect as inspect
     from learnloop.supervised.inspection import Inspection as Inspection
     from learnloop.supervised.learn import learn as learn
@@ -43,12 +45,14 @@ _HOMES = {
     "ModelFileError": "errors",
     "MultiModel": "supervised.multi_model",
     "ReadOptions": "data.options",
+    "SpamFilter": "mail.model",
     "Stratified": "data.splits",
     "inspect": "supervised.inspect",
     "learn": "supervised.learn",
     "load": "loading",
     "read": "data.reading",
     "read_table": "data.reading",
+    "spam_filter": "mail.learn",
     "split": "supervised.split",
 }
 _MODULES = ("losses", "models", "steps")

@@ -10,6 +10,7 @@ _HOMES = {
     "Inspection": "learnloop.supervised.inspection",
     "Model": "learnloop.supervised.model",
     "MultiModel": "learnloop.supervised.multi_model",
+    "SpamFilter": "learnloop.mail.model",
 }
 
 

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from learnloop.cli import demo, evaluate, inspect, learn, predict, prepare, show
+from learnloop.cli import demo, evaluate, inspect, learn, mail, predict, prepare, show
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, LearnloopWarning
 
@@ -27,6 +27,7 @@ for command in (
     demo.demo,
 ):
     app.command()(command)
+app.add_typer(mail.app, name="mail")
 
 
 def main() -> None:

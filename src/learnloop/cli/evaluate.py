@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from learnloop.cli import deciding
+from learnloop.cli import deciding, mail
 from learnloop.cli.inspect import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
@@ -19,6 +19,8 @@ def evaluate(
         list[Path] | None,
         Argument(metavar="[DATA...]", help="Labelled rows that it has not learned from. [default: those it held out]"),
     ] = None,
+    ham: mail.Ham = None,
+    spam: mail.Spam = None,
     costs: deciding.CostsFile = None,
     threshold: deciding.Threshold = None,
     precision: deciding.Precision = None,
@@ -38,11 +40,14 @@ def evaluate(
     from learnloop.loading import load
     from learnloop.supervised.multi_model import MultiModel
 
-    check_output(report, [model, *(data or ()), costs])
+    check_output(report, [model, *(data or ()), *(ham or ()), *(spam or ()), costs])
     goal = Goal(costs, threshold, precision, recall, top, positive)
     loaded = narrowed(load(model), target, needs_one=bool(goal))
-    labels = loaded.label_columns if isinstance(loaded, MultiModel) else [loaded.target.column]
-    table = as_table(data, like=(*loaded.columns, *labels), options=reading) if data else None
+    if ham or spam or mail.is_filter(loaded):
+        table = mail.labelled(loaded, data, ham, spam, reading)
+    else:
+        labels = loaded.label_columns if isinstance(loaded, MultiModel) else [loaded.target.column]
+        table = as_table(data, like=(*loaded.columns, *labels), options=reading) if data else None
     judged = worth(loaded, goal, table, loaded.evaluation.terms) if goal else None
     evaluation = loaded.evaluation if table is None else loaded.evaluate(table)
     if as_json:

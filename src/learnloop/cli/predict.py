@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli import deciding, several
+from learnloop.cli import deciding, mail, several
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 
@@ -35,14 +35,18 @@ def predict(
     from learnloop.data.writing import check_output, write_batches
     from learnloop.decisions.goal import Goal
     from learnloop.loading import load
-    from learnloop.supervised.multi_model import MultiModel
     from learnloop.uncertainty.belief import Wanted
 
     check_output(output, [model, *data, costs], rows=True)
     goal = Goal(costs, threshold, precision, recall, top, positive)
     wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
     needs_one = bool(goal or uncertainty or reasons is not None or wanted != Wanted(seed=seed))
-    loaded = several.narrowed(load(model), target, needs_one=needs_one)
+    if mail.is_filter(loaded := load(model)):
+        mail.predict(loaded, data, output, reading, goal, wanted, uncertainty, reasons)
+        return
+    from learnloop.supervised.multi_model import MultiModel
+
+    loaded = several.narrowed(loaded, target, needs_one=needs_one)
     batches = partial(read_batches, data, loaded.columns, reading)
     if isinstance(loaded, MultiModel):
         write_batches(several.predictions(loaded, batches()), output)
