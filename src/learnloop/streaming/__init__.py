@@ -1,0 +1,1 @@
+"""Learners that change with each row."""

@@ -1,0 +1,141 @@
+"""A cell as hashed keys and values, in the form that `models/hashing.py` describes.
+
+A cell's meaning depends on nothing but itself and its column's stored formats. That is why a row gives the same result
+alone, in a frame and from a pipe. The hashes are part of the file format.
+"""
+
+import math
+from collections.abc import Mapping
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from typing import Any, TypeAlias
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Floats, Ints
+from learnloop.data.columns import Column
+from learnloop.data.conforming import is_scalar
+from learnloop.data.dates import parse_moment, parse_time
+from learnloop.data.memory import plain
+from learnloop.data.numbers import parse_number
+from learnloop.data.plain import WORD
+from learnloop.data.words import MARKS
+from learnloop.features.text import MOST_CHARACTERS
+
+Entries: TypeAlias = tuple[tuple[int, float], ...]
+
+_LONGEST_REMEMBERED = 100
+_LONGEST_MOMENT = 50
+
+
+class CellReader:
+    """Reads one column. A `verbatim` one was declared to hold categories, so its digits are not amounts."""
+
+    def __init__(self, column: Column) -> None:
+        self.column, self.key = column, _part(0, column.name)
+        self.takes_numbers = not (column.missing or column.verbatim)  # As they are.
+
+    def read(self, cell: Any) -> Entries:
+        if type(cell) is str and len(cell) < _LONGEST_REMEMBERED:
+            return _remembered(self, cell)
+        if type(cell) in (float, int) and self.takes_numbers:
+            return ((self.key, cell),) if abs(cell) < 1e308 else ()
+        return self.entries(cell, self.key)
+
+    def read_all(self, cells: pl.Series) -> list[tuple[Ints, Ints, Floats]]:
+        """Return the rows, keys and values that `read` gives. Polars casts the plain numbers; it gets the rest."""
+        parts, rows = [], np.arange(len(cells))
+        castable = cells.dtype.is_numeric() or (cells.dtype == pl.String and self.column.decimal == ".")
+        if castable and self.takes_numbers:
+            numbers = cells.cast(pl.Float64, strict=False)
+            if numbers.count():
+                parts.append((rows, np.full(len(rows), self.key), numbers.to_numpy()))  # The kernel passes over NaN.
+                if numbers.count() == cells.count():
+                    return parts
+                cells = cells.set(numbers.is_not_null(), None)
+        levels, codes = distinct(cells)
+        read = [self.read(level) for level in levels]
+        lengths = np.array([len(entries) for entries in read], dtype=np.int64)
+        flat = np.array([entry for entries in read for entry in entries], dtype=[("key", "i8"), ("value", "f8")])
+        counts = lengths[codes]
+        at = (lengths.cumsum()[codes] - counts.cumsum()).repeat(counts) + np.arange(counts.sum())
+        return [*parts, (rows.repeat(counts), flat["key"][at], flat["value"][at])]
+
+    def entries(self, cell: Any, key: int) -> Entries:
+        cell, column = plain(cell), self.column
+        if isinstance(cell, Mapping):
+            parts = sorted((str(name), part) for name, part in cell.items())
+            return tuple(entry for name, part in parts for entry in self.entries(part, _part(key, name)))
+        if isinstance(cell, list | tuple | set | np.ndarray):  # Words are tags, and numbers a vector.
+            items = sorted(cell, key=str) if isinstance(cell, set) else cell
+            keys = (key if isinstance(item, str) else _part(key, str(index)) for index, item in enumerate(items))
+            return tuple(entry for item, own in zip(items, keys, strict=True) for entry in self.entries(item, own))
+        if cell is None or (column.missing and column.canonical(cell) in column.missing_keys):
+            return ()
+        if column.verbatim:
+            return (_level(key, text),) if (text := column.canonical(cell)) else ()
+        if isinstance(cell, str):
+            cell = self.parse(cell.strip()[:MOST_CHARACTERS])
+        match cell:
+            case None:
+                return ()
+            case int() | float() if not isinstance(cell, bool):
+                wanted = abs(cell) < 1e308 and cell not in column.missing_numbers
+                return ((key, float(cell)),) if wanted else ()
+            case timedelta():
+                return ((key, cell.total_seconds()),)
+            case date():
+                clock = cell.time() if isinstance(cell, datetime) else time()
+                calendar = (_level(key, f"weekday {cell.weekday()}"), _level(key, f"month {cell.month}"))
+                return ((key, cell.toordinal() + 0.5), *calendar, *_clock(_part(key, "time"), clock))
+            case time():
+                return _clock(key, cell)
+        text = column.canonical(cell)
+        words = dict.fromkeys(WORD.findall(text)) if " " in text or not text.isascii() else {}
+        if len(words) < 2:
+            return (_level(key, text),)
+        # Together the words weigh a few times one level, however many there are.
+        strength = min(2 / math.sqrt(len(words)), 1.0)
+        return (_level(key, text), *(_level(key, f" {word}", strength) for word in words))
+
+    def parse(self, text: str) -> Any:
+        """Return the number, moment or time that text spells, None if it is blank, or else the text."""
+        if text in MARKS:
+            return None
+        if (number := parse_number(text, self.column.decimal)) is not None:
+            return number
+        if len(text) > _LONGEST_MOMENT or not any(map(str.isdigit, text)):
+            return text
+        moments = (parse_moment(text, order) for order in (self.column.date_order or "mdy", "dmy", "mdy", "ymd"))
+        return parse_time(text) or next(filter(None, moments), text)
+
+
+def distinct(cells: pl.Series) -> tuple[list[Any], Ints]:
+    """Return the different cells in the order of their first rows, and which of them each row has."""
+    if not is_scalar(cells.dtype):
+        return cells.to_list(), np.arange(len(cells))
+    if cells.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        cells = cells.cast(pl.String)
+    levels = cells.unique(maintain_order=True)
+    codes = cells.replace_strict(levels, pl.Series(np.arange(len(levels))), return_dtype=pl.Int64)
+    return levels.to_list(), codes.to_numpy()
+
+
+@lru_cache(maxsize=1 << 15)
+def _remembered(reader: CellReader, text: str) -> Entries:
+    return reader.entries(text, reader.key)
+
+
+def _part(key: int, name: str) -> int:
+    """Return the key of a column, or of a part of one."""
+    return (crc32(name.encode(errors="replace"), key >> 32) & 0x7FFFFFFF) << 32
+
+
+def _level(key: int, text: str, strength: float = 1.0) -> tuple[int, float]:
+    return key | (crc32(text.encode(errors="replace")) or 1), strength
+
+
+def _clock(key: int, clock: time) -> Entries:
+    return ((key, clock.hour + (clock.minute + 0.5) / 60), _level(key, f"hour {clock.hour}"))
