@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from learnloop.loading import load as load
     from learnloop.mail.learn import spam_filter as spam_filter
     from learnloop.mail.model import SpamFilter as SpamFilter
+    from learnloop.streaming.learner import OnlineLearner as OnlineLearner
+    from learnloop.streaming.online import online as online
     from learnloop.supervised.inspect import inspect as inspect
     from learnloop.supervised.inspection import Inspection as Inspection
     from learnloop.supervised.learn import learn as learn
@@ -44,12 +46,14 @@ _HOMES = {
     "Model": "supervised.model",
     "ModelFileError": "errors",
     "MultiModel": "supervised.multi_model",
+    "OnlineLearner": "streaming.learner",
     "ReadOptions": "data.options",
     "SpamFilter": "mail.model",
     "Stratified": "data.splits",
     "inspect": "supervised.inspect",
     "learn": "supervised.learn",
     "load": "loading",
+    "online": "streaming.online",
     "read": "data.reading",
     "read_table": "data.reading",
     "spam_filter": "mail.learn",

@@ -7,6 +7,7 @@ from typing import Any
 from learnloop.archive.file import read_archive
 
 _HOMES = {
+    "Checkpoint": "learnloop.streaming.checkpoint",
     "Inspection": "learnloop.supervised.inspection",
     "Model": "learnloop.supervised.model",
     "MultiModel": "learnloop.supervised.multi_model",
@@ -16,4 +17,5 @@ _HOMES = {
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a file that a result's `save` wrote. No code in the file is run."""
-    return read_archive(path, kinds=_HOMES, prepare=lambda kind: import_module(_HOMES[kind]))
+    saved = read_archive(path, kinds=_HOMES, prepare=lambda kind: import_module(_HOMES[kind]))
+    return saved.resume() if hasattr(saved, "resume") else saved  # A learner that changes is stored frozen.

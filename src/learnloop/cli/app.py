@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from learnloop.cli import demo, evaluate, inspect, learn, mail, predict, prepare, show
+from learnloop.cli import demo, evaluate, inspect, learn, mail, predict, prepare, show, stream
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, LearnloopWarning
 
@@ -22,6 +22,7 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     show.show,
+    stream.stream,
     prepare.prepare,
     prepare.rank,
     demo.demo,

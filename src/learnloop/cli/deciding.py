@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from learnloop.cli.printing import note
+from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,6 +50,8 @@ def predictions(
     from learnloop.uncertainty.belief import belief_columns, beyond_evidence
     from learnloop.uncertainty.distribution import generator
 
+    if (uncertainty and not hasattr(model, "doubt")) or (reasons is not None and not hasattr(model, "summaries")):
+        raise LearnloopError("--reasons and --uncertainty are for models from `learnloop learn`. Leave them out.")
     if wanted.samples:  # One stream of random numbers, or every batch would get the same.
         wanted = replace(wanted, seed=generator(wanted.seed))
     rule, told = goal.rule(model.target, model.held_out) if goal else None, set()

@@ -10,6 +10,7 @@ from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.cli.several import OneTarget, narrowed
 from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
 
 
 @with_read_options
@@ -55,5 +56,7 @@ def evaluate(
     else:
         show(f"{evaluation}\n\n{replace(judged, findings=())}" if judged else evaluation)
     if report:
+        if not hasattr(loaded, "report"):
+            raise LearnloopError(f"{model} has no report, which is for models from `learnloop learn`. Leave it out.")
         loaded.report(report, table, **({"worth": judged} if judged else {}))
         note(f"Wrote {report}.")

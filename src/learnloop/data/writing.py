@@ -65,10 +65,10 @@ def write_batches(
 ) -> None:
     """Do `write_beside` for one or more batches of rows, holding no more than two of them at once."""
     rest = iter(batches)
-    ahead = deque(islice(rest, 2))
+    suffix = "" if path is None or str(path) == "-" else path.suffix.lower()
+    ahead = deque(islice(rest, 2 if suffix else 1))  # Rows from a pipe must not wait for the next to arrive.
     origin, several = ahead[0][0].origin, len(ahead) > 1
     check_output(path, origin.paths, rows=True)
-    suffix = "" if path is None or str(path) == "-" else path.suffix.lower()
     delimited = suffix not in (".xlsx", ".parquet", ".jsonl", ".json")
     # Among several batches text stays text: one of them cannot show that a whole column is plain numbers.
     retype = origin.untyped and not delimited and not several
@@ -79,7 +79,7 @@ def write_batches(
         sys.stdout.flush()
         for index, columns in enumerate(parts):
             sys.stdout.buffer.write(_csv(columns, origin, suffix, headed=not index))
-        sys.stdout.buffer.flush()
+            sys.stdout.buffer.flush()
         return
     with replacing(path) as file:
         if delimited:
