@@ -120,6 +120,9 @@ class _Planner:
         # Only the linear model reads words, so with text it gets what it needs, up to most of the time.
         claim = min((setup + 100 * step) / seconds, 0.75) if shape.tokens else 0.05
         linear = self.linear(8 * claim / (1 - claim), ramps=8, log=False)
+        # A few rounds of trees are worth less than a linear model, which costs less still.
+        if shape.outputs < _MANY_CLASSES and 40 * step < seconds < 20 * shape.round_seconds(rows) + 0.15:
+            return [linear]
         options = [(linear, 0 if shape.tokens or not self.trees else 1.5 * setup + 30 * step)]
         if shape.outputs >= _MANY_CLASSES:  # Boosting's cost grows with the classes, and a network's hardly does.
             network = Network((256, 256, 256), epochs=250, rate=0.015, decay=0.15, dropout=0.1)
