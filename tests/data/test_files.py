@@ -195,3 +195,50 @@ def test_a_declared_code_is_missing_in_every_spelling():
     table = as_table(shared("messy/AirQualityUCI.csv"), options=ReadOptions(missing=-200))
     assert sum(table.frame.null_count().row(0)) == 16_701
     assert table.frame.select(pl.col("Date").is_sorted()).item()
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        *FORMATS.values(),
+        CSV,
+        CSV + b"\x1a",
+        b"Title\n" + CSV,
+        CSV.replace(b"\n", b"\r\r\n"),
+        b'a,b\n"x,y",\nz,1\n',
+        b"a,b\nx\nz,1\n",
+        *("town,n\nOrléans,1\n".encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        b"@relation r\n@attribute a real\n@data\n1\n",
+    ],
+    ids=range(len(FORMATS) + 10),
+)
+def test_a_mapped_file_reads_as_its_bytes_do(given, tmp_path, monkeypatch):
+    monkeypatch.setattr("learnloop.data.content.FEWEST_MAPPED_BYTES", 1)
+    (path := tmp_path / "*.csv").write_bytes(given)
+    mapped, loaded = as_table(path), read(given)
+    path.write_bytes(b"")  # Nothing may still depend on the file.
+    assert mapped.frame.equals(loaded.frame)
+    assert mapped.findings == loaded.findings
+
+
+def test_exports_in_two_encodings_joined_end_to_end_keep_their_accents():
+    table = read(("town,n\n" + "Orléans,1\nŁódź,2\n" * 3).encode() + "Besançon,3\n".encode("cp1252"))
+    assert table.values["town"].to_list() == ["Orléans", "Łódź"] * 3 + ["Besançon"]
+    assert "'Besançon'" in table.findings[0].message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "town;fee\r\n" + 'Orléans;1,5 €\r\n"Nîmes\r\n""sud""";2\r\nBesançon;\r\n' * 9,
+        "town\n" + "Orléans\nBesançon\nNîmes\n\nSète\n" * 9,
+        "town;n\n" + "Orléans;1\nBesançon\n\nNîmes;2\n" * 9,
+        "\n\ntown;n\n" + "Orléans;1\nBesançon;3\nNîmes;2\n" * 9 + "\n\n",
+    ],
+)
+@pytest.mark.parametrize("size", [1, 7, 40])
+def test_text_that_is_converted_in_pieces_reads_as_the_whole_does(text, size, monkeypatch):
+    monkeypatch.setattr("learnloop.data.delimited._PIECE_BYTES", size)
+    pieces, whole = read(text.encode("cp1252")), read(text.encode())
+    assert pieces.cells.equals(whole.cells)
+    assert pieces.findings[1:] == whole.findings

@@ -28,6 +28,7 @@ def typed(cells, **options):
         (["9007199254740993", "1"], "number", [9007199254740993, 1]),
         (["TRUE", "false", ""], "boolean", [True, False, None]),
         (["18.00.00", "09.30.00"], "time", [time(18), time(9, 30)]),
+        (["01.01.24", "01.02.24"], "datetime", [date(2024, 1, 1), date(2024, 2, 1)]),
         (["Yes", "yes", "Yes", "yes ", "Yes", "No"], "category", ["Yes"] * 5 + ["No"]),
         (["d'Or", "d’Or", "d'Or.", "d'Or", "ｄ'Or"], "category", ["d'Or"] * 5),
         (["aB3", "Ab3", "aB3"], "category", ["aB3", "Ab3", "aB3"]),
@@ -78,6 +79,62 @@ def test_numbers_that_may_be_dates_are_pointed_out():
     assert [finding.kind for finding in as_table({"Order Date": [45477], "salary": [45477]}).findings] == [
         "day_numbers"
     ]
+
+
+DAYS = np.arange("1990-01-01", "1993-01-01", dtype="datetime64[D]")
+SERIALS = (DAYS - np.datetime64("1899-12-30")).astype(int)
+DRAW = np.random.default_rng(0).integers
+
+
+@pytest.mark.parametrize(
+    ("numbers", "dates"),
+    [
+        (DRAW(44_000, 46_000, 50), True),
+        (SERIALS[np.is_busday(DAYS)], True),
+        (SERIALS[DAYS.astype("datetime64[M]") == DAYS], True),
+        ([int(str(day).replace("-", "")) for day in DAYS[::9]], True),
+        (DRAW(20_000, 69_000, 500), False),
+        (DRAW(380, 480, 500) * 100, False),
+        (np.arange(40_001, 40_500), False),
+        (np.arange(40_001, 49_000), False),
+        (np.arange(20_240_101, 20_240_300), False),
+    ],
+)
+def test_the_values_alone_can_show_that_numbers_are_dates(numbers, dates):
+    assert ("day_numbers" in typed(numbers)[2]) == dates
+
+
+def test_a_bare_number_among_percentages_is_pointed_out():
+    assert "'13' in 1 of 4 rows" in typed(["12%", "13", "150%", "0"])[2]["percentages"]
+    assert not typed(["12%", "0.13", "150%", "0"])[2]
+
+
+def test_a_short_year_that_falls_far_in_the_future_is_pointed_out():
+    assert "If it means 1955" in typed(["28/01/55", "14/03/82"])[2]["century"]
+    assert "century" not in typed(["28 Jan 2055", "14/03/82", "14/03/24"])[2]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_levels_are_merged_just_when_their_canonical_spellings_agree(seed):
+    rng = np.random.default_rng(seed)
+    stems = [
+        "north end",
+        "north  end",
+        "north\tend",
+        "straße",
+        "strasse",
+        "ﬁn",
+        "fin",
+        "7",
+        "007",
+        "007.0",
+        "d’or",
+        "d'or",
+    ]
+    cells = [rng.choice([str.upper, str.lower])(rng.choice(stems)) + rng.choice(["", "", ".", " "]) for _ in range(15)]
+    table = as_table({"x": cells}, options=ReadOptions(types={"x": "category"}))
+    keys = list(map(table.columns["x"].canonical, cells))
+    assert len(set(keys)) == table.values["x"].n_unique() == len(set(zip(keys, table.values["x"], strict=True)))
 
 
 def test_mixed_currencies_are_noticed():

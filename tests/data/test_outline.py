@@ -106,3 +106,24 @@ def test_the_header_can_be_set():
 def test_a_table_that_cannot_be_read_safely_is_refused(text, words):
     with pytest.raises(ll.DataError, match=words):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "doubted"),
+    [
+        ("Ann,Rome,red\nBob,Oslo,blue\nCy,Rome,green\n", True),
+        ("Ann,ann@a.org\nBob,bob@b.org\nCy,cy@c.org\n", True),
+        ("AB-104,bolt\nCD-7730,nut\nE-15,pin\n", True),
+        ("good\tit came early and works well\nbad\tit broke on the first day\n", True),
+        ("name,email,code,review\nAnn,ann@a.org,AB-104,it came early and works well\n", False),
+        ("q1,q2\na1,b2\na2,b1\n", False),
+        ("town,age\ntown,3\ncity,4\nfarm,5\n", False),
+    ],
+)
+def test_names_that_are_like_the_words_below_them_are_doubted(text, doubted):
+    assert ("doubtful_header" in [finding.kind for finding in read(text).findings]) == doubted
+    assert "doubtful_header" not in [finding.kind for finding in read(text, header=1).findings]
+
+
+def test_a_last_row_of_no_break_spaces_is_set_aside():
+    assert read(HEADER + BODY + "\xa0,\xa0,,\n").frame.equals(read(HEADER + BODY).frame)

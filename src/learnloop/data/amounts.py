@@ -17,6 +17,7 @@ _FEWEST_FOR_A_MEDIAN = 30
 _FEWEST_LEVELS = 10
 _RESCALED = 8  # Under ten, so that a tenfold change is seen through the noise of a sample.
 _NAMED_AS_DATE = re.compile(r"(?i:(^|[ _])(date|datum|day|dob|fecha|time)($|[ _])|ed[ _](at|on)$)|[a-z]Date")
+_RECENT_DAYS = (36_526, 49_674)  # From 2000 to 2035, a range that few amounts stay within.
 _CODE = re.compile(r"-(1|9|[1-9]00+|1111+)|-?(99+(\.9+)?|9+98|888+|777+)")
 
 
@@ -73,11 +74,27 @@ def rescaled(values: pl.Series, column: Column) -> Iterator[Finding]:
 
 
 def may_be_dates(values: pl.Series, name: str) -> bool:
-    """Say whether a column is named for a date and holds a spreadsheet's day numbers, or numbers such as 20240704."""
-    if not values.count() or not _NAMED_AS_DATE.search(name):
-        return False
+    """Say whether the name or the values suggest a spreadsheet's day numbers, or numbers such as 20240704.
+
+    >>> [may_be_dates(pl.Series(range(start, start + 2000, 7)), "x") for start in (45_000, 30_000, 5000)]
+    [True, True, False]
+    """
     low, high = extremes(values)
-    return 10_000 <= low <= high < 70_000 or 19_000_101 <= low <= high < 21_000_101
+    counted, packed = 10_000 <= low <= high < 70_000, 19_000_101 <= low <= high < 21_000_101
+    if not (counted or packed) or _NAMED_AS_DATE.search(name):
+        return counted or packed
+    numbers = np.unique(_some(values).astype(np.int64))
+    if len(numbers) < _FEWEST_LEVELS or np.gcd.reduce(numbers) > 1:  # Round numbers are amounts.
+        return False
+    if packed:
+        months, days = numbers // 100 % 100, numbers % 100
+        return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all()) and np.ptp(numbers) > 31
+    weekdays = set(numbers % 7)  # Day 0 was a Saturday.
+    working = len(weekdays) == 1 or (len(numbers) >= 3 * _FEWEST_LEVELS and not weekdays & {0, 1})
+    monthly = len(np.unique(numbers // 30)) >= _FEWEST_LEVELS and set(np.diff(numbers)) <= {28, 29, 30, 31}
+    # Ids that count up from 40001 are in that range too, but unlike days they never repeat or skip.
+    counting = high - low + 1 == values.count() == values.n_unique()
+    return working or monthly or (_RECENT_DAYS[0] <= low and high <= _RECENT_DAYS[1] and not counting)
 
 
 def fake_missing(values: pl.Series) -> tuple[float, int] | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from learnloop.data.content import Content
 from learnloop.data.memory import from_memory
 from learnloop.data.table import Origin
 from learnloop.errors import DataError
@@ -15,7 +16,7 @@ _VALUE = re.compile(rf"(?:^|[,\t])[ ]*((?:\d+ +)?(?:{_QUOTED})|[^,\t]*)")
 _TYPES = {"numeric": "number", "real": "number", "integer": "number"}
 
 
-def is_arff(content: bytes) -> bool:
+def is_arff(content: Content) -> bool:
     return re.match(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s", content) is not None
 
 

@@ -11,6 +11,7 @@ from typing import IO
 import polars as pl
 
 from learnloop.data.columns import Column
+from learnloop.data.content import read_records
 from learnloop.data.limits import MOST_CELL_BYTES
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
@@ -72,18 +73,8 @@ def _is_header(line: bytes, like: Sequence[Column], options: ReadOptions) -> boo
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
     """Yield whole records. A short rest joins the block before it, since few rows may not show their formats."""
-    block = _block(stream)
-    while len(following := _block(stream)) >= BATCH_BYTES:
+    block = read_records(stream, BATCH_BYTES)
+    while len(following := read_records(stream, BATCH_BYTES)) >= BATCH_BYTES:
         yield block
         block = following
     yield block + following
-
-
-def _block(stream: IO[bytes]) -> bytes:
-    parts = [stream.read(BATCH_BYTES) + stream.readline()]
-    quotes, extra = parts[0].count(b'"'), 0
-    # An open quote means that the line ended inside a cell. If none closes it soon, it was an inch mark.
-    while quotes % 2 and extra < MOST_CELL_BYTES and (line := stream.readline()):
-        parts.append(line)
-        quotes, extra = quotes + line.count(b'"'), extra + len(line)
-    return b"".join(parts)

@@ -15,7 +15,8 @@ from learnloop.findings import Finding
 
 _MOST_MERGED_LEVELS = 50_000  # Beyond this a column names its rows, and has no commonest spelling to speak of.
 _FEWEST_CASED_LETTERS = 10
-_SCRAMBLED = re.compile(r"\S*[a-z]\d*[A-Z]\S*")
+_SCRAMBLED = r"^\S*[a-z][0-9]*[A-Z]\S*$"
+_RESPELLED = r"[^ -~]|  |\.0?$"  # Where `Column.canonical` may change more than the case.
 
 
 def kind_of_words(cells: pl.Series, sample: list[str]) -> Kind:
@@ -46,21 +47,23 @@ def unify(cells: pl.Series, column: Column) -> Typed:
     nearly_distinct = len(cells) > _MOST_MERGED_LEVELS and len(set(sample)) == len(sample)
     levels = cells if nearly_distinct else cells.unique().drop_nulls()
     if len(levels) > _MOST_MERGED_LEVELS and (levels := levels.unique().drop_nulls()).len() > _MOST_MERGED_LEVELS:
-        return tidy(cells, replace(column, cased=column.cased or _mostly_scrambled(sample), digits=_digits(levels)))
+        return tidy(cells, replace(column, cased=column.cased or _mostly_scrambled(levels), digits=_digits(levels)))
 
     tidied = tidy(levels, column)
-    spellings = dict(zip(levels, tidied.values, strict=True))
-    kept = {text for text in spellings.values() if text is not None}
-    column = replace(column, digits=_digits(tidied.values))
-    groups = _groups(kept, column)
-    if _mostly_scrambled(list(kept)) or _case_tells_apart(groups):
-        groups = _groups(kept, column := replace(column, cased=True))
-    if not groups and all(given == text for given, text in spellings.items()):
+    untidy = levels.ne_missing(tidied.values)
+    kept = tidied.values.drop_nulls().unique() if untidy.any() else levels
+    column = replace(column, digits=_digits(kept))
+    groups = _groups(alike := _alike(kept, column), column)
+    if _mostly_scrambled(kept) or _case_tells_apart(groups):
+        groups = _groups(alike, column := replace(column, cased=True))
+    if not groups and not untidy.any():
         return Typed(column, cells)
 
+    concerned = untidy | tidied.values.is_in(alike)
+    spellings = dict(zip(levels.filter(concerned), tidied.values.filter(concerned), strict=True))
     counts: Counter[str | None] = Counter()
     blanked: Counter[str] = Counter()
-    for given, count in cells.drop_nulls().value_counts().iter_rows():
+    for given, count in cells.filter(cells.is_in(list(spellings))).value_counts().iter_rows():
         counts[spellings[given]] += count
         if given.strip() in tidied.blanked:
             blanked[given.strip()] += count
@@ -77,7 +80,15 @@ def unify(cells: pl.Series, column: Column) -> Typed:
     return Typed(column, values, blanked=blanked, findings=(Finding("spellings", (column.name,), message),))
 
 
-def _groups(spellings: set[str], column: Column) -> list[list[str]]:
+def _alike(spellings: pl.Series, column: Column) -> list[str]:
+    """Return those that may be one level with another. Of many thousands, few need a closer look than their case."""
+    keys = spellings.str.to_lowercase()
+    if len(odd := spellings.str.contains(_RESPELLED + "|^[0-9]+$" * bool(column.digits)).arg_true()):
+        keys.scatter(odd, list(map(replace(column, cased=False).canonical, spellings.gather(odd).to_list())))
+    return spellings.filter(keys.is_duplicated()).to_list() if keys.n_unique() < len(keys) else []
+
+
+def _groups(spellings: list[str], column: Column) -> list[list[str]]:
     """Return the spellings of each level that has several."""
     groups: dict[str, list[str]] = {}
     for text in sorted(spellings):
@@ -85,10 +96,12 @@ def _groups(spellings: set[str], column: Column) -> list[list[str]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _mostly_scrambled(spellings: list[str]) -> bool:
+def _mostly_scrambled(spellings: pl.Series) -> bool:
     """Say whether these look like keys drawn from both cases and the digits."""
-    keys = sum(bool(re.search(r"\d", text) and _SCRAMBLED.fullmatch(text)) for text in spellings if len(text) < 100)
-    return len(spellings) > 20 and keys > len(spellings) / 2
+    if len(spellings) <= 20:
+        return False
+    keys = spellings.str.contains(_SCRAMBLED) & spellings.str.contains("[0-9]")
+    return keys.sum() > len(spellings) / 2
 
 
 def _case_tells_apart(groups: list[list[str]]) -> bool:

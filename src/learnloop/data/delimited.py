@@ -5,12 +5,16 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 import polars as pl
 
+from learnloop.data.content import Content, Mapped, blocks, read_records
+from learnloop.data.decoding import decode
 from learnloop.data.limits import MOST_CELL_BYTES, check_width
 from learnloop.data.numbers import parse_number
 from learnloop.errors import DataError
@@ -18,6 +22,7 @@ from learnloop.errors import DataError
 _SEPARATORS = ",;\t|"
 _SAMPLE_LINES = 60
 _SAMPLE_BYTES = 12_000
+_PIECE_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -35,27 +40,27 @@ class Grid:
     lengths: list[int] | None = None
 
 
-def read_delimited(content: bytes, separator: str | None) -> tuple[Grid, str]:
-    """Return the grid that UTF-8 text holds, and its separator."""
-    if content.endswith(b"\x1a"):  # DOS marks the end of a file.
+def read_delimited(content: Content, encoding: str, separator: str | None) -> tuple[Grid, str]:
+    """Return the grid that the text holds, and its separator. The encoding is one that `decode` takes."""
+    if content[-1:] == b"\x1a":  # DOS marks the end of a file.
         content = content[:-1]
     if b"\r\r\n" in content[:_SAMPLE_BYTES]:  # Python's csv module on Windows, when its file is opened carelessly.
-        content = content.replace(b"\r\r\n", b"\r\n")
+        content = content[:].replace(b"\r\r\n", b"\r\n")
     if hint := re.match(rb'"?sep=(.)"?[,;\t]*(?=[\r\n])', content, re.IGNORECASE):
         content, separator = content[hint.end() :], separator or hint[1].decode(errors="replace")
-    lines = _first_lines(content)
+    lines = _first_lines(content, encoding)
     dialect = _dialect(lines, separator)
     regular = dialect == Dialect(dialect.separator) and dialect.separator != " " and dialect.separator.isascii()
     lone_returns = re.search(rb"\r[^\n]", content[:_SAMPLE_BYTES])
-    grid = _read_regular(content, lines, dialect.separator) if regular and not lone_returns else None
-    return grid or _read_irregular(content.decode(), dialect), dialect.separator
+    grid = _read_regular(content, encoding, lines, dialect.separator) if regular and not lone_returns else None
+    return grid or _read_irregular(decode(content, encoding), dialect), dialect.separator
 
 
-def _first_lines(content: bytes) -> list[str]:
+def _first_lines(content: Content, encoding: str) -> list[str]:
     lines, size = [], 0
     for match in re.finditer(rb"[^\r\n]+", content):
         if (line := match[0]).strip():
-            lines.append(line.decode())
+            lines.append(decode(line, encoding))
             size += len(line)
         if len(lines) == _SAMPLE_LINES or (size > _SAMPLE_BYTES and len(lines) >= 4):
             break
@@ -112,7 +117,7 @@ def _is_spaced(lines: list[str], marks: str) -> bool:
     return numbers >= 0.3 * len(cells) and not titled
 
 
-def _read_regular(content: bytes, lines: list[str], separator: str) -> Grid | None:
+def _read_regular(content: Content, encoding: str, lines: list[str], separator: str) -> Grid | None:
     """Return the grid if the text keeps to RFC 4180, which is all that polars promises to read."""
     width = len(next(csv.reader([lines[0][:100_000]], delimiter=separator), [])) if lines else 0
     sample = "\n".join(lines)
@@ -120,21 +125,34 @@ def _read_regular(content: bytes, lines: list[str], separator: str) -> Grid | No
         return None
     check_width(width)
     try:
-        cells = pl.read_csv(content, has_header=False, separator=separator, infer_schema=False)
+        cells = _read_cells(content, encoding, separator, width)
     except pl.exceptions.PolarsError:
         return None
     check_width(cells.width)
     if cells.to_series(-1).has_nulls() and cells.width > 1:
         # Polars pads a short row without a word. The separators tell whether there was one.
-        marks = content.count(separator.encode())
-        if b'"' in content:
+        marks = sum(block.count(separator.encode()) for block in blocks(content))
+        if content.find(b'"', 0) >= 0:
             marks -= sum(int(column.str.count_matches(separator, literal=True).sum()) for column in cells)
         if marks != (cells.height - _trailing_blank_lines(content)) * (cells.width - 1):
             return None
     return Grid(cells)
 
 
-def _trailing_blank_lines(content: bytes) -> int:
+def _read_cells(content: Content, encoding: str, separator: str, width: int) -> pl.DataFrame:
+    parse = partial(pl.read_csv, separator=separator, infer_schema=False)
+    if encoding == "utf-8":
+        return parse(content.file if isinstance(content, Mapped) else content, has_header=False)
+    # Polars takes only UTF-8. It parses each piece while the next is converted, and the names fix their width.
+    names = separator.join(f"column_{index}" for index in range(width)).encode() + b"\n"
+    stream = content if isinstance(content, Mapped) else io.BytesIO(content)
+    pieces = iter(partial(read_records, stream, _PIECE_BYTES), b"")
+    converted = (b"".join([names, *(decode(block, encoding).encode() for block in blocks(piece))]) for piece in pieces)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return pl.concat(pool.map(parse, converted))
+
+
+def _trailing_blank_lines(content: Content) -> int:
     tail = content[-1000:]
     return max(tail[len(tail.rstrip(b"\r\n")) :].count(b"\n") - 1, 0)
 

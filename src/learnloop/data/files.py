@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -14,7 +15,8 @@ import polars as pl
 
 from learnloop.data.arff import is_arff, read_arff
 from learnloop.data.conforming import as_text, is_scalar
-from learnloop.data.decoding import guess_encoding, is_wide, to_utf8
+from learnloop.data.content import Content, open_content
+from learnloop.data.decoding import decode, guess_text, is_wide, to_utf8
 from learnloop.data.delimited import read_delimited
 from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
@@ -45,7 +47,8 @@ def from_files(files: Sequence[File], options: ReadOptions, expected: Collection
     parts = []
     for file in files:
         try:
-            parts.append(_parse(unpack(_content(file)), options, expected))
+            with ExitStack() as opened:
+                parts.append(_parse(unpack(_content(file, opened)), options, expected))
         except DataError as error:
             raise DataError(f"Cannot read {_title(file)}. {error}") from error.__cause__
     paths = tuple(Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike) and str(file) != "-")
@@ -67,7 +70,7 @@ def _title(file: File) -> str:
     return str(getattr(file, "name", "the stream"))
 
 
-def _content(file: File) -> bytes:
+def _content(file: File, opened: ExitStack) -> Content:
     if not isinstance(file, str | os.PathLike):
         content = file.read()
         return content.encode(errors="replace") if isinstance(content, str) else content
@@ -79,7 +82,7 @@ def _content(file: File) -> bytes:
     try:
         if path.is_dir():
             raise DataError("It is a folder. Name the file or files in it.")
-        return path.read_bytes()
+        return opened.enter_context(open_content(path))
     except FileNotFoundError:
         hint = suggestion(path.name, os.listdir(path.parent) if os.access(path.parent, os.R_OK) else [])
         raise DataError(f"There is no such file. {hint if hint.startswith('Did') else 'Check the path.'}") from None
@@ -88,16 +91,17 @@ def _content(file: File) -> bytes:
         raise DataError(f"{reason}. Name a file that you may read, and close any program that holds it.") from error
 
 
-def _parse(content: bytes, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+def _parse(content: Content, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
+    magic = content[:8]
+    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from learnloop.data.workbook import read_workbook
 
-        return read_workbook(content, options, expected)
+        return read_workbook(content[:], options, expected)
     if options.sheet is not None:
         raise DataError("It is not a workbook, so it has no sheets. Leave the sheet unset.")
-    if content.startswith((b"PAR1\x15", b"ARROW1\0")) or (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
+    if magic.startswith((b"PAR1\x15", b"ARROW1\0")) or magic[:4] == content[-4:] == b"PAR1":
         try:
-            return from_memory((pl.read_parquet if content.startswith(b"PAR1") else pl.read_ipc)(io.BytesIO(content)))
+            return from_memory((pl.read_parquet if magic[:4] == b"PAR1" else pl.read_ipc)(io.BytesIO(content[:])))
         except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise DataError("It is damaged or cut short. Check that the whole file was copied.") from error
     for signature, what in _NOT_TABLES.items():
@@ -105,25 +109,29 @@ def _parse(content: bytes, options: ReadOptions, expected: Collection[str]) -> t
             raise DataError(f"It is {what}, whatever its name. Save the table as CSV, Excel, Parquet or JSON.")
 
     if options.encoding:
-        return _parse_text(to_utf8(content, options.encoding, "strict"), options, expected)
+        return _parse_text(to_utf8(content, options.encoding, "strict"), "utf-8", options, expected)
     start = 0
     if not is_wide(content):
         try:
-            return _parse_text(content, options, expected)  # Parsing checks the bytes, so UTF-8 needs no extra pass.
+            # Parsing checks the bytes, so UTF-8 needs no extra pass.
+            return _parse_text(content, "utf-8", options, expected)
         except UnicodeDecodeError as error:
-            start = content.find(error.object[error.start : error.start + 100])
-    encoding, findings = guess_encoding(content, max(start, 0))
-    cells, origin = _parse_text(to_utf8(content, encoding, "replace"), options, expected)
+            start = content.find(error.object[error.start : error.start + 100], 0)
+    text, encoding, findings = guess_text(content, max(start, 0))
+    cells, origin = _parse_text(text, encoding, options, expected)
     return cells, replace(origin, findings=(*findings, *origin.findings))
 
 
-def _parse_text(content: bytes, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
-    content = content.removeprefix(codecs.BOM_UTF8)
+def _parse_text(
+    content: Content, encoding: str, options: ReadOptions, expected: Collection[str]
+) -> tuple[pl.DataFrame, Origin]:
+    if content[:3] == codecs.BOM_UTF8:
+        content = content[3:]
     if is_arff(content):
-        return read_arff(content.decode())
+        return read_arff(decode(content, encoding))
     if is_json(content) and not options.separator:
-        return read_json(content.decode())
-    grid, separator = read_delimited(content, options.separator_mark)
+        return read_json(decode(content, encoding))
+    grid, separator = read_delimited(content, encoding, options.separator_mark)
     outline = find_outline(grid, options.header, expected)
     return outline.name(outline.cut(grid.cells), Origin(untyped=True, separator=separator))
 

@@ -1,5 +1,6 @@
 """Finding the header among the first rows of a grid."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -145,6 +146,35 @@ def _above_words(head: Head, start: int) -> int | None:
     below = [row for index, row in head.rows.items() if index > start and row != first]
     again = sum(any(row[column] == cell for row in below) for column, cell in enumerate(first) if cell)
     return None if 2 * again >= filled(first) > 1 else start
+
+
+def cell_like_data(head: Head, header: int) -> str | None:
+    """Return a name that is like the cells below it, from a header that no column of values vouches for."""
+    names = head.rows[header]
+    if head.tally(names)[1]:
+        return None
+    below = [row for index, row in head.rows.items() if index > header and row != names]
+    for column, name in enumerate(names[:_MOST_JUDGED_COLUMNS]):
+        cells = [row[column] for row in below if row[column]]
+        alike = (pattern := _pattern(name)) and sum(_pattern(cell) == pattern for cell in cells) > len(cells) / 2
+        if name and (alike or name in cells):
+            return name
+    return None
+
+
+def _pattern(cell: str) -> str | None:
+    """Return what sets a cell apart from the usual name, if anything does.
+
+    >>> [_pattern(cell) for cell in ("AB-1234", "ann@mail.org", "came late and was cold", "home town")]
+    ['a-0', '@', 'prose', None]
+    """
+    if len(cell.split()) > 4:
+        return None if cell.endswith("?") else "prose"  # A survey's names are its questions.
+    if mark := re.search(r"@|://", cell):
+        return mark[0]
+    if re.search(r"\d\d", cell):
+        return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell))
+    return None
 
 
 def _is_comment(row: Row) -> bool:

@@ -24,8 +24,9 @@ _FEW_LEVELS = 10
 _CODE = r"^\s*(0[0-9]+|[0-9]{19,})\s*$"  # Leading zeros, or more digits than a number keeps.
 _FITS: dict[Kind, Callable[[str], bool]] = {
     "number": lambda text: parse_number(text) is not None,
-    "time": lambda text: parse_time(text) is not None,
+    # Before times, since a column of times hardly ever has only cells such as 01.02.24, which may be either.
     "datetime": lambda text: any(parse_moment(text, order) for order in ("dmy", "mdy", "ymd")),
+    "time": lambda text: parse_time(text) is not None,
     "boolean": lambda text: text.strip().casefold() in TRUTHS,
 }
 
@@ -112,7 +113,9 @@ def _telling_sample(cells: pl.Series, blank: Column) -> list[str]:
     """Return some cells that are not missing, however rare those are."""
     while True:
         sample = spread(cells)
-        absent = {text for text in set(sample) if means_missing(text) or blank.canonical(text) in blank.missing_keys}
+        absent = set(filter(means_missing, sample))
+        if blank.missing:
+            absent.update(text for text in sample if blank.canonical(text) in blank.missing_keys)
         telling = [text for text in sample if text not in absent]
         if 2 * len(telling) >= len(sample) or len(sample) == cells.count():
             return telling
@@ -144,8 +147,9 @@ def _may_hide_codes(cells: pl.Series, values: pl.Series) -> bool:
     """A quick look for codes that are too rare to be in the sample."""
     if values.dtype.is_float():
         return max(map(abs, extremes(values))) >= 1e18
-    zero_led = cells.str.starts_with("0").sum()
-    return zero_led > 0 and zero_led > (values == 0).sum()
+    # Plainly written, only zero and negative numbers sort before "1".
+    early = (cells < "1").sum()
+    return early > 0 and early > (values <= 0).sum()
 
 
 def _are_codes(cells: pl.Series) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 
 from learnloop.arrays import Bools, Ints
 from learnloop.data.delimited import Grid
-from learnloop.data.header import Head, Row, filled, find_header
+from learnloop.data.header import Head, Row, cell_like_data, filled, find_header
 from learnloop.data.inference import kind_of_cell
 from learnloop.data.names import distinct_names
 from learnloop.data.numbers import parse_number
@@ -77,6 +77,12 @@ def find_outline(grid: Grid, header_row: int | None, expected: Collection[str] =
     if header is None and header_row is None and not expected:
         message = "Found no header, so the columns are named column_1, column_2 and so on. If wrong, set the header."
         findings.append(Finding("no_header", (), message))
+    if header is not None and header_row is None and not expected and (name := cell_like_data(head, header)):
+        message = (
+            f"Took row {header + 1:,} for the names, although {name[:50]!r} is like the cells below it. "
+            "If the table has no header, set the header to 0."
+        )
+        findings.append(Finding("doubtful_header", (), message))
     names = [cell or "" for cell in cells.row(header)] if header is not None else [""] * cells.width
     keep[: start + (header is not None)] = False
 
@@ -128,7 +134,7 @@ def _not_data(
     names = head.rows[header] if header is not None else []
     column = next((index for index, name in enumerate(names) if name), 0)
     labels = [cells[header, column], *_SUBTOTALS] if header is not None and cells.width > 1 else []
-    suspects = _rows(cells, cells.to_series(column).is_in(labels).arg_true().to_numpy()) if labels else {}
+    suspects = _rows(cells, _places_of(labels, cells.to_series(column))) if labels else {}
     yield "repeated_header", "repeating the header", {at: row for at, row in suspects.items() if row == names}
     subtotals = {at: row for at, row in suspects.items() if row[column] in _SUBTOTALS and _lacks_words(row, head)}
     yield "totals", "of subtotals", subtotals
@@ -147,6 +153,12 @@ def _not_data(
     yield "footer", "of totals or notes below the table", _footer(cells, head, np.flatnonzero(keep))
 
 
+def _places_of(labels: list[str], column: pl.Series) -> Ints:
+    """Comparing rules out numbers and dates several times as fast as looking each cell up."""
+    rows = (column >= min(labels)).arg_true()
+    return rows.filter(column.gather(rows).is_in(labels)).to_numpy()
+
+
 def _footer(cells: pl.DataFrame, head: Head, rows: Ints) -> dict[int, Row]:
     """Return the last rows, for as long as each is a total or a note."""
     if head.fullest < 2:
@@ -156,7 +168,7 @@ def _footer(cells: pl.DataFrame, head: Head, rows: Ints) -> dict[int, Row]:
     set_off = gaps[-1] if 0 < len(gaps) <= max(3, len(rows) / 20) else math.inf
     footer: dict[int, Row] = {}
     for index, row in reversed(tail.items()):
-        column, label = next((column, cell) for column, cell in enumerate(row) if cell)
+        column, label = next(((column, cell) for column, cell in enumerate(row) if cell), (0, ""))
         is_words = kind_of_cell(label) == "text"
         misplaced = is_words and column in head.valued
         if filled(row) == 1 and is_words and column <= min(head.kinds, default=0):
@@ -170,7 +182,7 @@ def _footer(cells: pl.DataFrame, head: Head, rows: Ints) -> dict[int, Row]:
             aside = misplaced or index >= set_off
         else:
             aside = not row[min(head.kinds, default=0)] and not is_words and _sums_up(cells, rows, index, row, head, 2)
-        if not aside:
+        if label and not aside:  # With no label, the row holds only unusual spaces.
             break
         footer[index] = row
     return dict(reversed(footer.items()))

@@ -5,9 +5,10 @@ Polars casts the cells that are plainly spelled, and each distinct cell that it 
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time
+from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -23,6 +24,7 @@ from learnloop.findings import Finding
 
 _CURRENCY = re.compile(CURRENCY)
 SAMPLE_CELLS = 200
+_DOUBTFUL_YEARS = range(2040, 2069)  # Written with two digits, these are more often a century earlier.
 _EVERY_DAY = 5000  # More than the distinct days of thirty years that could be read in either order.
 
 
@@ -109,25 +111,35 @@ def _numbers(cells: pl.Series, column: Column, given: str | None) -> Typed:
     elif values is None:
         values = cells.cast(pl.Int64, strict=False)
 
-    currencies = set()
+    currencies, percentages = set(), False
     is_float = values.dtype.is_float()
 
     def parse(text: str) -> float | None:
-        if (number := parse_number(text, decimal)) is not None and (symbol := _CURRENCY.search(text)):
-            currencies.add(symbol[0])
+        nonlocal percentages
+        if (number := parse_number(text, decimal)) is not None:
+            currencies.update(_CURRENCY.findall(text)[:1])
+            percentages = percentages or "%" in text
         return number
 
     def dtype_of(numbers: list[Any]) -> Any:
         return pl.Float64 if is_float or any(isinstance(number, float) for number in numbers) else pl.Int64
 
     typed = _finish(cells, replace(column, decimal=decimal), values, parse, dtype_of)
-    message = f"{column.name!r} mixes {' and '.join(sorted(currencies))}. The amounts were read as they stand."
-    return replace(
-        typed,
-        proved=shown is not None,
-        doubt=None if shown or given else doubt,
-        findings=(Finding("currencies", (column.name,), message),) if len(currencies) > 1 else (),
-    )
+    findings = list(_bare_percentages(cells, typed)) if percentages else []
+    if len(currencies) > 1:
+        message = f"{column.name!r} mixes {' and '.join(sorted(currencies))}. The amounts were read as they stand."
+        findings.append(Finding("currencies", (column.name,), message))
+    return replace(typed, proved=shown is not None, doubt=None if shown or given else doubt, findings=tuple(findings))
+
+
+def _bare_percentages(cells: pl.Series, typed: Typed) -> Iterator[Finding]:
+    """Notice a 13 among cells such as 13%, which comes out a hundred times as large as they do."""
+    if len(bare := cells.filter((typed.values.abs() > 1) & ~cells.str.contains("%", literal=True))):
+        message = (
+            f"{typed.column.name!r} mixes percentages, which were divided by 100, with bare numbers such as "
+            f"{bare[0]!r} in {len(bare):,} of {len(cells):,} rows, which were not. Write them all in one way."
+        )
+        yield Finding("percentages", (typed.column.name,), message)
 
 
 def _with_points(cells: pl.Series) -> pl.Series:
@@ -157,12 +169,15 @@ def _moments(cells: pl.Series, column: Column, given: str | None) -> Typed:
     zoned = bool(values is not None and getattr(parse_moment(example, order), "tzinfo", None))
     has_clock = values is not None and values.dtype != pl.Date
     unsettled: list[str] = []
+    far_off: dict[str, int] = {}
 
     def parse(text: str) -> date | None:
         nonlocal zoned, has_clock
         moment = parse_moment(text, order) or parse_day_number(text)
         if moment and not (doubt or given or len(orders) < len(DATE_ORDERS)) and _possible_orders([text])[1]:
             unsettled.append(text)  # Too rare a spelling for the sample to have met.
+        if moment and moment.year in _DOUBTFUL_YEARS and not re.search(r"\d{4}", text):
+            far_off[text] = moment.year
         if isinstance(moment, datetime):
             zoned, has_clock = zoned or moment.tzinfo is not None, True
         return moment and on_clock(moment, column.zone)
@@ -176,7 +191,13 @@ def _moments(cells: pl.Series, column: Column, given: str | None) -> Typed:
         values=typed.values if has_clock else typed.values.cast(pl.Date),
         proved=len(orders) < len(DATE_ORDERS) and not {"dmy", "mdy"} <= set(orders),
         doubt=None if given else doubt,
+        findings=tuple(_century(column.name, text, year) for text, year in islice(far_off.items(), 1)),
     )
+
+
+def _century(name: str, text: str, year: int) -> Finding:
+    message = f"In {name!r}, {text!r} was read as in {year}. If it means {year - 100}, save the years with four digits."
+    return Finding("century", (name,), message)
 
 
 def _possible_orders(sample: list[str]) -> tuple[list[str], str | None]:

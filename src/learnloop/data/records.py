@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from learnloop.data.content import Content
 from learnloop.data.memory import from_memory
 from learnloop.data.names import distinct_names
 from learnloop.data.table import Origin
@@ -15,7 +16,7 @@ _BETWEEN = r"(?:\s++|(?://|```)[^\n]*+)*+"  # Space, comments, and the fence tha
 _SKIP = re.compile(_BETWEEN)
 
 
-def is_json(content: bytes) -> bool:
+def is_json(content: Content) -> bool:
     return re.match(_BETWEEN.encode() + rb'(\{\s*["}]|\[\s*[\[{\]])', content) is not None
 
 

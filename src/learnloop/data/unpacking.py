@@ -9,26 +9,28 @@ import zipfile
 import zlib
 from typing import IO
 
+from learnloop.data.content import Content
 from learnloop.data.limits import check_unpacked
 from learnloop.errors import DataError, listing
 
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 
 
-def unpack(content: bytes) -> bytes:
+def unpack(content: Content) -> Content:
     """Undo gzip, bzip2, xz, or a zip of one file. Anything else, a workbook included, is returned as it is."""
+    magic = content[:8]
     try:
-        if content.startswith(b"\x1f\x8b"):
+        if magic.startswith(b"\x1f\x8b"):
             stated = int.from_bytes(content[-4:], "little")
             # A file that was cut short ends in any four bytes. Deflate cannot pack more than 1,032 into one.
             check_unpacked(stated if 200 * len(content) < stated <= 1032 * len(content) else 0)
             return _drain(gzip.open(io.BytesIO(content)))  # type: ignore[arg-type]
-        if re.match(rb"BZh[1-9]1AY", content):
+        if re.match(rb"BZh[1-9]1AY", magic):
             return _drain(bz2.open(io.BytesIO(content)))
-        if content.startswith(b"\xfd7zXZ"):
+        if magic.startswith(b"\xfd7zXZ"):
             return _drain(lzma.open(io.BytesIO(content)))
-        if content.startswith(b"PK\x03\x04"):
-            return _unzip(content)
+        if magic.startswith(b"PK\x03\x04"):
+            return _unzip(content[:])
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise DataError(f"It cannot be unpacked ({error}). Check that the whole file was copied.") from error
     return content
