@@ -97,4 +97,4 @@ class Drop(Step):
 
     def fit(self, sheet: "Sheet") -> None:
         names, most = sheet.choose(self, self.columns, "number", "category"), self.blank_over
-        sheet.remove(name for name in names if most is None or np.average(sheet.blanks(name), 0, sheet.weights) > most)
+        sheet.drop([name for name in names if most is None or np.average(sheet.blanks(name), 0, sheet.weights) > most])

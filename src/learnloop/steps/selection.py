@@ -34,7 +34,7 @@ class Select(Step):
 
     def fit(self, sheet: "Sheet") -> None:
         names = sheet.choose(self, self.columns, *METHODS[self.by])
-        sheet.remove(worth.column for worth in ranking(self, sheet, names, self.by)[self.keep :])
+        sheet.drop([worth.column for worth in ranking(self, sheet, names, self.by)[self.keep :]])
 
 
 @frozen

@@ -7,6 +7,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.names import match_names
 from learnloop.errors import DataError, listing, suggestion
 from learnloop.features.featurizer import Featurizer, Inputs
 from learnloop.models.lowering import Builder
@@ -37,6 +38,7 @@ class Sheet:
 
     def __post_init__(self) -> None:
         self.rows: Ints = np.arange(len(self.inputs))
+        self.dropped: set[str] = set()
         self.recodings = [np.arange(count) for count in self.featurizer.level_counts]
         self.variables = {column.name: self._as_given(column) for column in self.featurizer.columns}
 
@@ -62,18 +64,16 @@ class Sheet:
         return list(dict.fromkeys(found))
 
     def _find(self, step: Step, name: str) -> str | None:
-        if name in self.variables:
-            return name
-        if len(alike := [own for own in self.variables if own.strip().casefold() == name.strip().casefold()]) == 1:
-            return alike[0]
+        if found := match_names([name], self.variables):
+            return found[name]
         if not self.rehearsal:
             return None
-        if name in self.left_out:
+        if match_names([name], self.left_out):
             raise DataError(
                 f"{step} names {name!r}, which is not an input: it is a target, was ignored, or was left out as an "
                 "identifier or a leak. Take it out of the step, or keep it."
             )
-        if any(column.name == name for column in self.featurizer.columns):
+        if match_names([name], self.taken()):
             raise DataError(f"{step} names {name!r}, which an earlier step removed. Change the order of the steps.")
         raise DataError(f"{step} names {name!r}, and there is no such column. {suggestion(name, self.variables)}")
 
@@ -158,6 +158,11 @@ class Sheet:
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
             del self.variables[name]
+
+    def drop(self, names: Sequence[str]) -> None:
+        """Remove columns that nothing takes the place of."""
+        self.remove(names)
+        self.dropped.update(names)
 
     def keep_rows(self, kept: Bools) -> None:
         self.inputs = Inputs(self.inputs.numbers[kept], self.inputs.codes[kept])

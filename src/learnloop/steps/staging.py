@@ -50,6 +50,16 @@ class Plan:
         sheet = self.fit(inputs.dense_rows(rows), labels[rows], weights[rows])
         return Staging.of(sheet), rows[sheet.rows]
 
+    def without_dropped(self, inputs: Inputs, labels: Array, weights: Floats) -> Inputs:
+        """Return the inputs with the columns that the steps drop made blank, for what is fitted beside the model."""
+        dropped = self.fit(inputs, labels, weights).dropped
+        numbers = np.array([name in dropped for name, _ in self.featurizer.number_sources], dtype=bool)
+        codes = [
+            *(column.name in dropped for column in self.featurizer.categories),
+            *numbers[self.featurizer.coded_numbers],
+        ]
+        return Inputs(np.where(numbers, np.nan, inputs.numbers), np.where(codes, 0, inputs.codes))
+
 
 def plan(steps: Sequence[Step], table: Table, columns: tuple[Column, ...], outputs: int = 1) -> tuple[Plan, Inputs]:
     """Do `featurize`'s work, so that the levels which the steps name have codes even if no row has them."""

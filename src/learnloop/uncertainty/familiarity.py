@@ -74,13 +74,14 @@ class Familiarity:
         low, high = (extreme.reduce(by_column, axis=1).astype(np.float64) for extreme in (np.fmin, np.fmax))
         judged &= low < high  # The model cannot have learned anything from a constant.
         # Good and Turing: a new level is about as likely as a row whose level is its own.
-        lone = [(np.bincount(codes) == 1).sum() for codes in inputs.codes.T[: len(featurizer.categories)]]
+        categories = inputs.codes.T[: len(featurizer.categories)]
+        lone = [(np.bincount(codes) == 1).sum() for codes in categories]
         sample = np.random.default_rng(0).permutation(len(inputs))[:_MOST_ROWS]
         return cls(
             middle=np.nan_to_num((low + high) / 2),
             reach=np.where(judged, (high - low) * (0.6 + 10 / len(inputs)), np.inf),
             never_blank=judged & ~np.isnan(by_column).any(axis=1),
-            closed=np.array(lone) <= max(_RARE * len(inputs), len(inputs) > 50),
+            closed=categories.any(axis=1) & (np.array(lone) <= max(_RARE * len(inputs), len(inputs) > 50)),
             clusters=Clusters.fit(inputs.numbers[sample], np.flatnonzero(judged)),
         )
 

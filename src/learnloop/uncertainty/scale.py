@@ -106,6 +106,8 @@ def fit_scale(
 
     logs, effects = (design @ slopes + bias).T.copy(), Lookup([], [])
     for column, codes in enumerate(np.ascontiguousarray(inputs.codes.T)):
+        if not np.ptp(codes):
+            continue
         pulls = _pulls(sizes, logs)
         tables = [_level_effects(codes, level_counts[column], *own) for own in zip(pulls, taught.T, strict=True)]
         if np.any(tables):
@@ -118,12 +120,14 @@ def fit_scale(
 
 
 def _telling(numbers: Floats, sizes: Floats) -> Ints:
-    """Return all the columns, or of very many, those that go most with the errors' sizes."""
-    if numbers.shape[1] <= _MOST_NUMBERS:
-        return np.arange(numbers.shape[1])
+    """Return all the columns that hold anything, or of very many, those that go most with the errors' sizes."""
+    filled = np.flatnonzero(~np.isnan(numbers).all(axis=0))
+    if len(filled) <= _MOST_NUMBERS:
+        return filled
+    numbers = numbers[:, filled]
     high = numbers > np.sort(np.nan_to_num(numbers[:500]), axis=0)[min(len(numbers), 500) // 2]
     agreement = np.abs((np.sqrt(sizes) - np.sqrt(sizes).mean()) @ high) / (high.std(axis=0) + 0.1)
-    return np.sort(np.argsort(-agreement, kind="stable")[:_MOST_NUMBERS])
+    return filled[np.sort(np.argsort(-agreement, kind="stable")[:_MOST_NUMBERS])]
 
 
 def _pulls(sizes: Floats, logs: Floats) -> Floats:
