@@ -10,12 +10,16 @@ from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 
+_LONGEST_START = 0.5  # In a process that has done more, the time went on something else.
+_SAVING_SHARE = 0.01  # More time gives a larger model.
+_EXIT_SECONDS = 0.15
+
 
 @with_read_options
 def learn(
     data: DataFiles,
     target: Annotated[list[str], Option(metavar="COL", help="The column to predict. Repeat it for several.")],
-    seconds: Annotated[float, Option(help="The most time to spend.")] = 30,
+    seconds: Annotated[float, Option(help="The most time to spend, from start to saved model.")] = 30,
     output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.model]")] = None,
     report: ReportFile = None,
     task: Annotated[
@@ -48,7 +52,8 @@ def learn(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Learn to predict a column, judge the model on held-out rows, and save it."""
-    started = time.monotonic()
+    # Starting Python and the command line keeps the processor busy, so its time so far says how long that took.
+    started = time.monotonic() - min(time.process_time(), _LONGEST_START)
     from learnloop.data.reading import read_table
     from learnloop.data.writing import check_output
     from learnloop.supervised.learn import learn
@@ -58,7 +63,7 @@ def learn(
     check_output(output, data)
     check_output(report, [*data, output])
     table = read_table(data, reading)
-    left = max(seconds - (time.monotonic() - started), min(seconds, 0.01))
+    left = max(seconds * (1 - _SAVING_SHARE) - _EXIT_SECONDS - (time.monotonic() - started), min(seconds, 0.01))
     model = learn(
         table,
         target[0] if len(target) == 1 else target,

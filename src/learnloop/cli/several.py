@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from learnloop.cli.printing import note
+from learnloop.data.names import match_names
 from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def narrowed(loaded: Any, target: str | None, *, needs_one: bool) -> Any:
     from learnloop.supervised.multi_model import MultiModel
 
     if not isinstance(loaded, MultiModel):
-        if target not in (None, loaded.target.name):
+        if target is not None and not match_names([target], [loaded.target.name]):
             raise LearnloopError(f"The model predicts only {loaded.target.name!r}. Leave out --target.")
         return loaded
     if target is None and needs_one:
