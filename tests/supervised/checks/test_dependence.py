@@ -160,3 +160,20 @@ def test_the_latest_rows_judge_the_model_and_then_teach_it():
     latest = table.tail(100)
     assert model.predict(latest)["prediction"].mean() == pytest.approx(latest["y"].mean(), abs=0.3)
     assert "held out as the latest by 'x9'" in str(model)
+
+
+def test_an_order_that_the_inputs_account_for_is_no_suspect(check):
+    assert not check(series("steady").drop("x9").pipe(lambda table: table.sort(table.columns[0])), "y").said
+
+
+def test_series_stacked_one_on_another_are_not_split_by_their_order(check):
+    rows = np.arange(900)
+    panel = series("trend").drop("x9").with_columns(month=rows % 12, city=np.array(list("abcde"))[rows // 180])
+    assert check(panel, "y").split == "random"
+
+
+def test_a_few_named_subjects_are_a_suspect(check):
+    rng, who = np.random.default_rng(0), np.random.default_rng(1).permutation(300) % 20
+    x = rng.normal(size=300)
+    table = pl.DataFrame({"subject": who, "x": x, "y": x + rng.normal(size=20)[who] + rng.normal(size=300)})
+    assert "'group:subject'" in check(table, "y").said["suspect_split"].message

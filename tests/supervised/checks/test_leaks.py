@@ -98,3 +98,12 @@ def test_a_copy_goes_and_the_strong_honest_columns_beside_it_stay(check):
 )
 def test_real_tables_lose_only_what_they_should(check, file, target, left_out):
     assert check(shared(file), target).left_out == left_out
+
+
+def test_one_of_two_like_measurements_is_no_suspect(check):
+    inputs, labels = datasets.load_iris(return_X_y=True)
+    assert "suspect" not in check(pl.DataFrame(inputs[:, 2:]).with_columns(y=labels), "y").said
+
+
+def test_a_table_too_small_to_check_says_so(check):
+    assert "under 20 rows" in check(only(TABLE, "spend").head(19), "spend").said["unchecked"].message

@@ -34,15 +34,15 @@ class Dependence:
 
     def acted_on(self) -> Finding:
         if isinstance(self.split, ByTime):
-            done = "The model was judged on the latest rows, then refitted on all."
+            done = "So the latest rows are held out for judging, before a refit on all."
             done += (
                 f" Those swings do not last, so {self.label!r} is not an input unless in keep." if self.label else ""
             )
             return Finding("time_order", self._columns, f"{self.observation}. {done} {_OVERRULE}")
         kind = "entity" if self.split.column else "near_duplicates"
         unused = ", which is not an input" if self.label else ""
-        done = f"Such rows were kept together, so the score is for a new {self.split.column!r}{unused}."
-        done = done if self.split.column else "They were kept together in every split."
+        done = f"Such rows are kept together, so the score is for a new {self.split.column!r}{unused}."
+        done = done if self.split.column else "They are kept together in every split."
         return Finding(kind, self._columns, f"{self.observation}. {done} {_OVERRULE}")
 
     def suspected(self) -> Finding:
@@ -52,7 +52,7 @@ class Dependence:
         else:
             risk = f"If you will predict for a new {column!r}" if column else "Unless new rows will be such copies too"
         cure = ("time" if isinstance(self.split, ByTime) else "group") + (f":{column}" if column else "")
-        message = f"{self.observation}. {risk}, the score is too good: set split to {cure!r}."
+        message = f"{self.observation}. {risk}, the score will be too good: set split to {cure!r}."
         return Finding("suspect_split", self._columns, message)
 
 

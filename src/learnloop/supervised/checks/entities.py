@@ -95,7 +95,9 @@ def _judge(
         # A postcode or a product can have a strong effect too, and where it is all there is, it is the model.
         fixed = outcomes > 0.98 or (outcomes > 0.8 and alike > 0.35)
         proven = many and clear and fixed and (is_id or feature.name in inputs) and sample.informative(others)
-    if not proven and not (many and clear and recalled > 0.15 and (alike > 0.25 or is_id or outcomes > 0.95)):
+    # Rows that share an amount are somewhat alike in all that goes with it, so a number must show more.
+    like_one = alike > (0.25 if feature.numbers is None else 0.7) or is_id or outcomes > 0.95
+    if not proven and not ((many or named) and clear and recalled > 0.15 and like_one):
         return None
     only_names = feature.column.kind == "category" and max(alike, outcomes) > 0.9
     return Entity(feature.name, outcomes, alike, proven, is_label=is_id or only_names)

@@ -85,7 +85,9 @@ def find_leaks(sample: Sample, inputs: Sequence[str], trusted: Collection[str]) 
     if best and best not in named and left[best] <= (_SUSPECT_FOR_CLASSES if sample.classes else _SUSPECT_FOR_NUMBER):
         others = [name for name in remaining if name != best]
         unusual = sample.informative(others) or left[best] <= _copy_limit(sample, sample.features[best])
-        if unusual and left[best] < 0.5 * _unexplained_by_all(sample, others):
+        # One column by its bands can do better than a line through them all, which misses a class that lies between.
+        rival = min([_unexplained_by_all(sample, others), *(left[name] for name in others if name in left)])
+        if unusual and left[best] < 0.5 * rival and rival > (_COPY_OF_CLASSES if sample.classes else 0):
             reason = f"by itself it predicts {target!r} far better than all other columns together"
             leaks.append(Leak((best,), reason, exact=False, certain=False))
     return leaks

@@ -46,7 +46,10 @@ def screen(
         message = f"Left out {asked.column!r}: a new group will have a new value of it. To use it, name it in keep."
         findings.append(Finding("identifier", (asked.column,), message))
     choice = Choice()
-    if inputs and len(table) >= FEWEST_ROWS:
+    if inputs and len(table) < FEWEST_ROWS:
+        message = f"Tables of under {FEWEST_ROWS} rows are not checked for leaks, repeated entities or time order."
+        findings.append(Finding("unchecked", (), message))
+    elif inputs:
         seen = [*inputs, *(name for name in table.columns if name in ignored and table.columns[name].kind != "other")]
         sample = Sample.of(table, [table.columns[name] for name in seen], table.columns[target], labels)
         clocks = [name for name in seen if is_clock(sample, sample.features[name])]

@@ -84,9 +84,11 @@ def find_drift(table: Table, sample: Sample, clocks: Sequence[str], inputs: Sequ
     watched = standardised([*fitted.T, *terms])
 
     def along(order: Ints, column: str | None, proven: bool) -> Drift:
-        slopes = _slope_drift(order[rows], signal, fitted, watched)
         # A drift that is small beside the target can be large beside a good model's errors.
-        level = max(_level_drift(order[rows], signal), _level_drift(order[rows], signal - fitted) / 2)
+        level = _level_drift(order[rows], signal - fitted) / 2
+        if proven or column:  # Most tables are in some order. If the inputs account for its effect, it is no news.
+            level = max(level, _level_drift(order[rows], signal))
+        slopes = _slope_drift(order[rows], signal, fitted, watched)
         return Drift(column, level, slopes, proven)
 
     names = sorted(clocks, key=lambda name: _precedence(sample, sample.features[name]), reverse=True)[:_MOST_CLOCKS]
@@ -99,8 +101,10 @@ def find_drift(table: Table, sample: Sample, clocks: Sequence[str], inputs: Sequ
         return None
     # With no clock, the order may be one of places or products. Two things make it time: a column that ticks, or a
     # great change in the inputs' effects that is not just one segment stacked on another.
-    drift = along(sample.rows, None, any(_ticks(table.values[name]) for name in (*clocks, *strongest)))
-    if drift.slopes > _GREAT_CHANGE and not any(_is_stacked(sample, feature) for feature in features):
+    stacked = [feature for feature in features if _is_stacked(sample, feature)]
+    panel = any(feature.numbers is None for feature in stacked)  # Its months start again with each city.
+    drift = along(sample.rows, None, not panel and any(_ticks(table.values[name]) for name in (*clocks, *strongest)))
+    if drift.slopes > _GREAT_CHANGE and not stacked:
         return replace(drift, proven=True)
     return drift if drift.level + drift.slopes > (_MATTERS if drift.proven else 0.05) else None
 
