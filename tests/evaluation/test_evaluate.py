@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
-from support import customers
+from support import customers, only, quick_learn
 
 import learnloop as ll
 from learnloop.data.columns import Column
@@ -157,3 +157,24 @@ def test_rows_of_one_class_give_what_scores_they_can(models):
 
 def test_one_row_proves_nothing(model):
     assert not model.evaluate(customers(1, seed=1)).beats_baseline
+
+
+@pytest.mark.parametrize("metric", [name for name, s in SCORES.items() if s.optimisable and s.task == "classification"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_answers_at_random_do_not_beat_guessing_on_any_metric(metric, classes):
+    held_out = calibrated(2000, classes, rarity=0.3)
+    shuffles = (replace(held_out, labels=np.random.default_rng(seed).permutation(held_out.labels)) for seed in range(4))
+    assert sum(judge(shuffled, target_of(classes), metric).beats_baseline for shuffled in shuffles) <= 1
+    assert judge(held_out, target_of(classes), metric).beats_baseline
+
+
+def test_a_metric_that_the_rows_leave_undefined_gives_no_verdict():
+    held_out = replace(calibrated(50, 2), labels=np.ones(50, dtype=np.int64))
+    assert str(judge(held_out, target_of(2), "auc")).startswith("Not compared with guessing")
+
+
+def test_evaluating_finds_loosely_named_columns_and_misses_absent_groups():
+    table = only(customers(), "spend").with_columns(row_weight=pl.col("tenure") + 1)
+    model = quick_learn(table, "spend", weights="row_weight", split="group:town")
+    assert model.evaluate(table.rename({"row_weight": "Row Weight"})).scores == model.evaluate(table).scores
+    assert "lacks 'town', so rows count as independent" in str(model.evaluate(table.drop("town")))

@@ -44,3 +44,15 @@ def test_beating_a_bad_rule_is_not_enough():
     assert model.evaluation.gain.low > 0
     assert not model.evaluation.beats_baseline
     assert "No better than guessing" in str(model)
+
+
+@pytest.mark.parametrize("write", [bool, int, lambda flagged: "low" if flagged else "high"])
+def test_a_flag_for_a_rare_class_is_judged_by_its_own_answers(write):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=600)
+    rare, flagged = x + rng.normal(size=600) > 1.8, x > 0.7
+    table = pl.DataFrame({"x": x, "rule": list(map(write, flagged)), "y": np.where(rare, "fraud", "fine")})
+    baseline = quick_learn(table, "y", baseline="rule").evaluation.baseline
+    assert metrics.precision_score(rare, flagged) < 0.5
+    assert baseline["recall"].value == pytest.approx(metrics.recall_score(rare, flagged))
+    assert baseline["precision"].value == pytest.approx(metrics.precision_score(rare, flagged))

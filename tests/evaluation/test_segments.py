@@ -28,3 +28,15 @@ def test_a_planted_weakness_is_found_and_measured():
 
 def test_errors_that_fall_at_random_seldom_give_a_segment():
     assert sum(bool(segments(seed, noisier=1)[0]) for seed in range(40)) <= 2
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_weak_column_is_found_among_very_many(side):
+    rng, rows = np.random.default_rng(0), np.arange(1000)
+    numbers = rng.normal(size=(1000, 300))
+    table = as_table(pl.DataFrame(numbers))
+    labels = rng.normal(size=1000) * np.where(side * numbers[:, 290] > 0.9, 2, 1)
+    held_out = HeldOut(np.zeros((1000, 1)), np.ones((1000, 1)), labels, np.ones(1000), rows, rows)
+    assert [found.column for found in worst_segments(table, list(table.columns.values()), held_out, rows)] == [
+        "column_290"
+    ]

@@ -1,5 +1,6 @@
 """Judging predictions against labels, beside a baseline."""
 
+from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.names import match_names
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import TIME_BLOCKS, ByGroup, ByTime, Split, groups_of, moments_of, time_blocks
 from learnloop.data.table import Table
@@ -15,8 +17,8 @@ from learnloop.errors import DataError, listing
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.evaluation.held_out import HeldOut
-from learnloop.evaluation.metrics import SCORES, answer, class_thresholds, positive_class
-from learnloop.evaluation.rule import rule_answers, rule_expected, rule_values
+from learnloop.evaluation.metrics import SCORES, Score, answer, class_thresholds, positive_class
+from learnloop.evaluation.rule import flag_answers, rule_answers, rule_expected, rule_values
 from learnloop.evaluation.scorecard import scorecard
 from learnloop.evaluation.scores import answer_scores, confusion_matrix, number_scores, order_scores, probability_scores
 from learnloop.evaluation.weights import row_weights
@@ -99,7 +101,7 @@ def judge(
 
     def score(expected: Floats, answers: Ints, ranked: Floats) -> dict[str, Floats]:
         if not classes:
-            return number_scores(expected, labels, bootstrap)
+            return number_scores(expected, labels, bootstrap.mean)
         return (
             probability_scores(expected, labels, bootstrap)
             | order_scores(ranked, labels, weights, terms.positive, bootstrap, periods)
@@ -108,13 +110,6 @@ def judge(
 
     def best_answers(expected: Floats) -> Ints:
         return answer(expected, class_thresholds(metric, expected, weights, terms.positive))
-
-    def estimates(scores: dict[str, Floats]) -> dict[str, Estimate]:
-        return {
-            name: estimate(scores[name], upwards if about.higher_is_better else upwards[::-1], about.bounds)
-            for name, about in SCORES.items()
-            if name in scores
-        }
 
     def gain_over(other: dict[str, Floats]) -> Estimate:
         return estimate((ours[metric] - other[metric]) * (1 if SCORES[metric].higher_is_better else -1), upwards)
@@ -125,25 +120,38 @@ def judge(
     with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no weight.
         ours = score(held_out.expected, answers, held_out.expected)
         guessing = theirs = score(held_out.baseline, best_answers(constant), constant)
+        if metric == "f1" and classes > 2:
+            # Answering at random by the class shares does better than any one answer, so noise would seem to win.
+            guessing["f1"] = np.maximum(guessing["f1"], 1 / len(np.unique(labels)))
         if (rule := held_out.rule) is not None:
             expected = rule_expected(held_out, rule, target)
-            theirs = score(expected, rule_answers(rule, target, best_answers(expected)), expected)
+            unnamed = flag_answers(rule, expected, best_answers(expected))
+            theirs = score(expected, rule_answers(rule, target, unnamed), expected)
     gain = gain_over(theirs)
     confusion = tuple(map(tuple, confusion_matrix(answers, labels, weights, classes).tolist())) if classes else ()
     return Evaluation(
         metric=metric,
-        scores=estimates(ours),
-        baseline=estimates(theirs),
+        scores=estimates(ours, upwards),
+        baseline=estimates(theirs, upwards),
         beats_baseline=gain.low > 1e-9 and gain_over(guessing).low > 1e-9 and len(np.unique(held_out.units)) > 1,
         rows=len(labels),
         findings=(*findings, *_unjudged(held_out, target)),
         gain=gain,
-        guessing=estimates(guessing),
+        guessing=estimates(guessing, upwards),
         classes=target.classes,
         confusion=confusion,
         cross_validated=cross_validated,
         terms=terms if rule is not None else replace(terms, baseline=None),
     )
+
+
+def estimates(scores: dict[str, Floats], upwards: Floats, known: Mapping[str, Score] = SCORES) -> dict[str, Estimate]:
+    """Give resampled scores their intervals, in the order of `known`. `upwards` is as from `reach`."""
+    return {
+        name: estimate(scores[name], upwards if about.higher_is_better else upwards[::-1], about.bounds)
+        for name, about in known.items()
+        if name in scores
+    }
 
 
 def reach(split: Split, cross_validated: bool) -> Floats:
@@ -190,8 +198,12 @@ def predict_labelled(predictor: Predictor, data: Data, terms: Terms) -> tuple[He
         findings.append(Finding("unknown_classes", (target.name,), message))
 
     wanted = {"weights": terms.weights, "baseline": terms.baseline, "split": terms.split_column}
-    present = {role: column for role, column in wanted.items() if column and column.name in table.cells.columns}
-    for role, instead in (("weights", "every row counts the same"), ("baseline", "the baseline is guessing")):
+    named = match_names([column.name for column in wanted.values() if column], table.cells.columns)
+    present = {role: column for role, column in wanted.items() if column and column.name in named}
+    without = {"weights": "every row counts the same", "baseline": "the baseline is guessing"}
+    if isinstance(terms.split, ByGroup):
+        without["split"] = "rows count as independent, and the intervals may be too narrow"
+    for role, instead in without.items():
         if (column := wanted[role]) and role not in present:
             findings.append(Finding(role, (column.name,), f"The data lacks {column.name!r}, so {instead}."))
     extra, rule = as_table(table, like=list(present.values())), None

@@ -20,7 +20,7 @@ from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
 
 _STEPS_PER_ROW = 280  # About a third of them need a prediction: the rest repeat a row that has one.
-_FEWEST_REFERENCES, _MOST_REFERENCES = 8, 32
+_FEWEST_REFERENCES, _MOST_REFERENCES = 2, 32
 _REASONS_IN_WORDS = 3
 _LONGEST_VALUE = 60
 
@@ -74,7 +74,7 @@ def _outputs(target: Target, expected: Floats, label: Any) -> Ints:
         return expected.argmax(axis=1)
     if not target.classes:
         raise LearnloopError(f"Target {target.name!r} is a number, so it has no label {label!r}. Leave `label` out.")
-    index = target.encode(pl.Series([label]))[0]
+    index = target.encode(pl.Series([label if np.isscalar(label) else str(label)]))[0]
     if not index < len(target.classes):
         choices = suggestion(str(label), map(str, target.classes))
         raise LearnloopError(f"Target {target.name!r} has no class {label!r}. {choices}")

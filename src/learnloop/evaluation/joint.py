@@ -10,10 +10,11 @@ from learnloop.arrays import Floats, Ints
 from learnloop.errors import listing
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
-from learnloop.evaluation.evaluate import Evaluation, reach
+from learnloop.evaluation.evaluate import Evaluation, estimates, reach
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import SCORES, Score, answer, class_thresholds
-from learnloop.evaluation.scorecard import headline_scores, written
+from learnloop.evaluation.scorecard import aligned, headline_scores, written
+from learnloop.evaluation.scores import given_to_truth, number_scores, surprise
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 
@@ -69,7 +70,7 @@ class JointEvaluation:
         return rows
 
     def __str__(self) -> str:
-        lines = [self.verdict, *_aligned(self.score_rows()), "", *_aligned(self.target_rows()[: MOST_LISTED + 1])]
+        lines = [self.verdict, *aligned(self.score_rows()), "", *aligned(self.target_rows()[: MOST_LISTED + 1])]
         if (more := len(self.targets) - MOST_LISTED) > 0:
             lines.append(f"  and {more:,} more, which the report lists")
         return "\n".join([*lines, *(f"- {finding}" for finding in self.findings)])
@@ -78,11 +79,6 @@ class JointEvaluation:
 def _beside(name: str, score: Estimate, guessing: Estimate) -> list[str]:
     value, low, high, theirs = (written(name, each) for each in (score.value, score.low, score.high, guessing.value))
     return [value, f"{low} to {high}", theirs]
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return ["  " + "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
 
 def judge_together(held_outs: Sequence[HeldOut], targets: dict[str, Evaluation]) -> JointEvaluation:
@@ -98,14 +94,6 @@ def judge_together(held_outs: Sequence[HeldOut], targets: dict[str, Evaluation])
     bootstrap = Bootstrap(units, weights)
     reaches = [reach(each.terms.split, each.cross_validated) for each in targets.values()]
     upwards = bootstrap.stretch * np.max(reaches, axis=0)
-
-    def estimates(scores: dict[str, Floats]) -> dict[str, Estimate]:
-        return {
-            name: estimate(scores[name], upwards if about.higher_is_better else upwards[::-1], about.bounds)
-            for name, about in JOINT_SCORES.items()
-            if name in decisive or (name in ours and math.isfinite(ours[name][0]))
-        }
-
     with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no row of some target.
         ours, guessing = (_scores(given, rows, bootstrap) for given in (pairs, [_guessing(*pair) for pair in pairs]))
     own = pairs[0][1].metric
@@ -114,7 +102,9 @@ def judge_together(held_outs: Sequence[HeldOut], targets: dict[str, Evaluation])
     gains = [(ours[name] - guessing[name]) * (1 if JOINT_SCORES[name].higher_is_better else -1) for name in decisive]
     beats = all(estimate(gain, upwards).low > 1e-9 for gain in gains) and len(np.unique(units)) > 1
     findings = merged({name: each.findings for name, each in targets.items()})
-    return JointEvaluation(decisive[0], estimates(ours), estimates(guessing), beats, len(rows), targets, findings)
+    shown = [name for name in ours if name in decisive or math.isfinite(ours[name][0])]
+    scores, baseline = (estimates({n: side[n] for n in shown}, upwards, JOINT_SCORES) for side in (ours, guessing))
+    return JointEvaluation(decisive[0], scores, baseline, beats, len(rows), targets, findings)
 
 
 def _guessing(held_out: HeldOut, evaluation: Evaluation) -> tuple[HeldOut, Evaluation]:
@@ -136,13 +126,10 @@ def _scores(pairs: Sequence[tuple[HeldOut, Evaluation]], rows: Ints, bootstrap: 
             everywhere[places] = values
             return bootstrap.total(everywhere)
 
-        if not (classes := len(evaluation.classes)):
-            errors, centred, weight = held_out.expected[:, 0] - labels, labels - labels[0], total(1.0)
-            squared, variance = total(errors**2) / weight, total(centred**2) / weight - (total(centred) / weight) ** 2
-            own = {"rmse": np.sqrt(squared), "mae": total(np.abs(errors)) / weight, "r2": 1 - squared / variance}
+        if not evaluation.classes:
+            own = number_scores(held_out.expected, labels, lambda values: total(values) / total(1.0))
         else:
-            given = held_out.expected[np.arange(len(labels)), np.minimum(labels, classes - 1)] * (labels < classes)
-            own = {"log_loss": total(-np.log(np.maximum(given, 1e-15))) / total(1.0)}
+            own = {"log_loss": total(surprise(given_to_truth(held_out.expected, labels))) / total(1.0)}
             answers, positive = answer(held_out.expected, evaluation.terms.thresholds), evaluation.terms.positive
             wrong[places] += answers != labels
             judged[places] += 1

@@ -42,7 +42,7 @@ SCORES = {
 RANKING_METRICS = ("auc", "average_precision")
 
 _OTHER_NAMES = {"roc_auc": "auc", "pr_auc": "average_precision", "logloss": "log_loss", "mse": "rmse"}
-_NEGATIVE_LABELS = {"no", "n", "false", "negative", "neg"}
+_NEGATIVE_LABELS = {"no", "n", "false", "negative", "neg", "0", "-1"}
 
 
 def find_metric(given: object) -> str:

@@ -65,6 +65,17 @@ def rule_answers(rule: Array, target: Target, otherwise: Ints) -> Ints:
     return np.where(named < len(target.classes), named, otherwise).astype(np.int64)
 
 
+def flag_answers(rule: Array, expected: Floats, otherwise: Ints) -> Ints:
+    """Read a rule of two values, such as True and False for "yes" and "no", as answers. Any other gives `otherwise`.
+
+    By its probabilities alone, a flag for a rare class would never answer that class, and would seem to find nothing.
+    """
+    known = ~np.isnan(rule) if rule.dtype.kind == "f" else rule != ""
+    if expected.shape[1] != 2 or len(np.unique(rule[known])) != 2:
+        return otherwise
+    return np.where(known, expected[:, 1] > expected[known, 1].min(), otherwise)
+
+
 def _logistic_fit(scores: Floats, happened: Array, weights: Floats) -> Floats:
     """Return the likelier of two logistic fits: on the scores (as logits, if they may be chances), or their ranks."""
     ranks = np.searchsorted(np.sort(scores), scores).astype(np.float64)

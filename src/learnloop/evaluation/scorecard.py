@@ -1,6 +1,7 @@
 """An evaluation in a few lines of plain text: the verdict, and only the scores that matter."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from learnloop.data.splits import describe_split
@@ -16,6 +17,8 @@ def verdict(evaluation: "Evaluation") -> str:
     against = f"the baseline {rule.name!r}" if rule else "guessing"
     if evaluation.beats_baseline:
         outcome = f"Better than {against}"
+    elif gain and math.isnan(gain.value):
+        outcome = f"Not compared with {against}, since {evaluation.metric} is undefined"
     elif gain and gain.low > 0:
         outcome = "No better than guessing"
     else:
@@ -56,9 +59,13 @@ def scorecard(evaluation: "Evaluation") -> str:
                 *(written(name, other[name].value) for other in others.values()),
             ]
         )
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    lines = ["  " + "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-    return "\n".join([verdict(evaluation), *lines])
+    return "\n".join([verdict(evaluation), *aligned(rows)])
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return a table's indented lines, with the first column set to the left and the others to the right."""
+    first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    return ["   ".join([f"  {row[0]:<{first}}", *map(str.rjust, row[1:], widths)]).rstrip() for row in rows]
 
 
 def written(name: str, value: float) -> str:

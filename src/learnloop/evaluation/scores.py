@@ -1,5 +1,7 @@
 """Scores of predictions, each for the actual rows and for every resample of them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
@@ -10,17 +12,25 @@ MOST_RANKED_CLASSES = 50  # Each class costs a sort of all the rows.
 _CALIBRATION_BINS = 10
 
 
-def probability_scores(probabilities: Floats, labels: Ints, bootstrap: Bootstrap) -> dict[str, Floats]:
+def given_to_truth(probabilities: Floats, labels: Ints) -> Floats:
     """A label beyond the last class is one that training lacked, and was given no chance."""
     rows, classes = probabilities.shape
-    given = np.where(labels < classes, probabilities[np.arange(rows), np.minimum(labels, classes - 1)], 0)
+    return np.where(labels < classes, probabilities[np.arange(rows), np.minimum(labels, classes - 1)], 0)
+
+
+def surprise(chances: Floats) -> Floats:
+    return -np.log(np.maximum(chances, 1e-15))
+
+
+def probability_scores(probabilities: Floats, labels: Ints, bootstrap: Bootstrap) -> dict[str, Floats]:
+    (rows, classes), given = probabilities.shape, given_to_truth(probabilities, labels)
     squared = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * given + 1
     stated = np.ones(rows, dtype=np.int64) if classes == 2 else probabilities.argmax(axis=1)
     confidence = probabilities[np.arange(rows), stated]
     bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.int64)
     excess = bootstrap.histogram(bins, _CALIBRATION_BINS, confidence - (stated == labels))
     return {
-        "log_loss": bootstrap.mean(-np.log(np.maximum(given, 1e-15))),
+        "log_loss": bootstrap.mean(surprise(given)),
         "brier": bootstrap.mean(squared / 2 if classes == 2 else squared),
         "calibration_error": np.abs(excess).sum(axis=1) / bootstrap.total(1.0),
     }
@@ -78,12 +88,13 @@ def answer_scores(
     }
 
 
-def number_scores(predicted: Floats, labels: Floats, bootstrap: Bootstrap) -> dict[str, Floats]:
+def number_scores(predicted: Floats, labels: Floats, mean: Callable[[Floats], Floats]) -> dict[str, Floats]:
+    """`mean` is as `Bootstrap.mean`."""
     errors, centred = predicted[:, 0] - labels, labels - labels[0]
-    squared, variance = bootstrap.mean(errors**2), bootstrap.mean(centred**2) - bootstrap.mean(centred) ** 2
+    squared, variance = mean(errors**2), mean(centred**2) - mean(centred) ** 2
     return {
         "rmse": np.sqrt(squared),
-        "mae": bootstrap.mean(np.abs(errors)),
+        "mae": mean(np.abs(errors)),
         "r2": 1 - squared / np.where(variance > 1e-12 * np.mean(centred**2), variance, np.nan),
     }
 

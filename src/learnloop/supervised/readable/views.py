@@ -8,6 +8,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.errors import listing
+from learnloop.evaluation.scorecard import aligned
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
 
@@ -19,10 +20,8 @@ def _indented(title: str, lines: Sequence[str]) -> str:
     return "\n".join([title, *(f"  {line}".rstrip() for line in lines)])
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Set the first column to the left, and the others to the right."""
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+def _tabled(title: str, rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join([f"{title}:", *aligned(rows)])
 
 
 @frozen
@@ -50,7 +49,7 @@ class TrialsView:
         return [row[:2] + row[3:] for row in rows] if self.trials[0].accuracy is None else rows
 
     def __str__(self) -> str:
-        return _indented(f"{self.title}:", _aligned(self.table()))
+        return _tabled(self.title, self.table())
 
 
 @frozen
@@ -142,7 +141,7 @@ class NeighboursView:
         ]
 
     def __str__(self) -> str:
-        return _indented(f"{self.title}:", _aligned(self.table()))
+        return _tabled(self.title, self.table())
 
 
 @frozen
@@ -166,8 +165,7 @@ class NetworkView:
         for step, training, held_out in zip(self.steps, self.training_losses, self.held_out_losses, strict=True):
             bar = "#" * round(30 * held_out / (self.held_out_losses.max() or 1))
             curve.append([f"{step:,}", number(training), number(held_out), bar.ljust(30)])
-        layers = _indented("Layers:", _aligned(self.table()))
-        return f"{layers}\n{_indented(f'Loss curve ({self.loss_name}):', _aligned(curve))}"
+        return "\n".join([_tabled("Layers", self.table()), _tabled(f"Loss curve ({self.loss_name})", curve)])
 
 
 @frozen

@@ -55,7 +55,7 @@ def _fit_note(model: "Model") -> Note:
 def learning_curve_section(model: "Model") -> Section:
     title = "Would more rows help?"
     if (curve := model.learning_curve) is None:
-        text = "No learning curve was measured: the time allowed was too short, or the table too small or too wide."
+        text = "No learning curve was measured. That takes a fitted model of one target, and enough rows for its width."
         return Section(title, [text])
     training, held_out = ([_loss(model, loss) for loss in losses] for losses in (curve.training, curve.held_out))
     curves = [

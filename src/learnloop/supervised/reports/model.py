@@ -26,7 +26,11 @@ if TYPE_CHECKING:
     from learnloop.supervised.model import Model
 
 # Findings that the reader must act on, or that weaken the scores. The rest tell of something already put right.
-_CAUTIONS = ("suspect", "out_of_time", "interrupted", "failed", "few_units", "rare_classes", "unknown_classes")
+_CAUTIONS = (
+    *("suspect", "unchecked", "stray_labels"),
+    *("out_of_time", "interrupted", "failed"),
+    *("few_units", "rare_classes", "unknown_classes"),
+)
 
 
 def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = ()) -> Report:
@@ -122,6 +126,8 @@ def _against_learning(now: Evaluation, then: Evaluation) -> list[Block]:
     scores = (
         f"{score_title(now, name)} is {written(name, new.value)} here, and was {written(name, old.value)} in learning."
     )
+    if not np.isfinite(new.value - old.value):
+        return []
     if not (new.low > old.high or new.high < old.low):
         return [Note(f"{scores} Their 95% intervals overlap.", "plain", "As expected.")]
     if (new.value > old.value) == SCORES[name].higher_is_better:

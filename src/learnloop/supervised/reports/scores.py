@@ -70,6 +70,7 @@ def scores_section(evaluation: Evaluation) -> Section:
     caption = "Guessing gives every row the same answer, the best one possible without looking at its columns."
     if len(evaluation.classes) > 2:
         caption += " Scores that speak of one class are averaged over the classes."
+        caption += " For F1, it answers at random by the class shares." * (metric == "f1")
     blocks: list[Block] = [Listing(["Score", "Model", "95% interval", *others, "What it means"], rows, caption=caption)]
     if gain := evaluation.gain:
         value, low, high = (written(metric, bound) for bound in (gain.value, gain.low, gain.high))

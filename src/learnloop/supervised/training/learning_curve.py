@@ -18,6 +18,7 @@ _LINE = Candidate(Linear(penalties=(10.0, 1.0)), Encoding(smooth=True, ramps=4, 
 
 _POINTS = 4  # Each with twice the rows of the last.
 _FEWEST_ROWS = 10
+_FEWEST_AFFORDED = 100  # On a table so wide, encoding costs much and so few rows show nothing.
 _MOST_ROWS = 8000
 _MOST_CELLS = 100_000
 _MOST_OUTPUTS_FOR_TREES = 8  # Boosting grows a tree for each class.
@@ -33,9 +34,10 @@ def learning_curve(problem: Problem, fold: Fold, tried: Sequence[Candidate], see
     trees = boosted and problem.tokens is None and outputs <= _MOST_OUTPUTS_FOR_TREES
     tokens = 0 if problem.tokens is None else problem.tokens.nnz / len(inputs)
     width = (inputs.numbers.shape[1] + inputs.codes.shape[1] + tokens / 4) * (outputs if trees else outputs**0.5)
-    most = min(len(fold.train), _MOST_ROWS, int(_MOST_CELLS / max(width, 1)))
+    affordable = int(_MOST_CELLS / max(width, 1))
+    most = min(len(fold.train), _MOST_ROWS, affordable)
     sizes = [size for halvings in reversed(range(_POINTS)) if (size := most >> halvings) >= _FEWEST_ROWS]
-    if len(sizes) < 3:
+    if len(sizes) < 3 or affordable < _FEWEST_AFFORDED:
         return None
 
     # More rows of the same customers teach less than more customers, so units are added whole.
