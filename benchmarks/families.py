@@ -82,13 +82,13 @@ def timing(spent, name, owner, attribute):
 
 def ours(table, target, recipe):
     spent = Counter()
-    module = import_module("learnloop.supervised.learn")
+    module = import_module("learnloop.supervised.training.fitting")
     with (
-        timing(spent, "checks", module, "prepare"),
+        timing(spent, "checks", import_module("learnloop.supervised.learn"), "prepare"),
         timing(spent, "scoring", Prepared, "judge"),
         timing(spent, "scoring", module, "worst_segments"),
         timing(spent, "scoring", module, "summarise_inputs"),
-        timing(spent, "scoring", import_module("learnloop.supervised.training.learning_curve"), "learning_curve"),
+        timing(spent, "scoring", module, "learning_curve"),
     ):
         started = time.process_time()
         model = ll.learn(table, target, models=[recipe], seconds=3600, split="random")

@@ -122,3 +122,8 @@ def test_any_one_kind_of_column_is_enough(column):
 def test_a_budget_must_be_a_positive_number(seconds):
     with pytest.raises(ll.LearnloopError, match="positive number"):
         ll.learn(CHURN, "churn", seconds=seconds)
+
+
+def test_an_executor_must_be_one():
+    with pytest.raises(ll.LearnloopError, match=r"concurrent\.futures"):
+        ll.learn(customers(50), "churn", executor=4)

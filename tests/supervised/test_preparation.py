@@ -136,3 +136,8 @@ def test_the_command_line_takes_the_same_options(tmp_path):
     options = ("--split", "group:town", "--metric", "auc", "--weights", "w", "--baseline", "rule", "--seconds", 0.01)
     done = run_cli("learn", "t.csv", "--target", "churn", *options, cwd=tmp_path)
     assert "the baseline 'rule', on 600 rows held out in whole groups of 'town'" in done.stdout, done.stderr
+
+
+def test_a_metric_for_classes_does_not_turn_amounts_into_classes():
+    with pytest.raises(ll.LearnloopError, match="Set metric to 'rmse'"):
+        ll.learn(only(customers(100), "spend"), "spend", metric="accuracy")

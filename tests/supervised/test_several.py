@@ -211,6 +211,7 @@ def test_a_joint_metric_is_optimised_by_each_target():
         (["red", "bleu"], {}, "Did you mean 'blue'"),
         (["red", "tags"], {}, "call of its own"),
         (LABELS, {"keep": ["red"]}, "cannot also be"),
+        (LABELS, {"split": "stratified:red"}, "cannot also set"),
         (LABELS, {"baseline": "a"}, "one target"),
         (LABELS, {"metric": "exact_match"}, "not optimised"),
         (LABELS, {"models": {"red": "tree"}}, "no entry for 'blue'"),
@@ -232,3 +233,21 @@ def test_the_command_line_learns_predicts_and_evaluates(tmp_path):
     assert json.loads(run_cli("evaluate", model, data, "--json").stdout)["scores"]["r2"]["value"] > 0.3
     assert "one target at a time" in run_cli("predict", model, data, "--reasons", 2).stderr
     assert "reason_1" in run_cli("predict", model, data, "--reasons", 1, "--target", "width").stdout
+
+
+def test_a_column_that_leaks_one_target_is_an_input_to_none():
+    table = TABLE.select(*"abcd", "red", "width", after=pl.when(pl.col("red") == 1).then(pl.col("height")))
+    model = ll.learn(table, ["red", "width"], models=fixed(LINEAR))
+    assert [column.name for column in model.columns] == list("abcd")
+    kept = ll.learn(table, ["red", "width"], models=fixed(LINEAR), keep=iter(["after"]))
+    assert all("after" in [column.name for column in kept[name].columns] for name in kept)
+
+
+def test_one_targets_stray_labels_can_be_kept():
+    table = TABLE.with_columns(TABLE["width"].clone().scatter(0, 1e9))
+    assert learn(NUMBERS, table)["width"].rows == len(table) - 1
+    assert learn(NUMBERS, table, keep=["width"])["width"].rows == len(table)
+
+
+def test_one_row_has_no_r2():
+    assert np.isnan(learned("numbers").evaluate(FRESH.head(1)).scores["r2"].value)

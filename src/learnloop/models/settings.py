@@ -42,7 +42,10 @@ _RULES = {
         ["batch", "count", "degree", "depth", "epochs", "layers", "leaf_rows", "rounds", "trees"], _whole(1)
     ),
     **dict.fromkeys(["bins", "leaves"], _whole(2)),
-    **dict.fromkeys(["cost", "gamma", "rate", "smoothing"], _number("a number above 0", lambda value: value > 0)),
+    **dict.fromkeys(
+        ["cost", "gamma", "rate", "smoothing", "token_scale"], _number("a number above 0", lambda value: value > 0)
+    ),
+    "random_splits": _Rule("True or False", lambda value: isinstance(value, bool)),
     **dict.fromkeys(["decay", "l2", "margin", "penalties"], _number("a number, 0 or more", lambda value: value >= 0)),
     **dict.fromkeys(
         ["column_share", "row_share", "variance_floor"],

@@ -23,7 +23,7 @@ from learnloop.findings import Finding
 from learnloop.supervised.checks.identifiers import named_as_id
 from learnloop.supervised.checks.sample import FEWEST_ROWS
 from learnloop.supervised.inspection import Components, Inspection
-from learnloop.supervised.preparation import Request, prepare
+from learnloop.supervised.preparation import Request, checked_seed, named_columns, prepare
 
 _MOST_RELATED_ROWS = 30_000
 _MOST_RELATED_COLUMNS = 100
@@ -49,7 +49,7 @@ def inspect(
     With a `target`, whatever involves it is drawn from `split`'s training part alone, so that looking does not spoil
     the test rows. The other arguments are those of `learn`.
     """
-    table, aim = as_table(data), None
+    seed, table, aim = checked_seed(seed), as_table(data), None
     if not len(table):
         raise DataError("The table has a header but no rows. Give one with a row for each example.")
     if target is None:
@@ -57,7 +57,7 @@ def inspect(
         seen, chosen = table, None
         sample = table.take(spread_rows(len(table), _MOST_RELATED_ROWS))
     else:
-        prepared = prepare(table, Request(target, task, split, ignore, keep, seed=seed))
+        prepared = prepare(table, Request(target, task, split, ignore, keep))
         columns, findings, chosen = list(prepared.columns), list(prepared.findings), prepared.split
         train = prepared.layout.holdout(0.2, seed).train
         rows = train[spread_rows(len(train), _MOST_RELATED_ROWS)]
@@ -92,7 +92,7 @@ def inspect(
 
 def _inputs(table: Table, ignore: Iterable[str], keep: Iterable[str]) -> tuple[list[Column], list[Finding]]:
     """Return the columns worth relating, with the findings that need no target."""
-    ignored, kept = (set(map(table.find, [own] if isinstance(own, str) else own)) for own in (ignore, keep))
+    ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
     columns, findings = [], list(table.findings)
     for name, column in table.columns.items():
         if name in ignored or column.kind == "other":

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 from threadpoolctl import threadpool_limits
 
@@ -18,12 +18,46 @@ from learnloop.steps.parsing import steps_of
 from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.preparation import Prepared, Request, prepare
+from learnloop.supervised.preparation import Prepared, Request, checked_seed, prepare
 from learnloop.supervised.progress import progress
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.several import is_several, learn_several
 
+Models: TypeAlias = Training | Recipe | Sequence[Recipe | str] | Mapping[str, Any] | None
 
+
+class _Options(TypedDict, total=False):
+    """The keywords of `learn` that do not bear on the type of its result."""
+
+    seconds: float
+    split: Split | str
+    ignore: Iterable[str]
+    keep: Iterable[str]
+    weights: Any
+    baseline: str | None
+    metric: str | None
+    models: Models
+    steps: Iterable[Step | str]
+    seed: int
+    executor: Executor | None
+
+
+_OneTask: TypeAlias = Literal["classification", "regression"] | None
+
+
+# A type cannot tell that a column holds lists. For one that does, `task="multilabel"` says so.
+@overload
+def learn(data: Data, target: str, *, task: _OneTask = None, **options: Unpack[_Options]) -> Model: ...
+@overload
+def learn(data: Data, target: str, *, task: Literal["multilabel"], **options: Unpack[_Options]) -> MultiModel: ...
+@overload
+def learn(
+    data: Data, target: list[str] | tuple[str, ...], *, task: str | None = None, **options: Unpack[_Options]
+) -> MultiModel: ...
+@overload
+def learn(
+    data: Data, target: str | Sequence[str], *, task: str | None = None, **options: Unpack[_Options]
+) -> Model | MultiModel: ...
 def learn(
     data: Data,
     target: str | Sequence[str],
@@ -36,7 +70,7 @@ def learn(
     weights: Any = None,
     baseline: str | None = None,
     metric: str | None = None,
-    models: Training | Sequence[Recipe | str] | Mapping[str, Any] | None = None,
+    models: Models = None,
     steps: Iterable[Step | str] = (),
     seed: int = 0,
     executor: Executor | None = None,
@@ -65,16 +99,17 @@ def learn(
     started = time.monotonic()
     if not isinstance(seconds, numbers.Real) or not seconds > 0 or math.isinf(seconds):
         raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
-    if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**32:
-        raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 to {2**32 - 1}.")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise LearnloopError(f"The executor is {executor!r}. Give one from concurrent.futures, or leave it out.")
+    seed = checked_seed(seed)
     recorded = list(models.values()) if isinstance(models, Mapping) else [models]
     if recorded and all(isinstance(each, Training) for each in recorded):
         seconds, seed = math.inf, recorded[0].seed
-    fit = partial(_fit, steps=steps_of(steps), seed=int(seed), executor=executor)
+    fit = partial(_fit, steps=steps_of(steps), seed=seed, executor=executor)
 
     with progress(seconds) as say:
         say("Reading and checking the data")
-        request = Request(target, task, split, ignore, keep, weights, baseline, metric, int(seed))
+        request = Request(target, task, split, ignore, keep, weights, baseline, metric)
         table = as_table(data)
         if is_several(table, request):
             return learn_several(table, request, models, started + seconds, partial(fit, curve=False), say)

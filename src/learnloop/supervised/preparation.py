@@ -1,5 +1,6 @@
 """Everything settled before learning: the target, the rows, the inputs and the split."""
 
+import numbers
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, levels_of, parse_split
 from learnloop.data.table import Table
-from learnloop.data.target import Target, find_target
+from learnloop.data.target import MOST_WHOLE_NUMBER_CLASSES, Target, find_target
 from learnloop.errors import DataError, LearnloopError, listing
 from learnloop.evaluation.evaluate import Evaluation, Terms, blank_labels, judge, settle
 from learnloop.evaluation.held_out import HeldOut
@@ -38,7 +39,6 @@ class Request:
     weights: Any = None
     baseline: str | None = None
     metric: str | None = None
-    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,11 @@ class Prepared:
 def prepare(table: Table, request: Request) -> Prepared:
     metric = None if request.metric is None else find_metric(request.metric)
     target, findings = find_target(table, request.target, _task(request.task, metric))
+    if metric and not request.task and _is_an_amount(target):
+        raise DataError(
+            f"The metric {metric!r} is for classes, and {target.name!r} holds {len(target.classes):,} different "
+            "amounts. Set metric to 'rmse' or 'mae', or if they are classes, set task to 'classification'."
+        )
     metric = metric or ("log_loss" if target.classes else "rmse")
     if metric in RANKING_METRICS and len(target.classes) > MOST_RANKED_CLASSES:
         raise DataError(f"{metric} is measured for at most {MOST_RANKED_CLASSES} classes. Set metric to 'log_loss'.")
@@ -121,6 +126,12 @@ def prepare(table: Table, request: Request) -> Prepared:
     )
 
 
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**32:
+        raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 to {2**32 - 1}.")
+    return int(seed)
+
+
 def find_split(table: Table, given: object) -> Split | None:
     """Return the split with the table's own spelling of its column, or None for "auto"."""
     if isinstance(given, str):
@@ -160,6 +171,12 @@ def _task(task: str | None, metric: str | None) -> str | None:
     return task or SCORES[metric].task
 
 
+def _is_an_amount(target: Target) -> bool:
+    """Say whether what were taken as classes are many numbers with fractions."""
+    many = len(target.classes) > MOST_WHOLE_NUMBER_CLASSES
+    return many and any(isinstance(label, float) and not label.is_integer() for label in target.classes)
+
+
 def named_columns(table: Table, names: Iterable[str] | None, option: str) -> set[str]:
     listed = () if names is None else names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return {table.find(name, f"column to {option}") for name in listed}
@@ -194,5 +211,5 @@ def _refuse_conflicts(
             raise LearnloopError(f"Target {target.name!r} cannot also be {role}. Name another column.")
 
 
-def _deciles(numbers: Floats) -> Ints:
-    return numbers.argsort(kind="stable").argsort() * 10 // len(numbers)
+def _deciles(labels: Floats) -> Ints:
+    return labels.argsort(kind="stable").argsort() * 10 // len(labels)

@@ -18,7 +18,7 @@ from learnloop.evaluation.metrics import SCORES
 from learnloop.findings import Finding
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.preparation import Prepared, Request, named_columns, prepare
+from learnloop.supervised.preparation import Prepared, Request, find_split, named_columns, prepare
 
 MOST_TARGETS = 200
 _LEAST_SHARE, _MOST_SLACK = 0.4, 0.25  # Seconds.
@@ -54,11 +54,20 @@ def learn_several(
         raise LearnloopError(f"`models` has no entry for {listing(absent)}. Give one for every target.")
     # No target is known when predicting, so none may be an input to another.
     hidden, ignore = {*names, *([lists.name] if lists else [])}, named_columns(table, request.ignore, "ignore")
-    if kept := sorted(hidden & named_columns(table, request.keep, "keep")):
-        raise LearnloopError(f"Target {listing(kept)} cannot also be a column to keep. Name it in only one place.")
+    keep = named_columns(table, request.keep, "keep")
+    if lists and lists.name in keep:
+        raise LearnloopError(f"Target {lists.name!r} cannot also be a column to keep. Name another column.")
+    weights = table.find(request.weights, "weights column") if isinstance(request.weights, str) else None
+    if taken := sorted(hidden & {weights, getattr(find_split(table, request.split), "column", None)}):
+        raise LearnloopError(f"Target {listing(taken)} cannot also set the weights or the split. Name another column.")
     task = "classification" if lists or request.task in _MULTILABEL else request.task
     each = replace(request, task=task, ignore=ignore - hidden, metric=_own_metric(request.metric))
-    prepared = [prepare(_without(table, hidden - {name}), replace(each, target=name)) for name in names]
+    prepared = _without_leaks(
+        [
+            prepare(_without(table, hidden - {name}), replace(each, target=name, keep=keep - (hidden - {name})))
+            for name in names
+        ]
+    )
 
     _load_libraries(models, deadline - time.monotonic())
     if (share := max(deadline - time.monotonic(), 0) / len(names)) < _LEAST_SHARE:
@@ -128,6 +137,18 @@ def _own_metric(metric: str | None) -> str | None:
 def _without(table: Table, names: set[str]) -> Table:
     columns = {name: column for name, column in table.columns.items() if name not in names}
     return replace(table, columns=columns, values={name: table.values[name] for name in columns})
+
+
+def _without_leaks(prepared: Sequence[Prepared]) -> list[Prepared]:
+    """All targets are predicted at once, so a column that comes after one outcome is unknown for the others too.
+
+    A target that has no other input keeps its own.
+    """
+    leaks = {name for each in prepared for found in each.findings if found.kind == "leak" for name in found.columns}
+    return [
+        replace(each, columns=tuple(column for column in each.columns if column.name not in leaks) or each.columns)
+        for each in prepared
+    ]
 
 
 def _on_the_same_folds(prepared: Sequence[Prepared]) -> Sequence[Prepared]:

@@ -12,7 +12,7 @@ from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding, warn
 from learnloop.supervised.checks.duplicates import group_clumps
 from learnloop.supervised.checks.screening import named_units
-from learnloop.supervised.preparation import Request, find_split, lay_out, prepare
+from learnloop.supervised.preparation import Request, checked_seed, find_split, lay_out, prepare
 
 _ABOUT_THE_SPLIT = ("entity", "near_duplicates", "time_order", "suspect_split", "blank_times")
 
@@ -37,10 +37,8 @@ def split(
     """
     if not isinstance(test, numbers.Real) or not 0 < float(test) < 1:
         raise LearnloopError(f"The share to test on is {test!r}. Set test to between 0 and 1, such as 0.2.")
-    if not isinstance(seed, numbers.Integral) or seed < 0:
-        raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 up.")
-    table = as_table(data)
-    fold, findings = split_rows(table, float(test), by, target, int(seed))
+    seed, table = checked_seed(seed), as_table(data)
+    fold, findings = split_rows(table, float(test), by, target, seed)
     warn([*table.findings, *findings])
     return table.take(fold.train).frame, table.take(fold.held_out).frame
 

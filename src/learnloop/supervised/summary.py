@@ -3,28 +3,29 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from learnloop.errors import listing
 from learnloop.evaluation.scorecard import scorecard
+from learnloop.supervised.inspection import what_it_is
 from learnloop.supervised.readable.views import summarise_views
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
 
 _MOST_FINDINGS = 8
-_WEIGHTY = {"leak", "suspect", "entity", "near_duplicates", "time_order", "suspect_split", "interrupted", "out_of_time"}
+_WEIGHTY = {
+    *("leak", "suspect", "stray_labels"),
+    *("entity", "near_duplicates", "time_order", "suspect_split"),
+    *("interrupted", "out_of_time"),
+}
 
 
 def summarise(model: "Model") -> str:
     target, inputs = model.target, len(model.columns)
-    what = f"one of {listing(target.classes)}" if target.classes else "a number"
-    if len(target.classes) == 2:
-        what = " or ".join(map(repr, target.classes))
     shares: Counter[str] = Counter()
     for member in model.members:
         shares[member.candidate.model.family] += member.weight  # type: ignore[assignment]
     blend = ", ".join(f"{family} {share / shares.total():.0%}" for family, share in shares.most_common() if share)
     lines = [
-        f"Predicts {target.name!r}, {what}, from {inputs:,} column{'s' * (inputs != 1)}.",
+        f"Predicts {target.name!r}, {what_it_is(target)}, from {inputs:,} column{'s' * (inputs != 1)}.",
         f"Learned from {model.rows:,} rows: {blend or 'the baseline alone'}.",
         *([f"Prepared by {', '.join(map(str, model.steps))}."] if model.steps else []),
         "",

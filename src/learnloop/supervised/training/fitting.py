@@ -1,21 +1,25 @@
 """From one prepared target to its finished model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
 from learnloop.data.summaries import summarise_inputs
 from learnloop.evaluation.segments import worst_segments
+from learnloop.findings import Finding
 from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.outputs import ClassOutput
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.readable.viewing import with_views
+from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.ensemble import assemble
 from learnloop.supervised.training.learning_curve import learning_curve
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.search import search
+
+_FEW_STEPS = 30  # Rounds of boosting, or steps down a gradient.
 
 
 def fit_model(
@@ -46,7 +50,11 @@ def fit_model(
         rows=len(prepared.rows),
         split=prepared.split,
         evaluation=evaluation,
-        findings=(*prepared.findings, *found.findings),
+        findings=(
+            *prepared.findings,
+            *found.findings,
+            *(starved(found.bags, len(prepared.rows)) if models is None else ()),
+        ),
         members=ensemble.members,
         recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags)),
         held_out=held_out,
@@ -61,3 +69,14 @@ def fit_model(
         steps=steps,
     )
     return with_views(model, prepared, problem, found.bags)
+
+
+def starved(bags: Sequence[Bag], rows: int) -> list[Finding]:
+    """Say so if no default candidate had a fair try. That the clock stops long fits is usual, and no news."""
+    brief = [bag.out_of_time and max(map(sum, bag.run.steps)) < _FEW_STEPS for bag in bags]
+    if not bags or not all(cut or bag.run.most_rows for cut, bag in zip(brief, bags, strict=True)):
+        return []
+    what = "a few steps of each fit"
+    if not any(brief):
+        what = f"fits on samples of up to {max(bag.run.most_rows or 0 for bag in bags):,} of the {rows:,} rows"
+    return [Finding("out_of_time", (), f"There was time only for {what}. More seconds should give a better model.")]
