@@ -25,9 +25,9 @@ def test_a_message_scores_the_same_alone_in_a_batch_and_after_loading(tmp_path):
     assert learned().predict([]).schema == batch.schema
 
 
-def test_disguised_spam_scores_as_the_plain_words_do():
-    disguised = letter("FR33 v1agra m.o.n.e.y саsinо")
-    assert p_spam(learned(), disguised) == p_spam(learned(), letter("free viagra money casino")) > 0.5
+def test_disguised_spam_is_caught():
+    disguised, unknown = letter("FR33 v1agra m.o.n.e.y саsinо"), letter("QX33 z1kkwu j.q.z.x.w жщskzю")
+    assert p_spam(learned(), disguised) > 0.95 > p_spam(learned(), unknown)
 
 
 def test_a_script_without_spaces_is_learned():
@@ -72,7 +72,9 @@ def test_a_correction_reaches_similar_mail_and_spares_the_rest():
 def test_the_same_correction_counts_once_and_the_opposite_one_overrules_it():
     pulling_back = letter("free money prize: the raffle at Ashgrove casino")
     once = learned().correct(MISTAKEN, "ham").correct(pulling_back, "spam")
-    filed = ENVELOPE + learned().filter(b"Status: RO\n" + MISTAKEN).replace(b"\n", b"\r\n")
+    filed = ENVELOPE + learned().filter(b"Received: by mx\nReturn-Path: <a@b>\nStatus: RO\n" + MISTAKEN).replace(
+        b"\n", b"\r\n"
+    )
     np.testing.assert_array_equal(once.correct(filed, "ham").weights.weights, once.weights.weights)
     assert p_spam(once.correct(filed, "spam"), MISTAKEN) > 0.99
 

@@ -52,6 +52,7 @@ def test_an_attachment_gives_its_name_and_not_its_content():
 
 def test_what_other_filters_added_is_ignored():
     added = "X-Spam-Flag: YES\nX-Bogosity: Spam\nX-Learnloop: junk\nX-Brand-New-Filter: 9\nStatus: RO\n"
+    added += "Received: from localhost by mx (amavisd-new, port 10024); 1 Jan 2026 10:00 +0000\n"
     for tag in ("[SPAM] ", "***SPAM*** ", "*****SPAM(7.1)***** ", "{Spam?} ", "[Suspected Spam] "):
         assert parse(letter("Text", f"{tag}Hello", headers=added)) == parse(letter("Text", "Hello"))
     assert parse(letter("Text", "[Spambayes] Hello")).subject == "[Spambayes] Hello"

@@ -1,50 +1,63 @@
 """Logistic regression on a sparse matrix of tokens, with probabilities that held-out senders bear out."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import reduce
 from itertools import chain
+from operator import add
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from learnloop.arrays import Bools, Floats
+from learnloop.arrays import Bools, Floats, Ints
 from learnloop.cores import cores
 from learnloop.data.splits import Fold
+from learnloop.data.table import Table
 from learnloop.features.text import Tokens
-from learnloop.mail.weights import MOST_COUNTED, TokenWeights
+from learnloop.mail.tokens import PLACES, mail_tokens
+from learnloop.mail.weights import TokenWeights, weighed
 from learnloop.models.lbfgs import descend
 
 _PENALTY = 0.01
+_MOST_AT_ONCE = 3  # Each fit holds its own copy of the tokens.
 
 
-def fit_weights(pieces: Iterable[Tokens], spam: Bools, folds: Sequence[Fold]) -> tuple[TokenWeights, Floats]:
+def fit_weights(table: Table, spam: Bools, folds: Sequence[Fold]) -> tuple[TokenWeights, Floats]:
     """Return weights learned from all the messages, and the log odds that each was given while held out."""
-    matrix = sparse.vstack([tokens.matrix() for tokens in pieces], format="csr")
-    counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
-    used = np.flatnonzero(counts)
-    matrix = matrix[:, used]
-    with ThreadPoolExecutor(min(cores(), 4)) as pool:
+    aspects = [_joined(pieces) for pieces in zip(*mail_tokens(table), strict=True)]
+    with ThreadPoolExecutor(min(cores(), _MOST_AT_ONCE)) as pool:
         trains = [np.arange(len(spam)), *(fold.train for fold in folds)]
-        whole, *parts = pool.map(lambda rows: _fit(matrix[rows], spam[rows]), trains)
+        (whole, _), *parts = pool.map(lambda rows: _fit(aspects, spam, rows), trains)
 
     scores, held_out = np.zeros(len(spam)), np.zeros(len(spam))
-    for fold, point in zip(folds, parts, strict=True):
-        scores[fold.held_out] = matrix[fold.held_out] @ point[:-1] + point[-1]
+    for fold, (_, own) in zip(folds, parts, strict=True):
+        scores[fold.held_out] = own[fold.held_out]
     for fold in folds:
         slope, shift = _calibration(scores[fold.train], spam[fold.train])
         held_out[fold.held_out] = slope * scores[fold.held_out] + shift
     slope, shift = _calibration(scores, spam)
-    weights = np.zeros(len(counts), dtype=np.float32)
-    weights[used] = slope * whole[:-1]
-    capped = np.minimum(counts, MOST_COUNTED).astype(np.uint8)
-    return TokenWeights(weights, float(slope * whole[-1] + shift), capped), held_out
+    return replace(whole, weights=slope * whole.weights, bias=slope * whole.bias + shift), held_out
 
 
-def _fit(matrix: Any, spam: Bools) -> Floats:
-    return _logistic(matrix, spam.astype(np.float32), np.full(matrix.shape[1], _PENALTY, dtype=np.float32))
+def _joined(pieces: Sequence[Tokens]) -> Tokens:
+    matrix = sparse.vstack([tokens.matrix() for tokens in pieces], format="csr")
+    return Tokens(matrix.indptr, matrix.indices, matrix.data, PLACES)
+
+
+def _fit(aspects: Sequence[Tokens], spam: Bools, rows: Ints) -> tuple[TokenWeights, Floats]:
+    """Learn from `rows` alone, the rarity of tokens included, and score every message."""
+    counts = np.sum([np.bincount(tokens.matrix()[rows].indices, minlength=PLACES) for tokens in aspects], axis=0)
+    used = np.flatnonzero(counts)
+    matrix = reduce(add, (tokens.matrix()[:, used] for tokens in weighed(aspects, counts, len(rows))))
+    point = _logistic(matrix[rows], spam[rows].astype(np.float32), np.full(len(used), _PENALTY, dtype=np.float32))
+    weights = np.zeros(PLACES, dtype=np.float32)
+    weights[used] = point[:-1]
+    compact = counts.astype(np.min_scalar_type(len(rows)))
+    return TokenWeights(weights, float(point[-1]), compact, len(rows)), matrix @ point[:-1] + point[-1]
 
 
 def _calibration(scores: Floats, spam: Bools) -> tuple[float, float]:
@@ -53,7 +66,7 @@ def _calibration(scores: Floats, spam: Bools) -> tuple[float, float]:
     Platt (1999), Probabilistic outputs for support vector machines.
     """
     softened = np.where(spam, (spam.sum() + 1) / (spam.sum() + 2), 1 / ((~spam).sum() + 2))
-    slope, shift = _logistic(scores[:, None], softened, np.full(1, 1e-3))
+    slope, shift = _logistic(scores[:, None], softened, np.full(1, 0.1))
     return (float(slope), float(shift)) if slope > 0 else (1.0, 0.0)  # Bad luck must not turn the filter around.
 
 
@@ -67,5 +80,6 @@ def _logistic(matrix: Any, targets: Floats, penalties: Floats) -> Floats:
         return float(value), np.append(matrix.T @ errors + pull, errors.sum())
 
     start = np.zeros(len(penalties) + 1, dtype=penalties.dtype)
-    curvature = np.append(penalties, penalties.dtype.type(1))
+    # Only its proportions matter after the first step, which must not be too long for the line search.
+    curvature = np.append(penalties, penalties.dtype.type(1)) * len(targets)
     return deque(chain([start], descend(loss, start, curvature, 1e-4)), maxlen=1).pop()

@@ -15,7 +15,6 @@ from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding
 from learnloop.mail.model import SpamFilter, chances
 from learnloop.mail.reading import COLUMNS, SENDER, TARGET, Messages, TextColumns, read_labelled
-from learnloop.mail.tokens import mail_tokens
 
 _FOLDS = 5
 _FEWEST = 5  # Of each class: one for each fold.
@@ -61,7 +60,7 @@ def spam_filter(
     contents = [f"{subject} {body}".strip() for subject, body in table.cells.select("subject", "body").rows()]
     findings += _contradictions(contents, classes)
     split, units, folds = _hold_out(table, contents, classes)
-    weights, log_odds = fit_weights(mail_tokens(table), classes == 1, folds)
+    weights, log_odds = fit_weights(table, classes == 1, folds)
     prior, fold_of = counts / counts.sum(), np.zeros(len(rows), dtype=np.int64)
     for number, fold in enumerate(folds):
         fold_of[fold.held_out] = number

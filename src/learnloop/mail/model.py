@@ -25,7 +25,6 @@ from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.mail.reading import COLUMNS, TARGET, Messages, TextColumns, read_labelled, read_mail
 from learnloop.mail.stamping import stamped
-from learnloop.mail.tokens import mail_tokens
 from learnloop.mail.weights import TokenWeights
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns
 
@@ -55,7 +54,7 @@ class SpamFilter:
 
     def expected(self, table: Table) -> Floats:
         """Return the probabilities of ham and of spam, for a table from `read_mail`."""
-        return chances(np.concatenate([np.empty(0), *map(self.weights.log_odds, mail_tokens(table))]))
+        return chances(self.weights.log_odds(table))
 
     def belief(self, table: Table) -> Belief:
         return self.expected(table)
@@ -124,7 +123,7 @@ class SpamFilter:
     def correct(self, mail: Messages, label: str) -> "SpamFilter":
         """Return a filter that knows these messages to be "ham", or "spam". This one is unchanged."""
         spam = class_index(label, TARGET, "The correction") == 1
-        return replace(self, weights=self.weights.corrected(mail_tokens(read_mail(mail, self.names)), spam))
+        return replace(self, weights=self.weights.corrected(read_mail(mail, self.names), spam))
 
     def report(
         self,

@@ -1,4 +1,4 @@
-"""A message's bytes as five texts. The standard library parses; no message, however broken, is an error."""
+"""A message's bytes as six texts. The standard library parses; no message, however broken, is an error."""
 
 import re
 from collections.abc import Iterator
@@ -14,16 +14,17 @@ from learnloop.mail.markup import read_html
 MOST_BYTES = 1 << 20  # Of a message. The rest is not read.
 MOST_BODY_CHARACTERS = 3000
 _MOST_HEADER_CHARACTERS = 200
-_MOST_CHARACTERS = 1500  # Of all the headers, and of the markup.
+_MOST_CHARACTERS = 2000  # Of all the headers, of the relays, and of the markup.
 
 # Only these are read. Any other may be a filter's verdict, or a mail program's note of where the message was filed,
 # and a model that learned from those would fail on mail that lacks them. Dates would teach when the mail was gathered.
 _READ = (
-    *("reply-to", "return-path", "sender", "to", "cc", "message-id", "content-type", "content-transfer-encoding"),
+    *("reply-to", "return-path", "sender", "to", "cc", "content-type", "content-transfer-encoding"),
     *("x-mailer", "user-agent", "x-priority", "x-msmail-priority", "importance", "precedence", "organization"),
     "list-id",
 )
 _COUNTED = ("in-reply-to", "references", "list-unsubscribe", "mime-version")  # Only that they are there.
+_SCANNERS = ("amavis", "with spamassassin", "mailscanner", "qmail-scanner", "simscan", "rspamd")  # They pose as relays.
 _VERDICT = re.compile(r"(?i)(?:[\[{(]|\*{2,9}) ?(?:\w+ )?(?:spam|junk)\b[\d.:?/ ()=-]{0,16}(?:[\]})]|\*{2,9}):? *")
 _ADDRESS = re.compile(r"[^\s<>\"(),;:@]+@[\w.-]+")
 _HTML = re.compile(r"(?i)\s*<(?:!doctype html|html|body)")
@@ -36,9 +37,10 @@ class Mail(NamedTuple):
     sender: str = ""  # The mailing list, or else the author's address.
     author: str = ""
     subject: str = ""
-    headers: str = ""
+    headers: str = ""  # Starting with the message's id.
     body: str = ""
     markup: str = ""  # Tags, links, and the types and names of parts.
+    relays: str = ""
 
 
 class _Verbatim(Compat32):
@@ -84,11 +86,11 @@ def _read(message: Message) -> Mail:
     for name, value in message.raw_items():
         if (name := name.lower()) != "received":
             found.setdefault(name, value)
-        elif value.startswith("from"):
-            relays.append(" ".join(value[:_MOST_HEADER_CHARACTERS].split()[1:]).partition(" by ")[0])
-    headers = [name for name in _COUNTED if name in found]
+        elif not any(map(value.lower().__contains__, _SCANNERS)):
+            relays.append(value.partition(";")[0][:_MOST_HEADER_CHARACTERS])  # The date follows the semicolon.
+    message_id = _header(found.get("message-id", ""))
+    headers = [message_id, *(name for name in _COUNTED if name in found)]
     headers += [f"{name}: {_header(found[name])}" for name in _READ if name in found]
-    headers += [_header(relay) for relay in reversed(relays) if "localhost" not in relay]
 
     marks: list[str] = []
     body = " ".join(_texts(message, marks))
@@ -97,13 +99,14 @@ def _read(message: Message) -> Mail:
     mailing_list = _header(found.get("list-id", "")).rpartition("<")[2].rstrip(">")
     return Mail(
         date=_header(found.get("date", "")),
-        message_id=_header(found.get("message-id", "")),
+        message_id=message_id,
         sender=(mailing_list or (address[-1] if address else author)).lower(),
         author=author,
         subject=_VERDICT.sub("", _header(found.get("subject", ""))).strip(),
         headers=" ".join(headers)[:_MOST_CHARACTERS],
         body=tidied(body),
         markup=" ".join(dict.fromkeys(marks))[:_MOST_CHARACTERS],
+        relays=tidied(" ".join(relays).encode("ascii", "replace").decode(), _MOST_CHARACTERS),
     )
 
 

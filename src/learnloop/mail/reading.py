@@ -26,7 +26,9 @@ from learnloop.mail.parsing import Mail, parse, tidied
 # A mailbox's path, a message as bytes or an `email` Message, a list of those, or any table of texts.
 Messages: TypeAlias = Any
 
-COLUMNS = tuple(Column(name, "text", verbatim=True) for name in ("from", "subject", "headers", "body", "markup"))
+COLUMNS = tuple(
+    Column(name, "text", verbatim=True) for name in ("from", "subject", "headers", "body", "markup", "relays")
+)
 TARGET = Target(Column("label", "category"), ("ham", "spam"))
 SENDER = Column("sender", "category", blank_share=1.0)
 BATCH_MESSAGES = 1024

@@ -1,35 +1,75 @@
 """A message's texts as hashed tokens. What this file does is part of the file format."""
 
+import hashlib
+import re
+import string
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
-
-import numpy as np
+from typing import NamedTuple
 
 from learnloop.data.table import Table
 from learnloop.features.text import Tokens, tokenize
 from learnloop.mail.disguises import undisguised
 
-BITS = 19
+
+class Aspect(NamedTuple):
+    """One way of looking at a message. Each has a fixed say, so a long body cannot drown the headers."""
+
+    bits: int
+    characters: bool  # Whether runs of characters are tokens, beside words and pairs of words.
+    length: float
+
+
+# What the message says, its headers and markup, the relays that it came through, and the look of its opening.
+ASPECTS = (Aspect(19, True, 1.0), Aspect(17, False, 0.5), Aspect(17, False, 0.5), Aspect(16, True, 0.5))
+PLACES = sum(1 << aspect.bits for aspect in ASPECTS)
+
 _PIECE = 32  # Messages are long, and the arrays for this many stay in the cache.
-_DIGITS = str.maketrans(
-    "123456789", "000000000"
-)  # The shape of a price or a telephone number says more than its value.
+_OPENING = 300
+_DIGITS = str.maketrans(string.digits, "0" * 10)  # The form of a price or a telephone number says more than its value.
+_KINDS = str.maketrans(string.ascii_letters + string.digits, "l" * 26 + "u" * 26 + "0" * 10)
+_NOT_ASCII = re.compile(r"[^\0-\x7f]{1,2}")
+_LONG_RUN = re.compile(r"(.)(?=\1\1)")
 
 
-def mail_tokens(table: Table) -> Iterator[Tokens]:
-    """Yield, for a few messages at a time, two rows each: what it says, and how it was sent.
-
-    Each row has length 1, so that a long body cannot drown the headers, nor forged headers the body.
-    """
-    rows = zip(
-        *(table.values[name].fill_null("").to_list() for name in ("subject", "body", "from", "headers", "markup")),
-        strict=True,
+def mail_tokens(table: Table) -> Iterator[list[Tokens]]:
+    """Yield, for a few messages at a time, the tokens of each of `ASPECTS`, each in its own range of `PLACES`."""
+    rows = (
+        (
+            undisguised(f"{subject} {body}").translate(_DIGITS),
+            f"{author} {headers} {markup}",
+            relays.translate(_DIGITS),
+            look(f"{author} {headers.partition(' ')[0]} {subject} {body[:_OPENING]}"),
+        )
+        for author, subject, body, headers, markup, relays in _texts(table)
     )
     while piece := list(islice(rows, _PIECE)):
-        texts = []
-        for subject, body, *sent in piece:
-            texts += [undisguised(f"{subject} {body}").translate(_DIGITS), " ".join(sent).strip()]
-        tokens = tokenize([texts], BITS, characters=True)
-        # Joining each pair of rows, with the second in places of its own, gives a row for each message.
-        second = (np.arange(len(texts)) % 2).repeat(np.diff(tokens.starts))
-        yield Tokens(tokens.starts[::2], tokens.ids + (second << BITS), tokens.values, 2 << BITS)
+        found, offset = [], 0
+        for aspect, texts in zip(ASPECTS, zip(*piece, strict=True), strict=True):
+            tokens = tokenize([[text.strip() for text in texts]], aspect.bits, characters=aspect.characters)
+            found.append(replace(tokens, ids=tokens.ids + offset, width=PLACES))
+            offset += tokens.width
+        yield found
+
+
+def look(text: str) -> str:
+    """Return the pattern of upper and lower case, digits and punctuation, which carries over to unseen words.
+
+    >>> look("WIN $5,000 Now!!!")
+    'uu $0,00 ull!!'
+    """
+    kinds = text.translate(_KINDS)
+    return _LONG_RUN.sub("", kinds if kinds.isascii() else _NOT_ASCII.sub("x", kinds))
+
+
+def fingerprints(table: Table) -> Iterator[str]:
+    """Yield a name for each message that delivering and filing it do not change."""
+    for author, subject, body, headers, *_ in _texts(table):
+        lasting = "\n".join([author, subject, body, headers.partition(" ")[0]])
+        yield hashlib.blake2b(lasting.encode(), digest_size=12).hexdigest()
+
+
+def _texts(table: Table) -> Iterator[tuple[str, ...]]:
+    names = ("from", "subject", "body", "headers", "markup", "relays")
+    return zip(*([cell or "" for cell in table.values[name].to_list()] for name in names), strict=True)
