@@ -108,6 +108,17 @@ def test_a_removed_column_changes_no_prediction():
     assert_frame_equal(model.predict(FRESH.with_columns(tenure=3, plan=pl.lit("plus"))), model.predict(FRESH))
 
 
+@pytest.mark.parametrize("step", [steps.Drop(["noise", "group"]), steps.Select(1, "correlation")], ids=str)
+def test_a_removed_column_changes_no_interval_or_doubt(step):
+    rng = np.random.default_rng(0)
+    x, noise, group = rng.normal(size=800), rng.integers(1, 30, 800), rng.integers(0, 2, 800)
+    errors = rng.normal(size=800) * noise * (1 + 3 * group) / 100
+    table = pl.DataFrame({"x": x, "noise": noise, "group": np.array(["a", "b"])[group], "y": x + errors})
+    model, rows = quick_learn(table, "y", steps=[step]), table.head(50)
+    changed = rows.with_columns(noise=60, group=pl.lit("c"))
+    assert_frame_equal(*(model.predict(each, uncertainty=True) for each in (rows, changed)), check_exact=True)
+
+
 def test_a_named_model_sees_the_scale_that_the_user_chose():
     table, fresh = (each[["tenure", "fee", "spend"]].drop_nulls() for each in (customers(300), FRESH))
     recipes = [steps.MinMax("tenure"), steps.MinMax("fee", 0, 20)]

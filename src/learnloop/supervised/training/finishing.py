@@ -44,6 +44,8 @@ def finish(
     held_out: HeldOut,
 ) -> tuple[Graph, ClassOutput | NumberOutput, Doubt]:
     """Return the model's graph, whose first output is `total` and then, for a number, the logarithm of its scale."""
+    if problem.plan:
+        problem = replace(problem, inputs=problem.plan.without_dropped(problem.inputs, problem.labels, problem.weights))
     if isinstance(output, NumberOutput):
         rows = np.concatenate([fold.held_out for fold in folds])
         total, output = _with_scale(total, output, problem, rows, held_out)
