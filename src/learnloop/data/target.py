@@ -65,10 +65,8 @@ def find_target(table: Table, name: object, task: str | None) -> tuple[Target, l
         few = distinct <= MOST_WHOLE_NUMBER_CLASSES and len(labels) >= FEWEST_ROWS_PER_CLASS * distinct
         task = "classification" if few and (labels == labels.round()).all() else "regression"
         if task == "classification":
-            message = (
-                f"Target {column.name!r} has only {distinct} whole-number values, so they were taken as classes. "
-                "To predict a quantity, set task to 'regression'."
-            )
+            values = "two values" if distinct == 2 else f"{distinct} whole numbers"
+            message = f"Took the {values} of {column.name!r} as classes. For a quantity, set task to 'regression'."
             findings.append(Finding("task", (column.name,), message))
     if task == "regression":
         if column.kind not in ("number", "boolean"):
