@@ -93,6 +93,7 @@ class Term:
     blank: float | None = None  # What stands in for a missing value, in the user's units.
     deviation: float = 1.0  # In the user's units, where it is known.
     is_date: bool = False  # Whether the units are days since 1970.
+    is_flag: bool = False  # Whether 0 and 1 stand for False and True.
 
 
 def terms_of(steps: Sequence[object], featurizer: Featurizer, table: Table, inputs: Inputs) -> list[Term]:
@@ -123,4 +124,5 @@ def _number_term(step: Raw, place: int, featurizer: Featurizer) -> Term:
     if isinstance(step, StandardScores):
         blank = (origin + float(step.median[place])) / per_unit
         origin, unit = origin + float(step.mean[place]), float(step.deviation[place])
-    return Term(name, None, origin / per_unit, unit / per_unit, blank, unit / per_unit, is_date=bool(part))
+    is_flag = any(column.name == name and column.kind == "boolean" for column in featurizer.columns)
+    return Term(name, None, origin / per_unit, unit / per_unit, blank, unit / per_unit, bool(part), is_flag)

@@ -74,7 +74,7 @@ def holds(condition, row):
     name, test, value = re.fullmatch(r"(\w+) (<=|>|is not|is) (.*)", condition).groups()
     cell = row[name]
     if test.startswith("is"):
-        return (cell == (None if value == "blank" else value)) == (test == "is")
+        return (value == ("blank" if cell is None else str(cell))) == (test == "is")
     if isinstance(cell, dt.date):
         cell, limit = dt.datetime.combine(cell, dt.time()), dt.datetime.fromisoformat(value)
     else:
@@ -162,3 +162,12 @@ def test_the_command_line_learns_by_name_and_shows(tmp_path):
     nearest = pl.read_csv(run_cli("show", "t.model", "t.csv", cwd=tmp_path).stdout.encode())
     assert nearest.columns == ["tenure", "plan", "churn", "rank", "training_row", "distance", "label"]
     assert len(nearest) == 800
+
+
+def test_a_tree_names_the_values_of_a_flag():
+    flag = np.arange(60) % 3 == 0
+    model = ll.learn({"member": flag, "y": np.where(flag, 10, 0.5)}, "y", models="tree(leaves=2)")
+    assert [(condition, answer.split()[0]) for condition, answer in model.views[0].rules] == [
+        ("member is False", "0.5"),
+        ("member is True", "10"),
+    ]

@@ -128,3 +128,10 @@ def test_the_commands_write_reasons_and_reports(models, tmp_path):
     assert total.to_list() == pytest.approx(rows["p_yes"].to_list(), abs=1e-5)
     assert run_cli("evaluate", "m", "new.csv", "--report", "r.html", cwd=tmp_path).returncode == 0
     assert "on 30 rows" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_the_verdict_sets_a_poor_rule_beside_guessing():
+    table = only(customers(200), "churn").with_columns(rule=pl.col("paperless"))
+    model = quick_learn(table, "churn", baseline="rule")
+    rule, guess = (side["accuracy"].value for side in (model.evaluation.baseline, model.evaluation.guessing))
+    assert f"{rule:.1%} for the baseline and {guess:.1%} for guessing" in model_report(model).verdict

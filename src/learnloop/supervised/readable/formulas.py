@@ -82,6 +82,8 @@ def write_tree(
         else:
             value = write_value(term.origin + term.unit * threshold, term)
             texts = [f"{term.column} <= {value}", f"{term.column} > {value}"]
+            if term.is_flag and value == "0.5":
+                texts = [f"{term.column} is False", f"{term.column} is True"]
             if has_blanks[column]:
                 texts[blank_side] = f"({texts[blank_side]} or blank)"
             else:

@@ -107,16 +107,20 @@ def _stat(evaluation: Evaluation, name: str) -> Stat:
 
 
 def _in_plain_words(evaluation: Evaluation, target: Target) -> str:
-    ours, theirs = ({name: s.value for name, s in side.items()} for side in (evaluation.scores, evaluation.baseline))
-    other = "the baseline" if evaluation.terms.baseline else "guessing"
+    ours, rule = {name: score.value for name, score in evaluation.scores.items()}, evaluation.terms.baseline
+    # A rule may do worse than guessing, and then a lead over it alone would flatter the model.
+    others = ({"the baseline": evaluation.baseline} if rule else {}) | {"guessing": evaluation.guessing}
+
+    def against(name: str) -> str:
+        return " and ".join(f"{written(name, scores[name].value)} for {other}" for other, scores in others.items())
+
     if not target.classes:
-        return (
-            f"Its predictions are off by {figure(ours['mae'])} on average, against {figure(theirs['mae'])} for {other}."
-        )
-    text = f"It is right {percent(ours['accuracy'])} of the time, against {percent(theirs['accuracy'])} for {other}."
+        return f"Its predictions are off by {figure(ours['mae'])} on average, against {against('mae')}."
+    text = f"It is right {percent(ours['accuracy'])} of the time, against {against('accuracy')}."
     if evaluation.positive is not None and np.isfinite(ours["recall"]):
         text += f" It finds {percent(ours['recall'])} of the rows where {target.name} is {evaluation.positive!r}"
         text += f", and is right in {percent(ours['precision'])} of those it flags." if ours["recall"] else "."
+        text += f" The baseline finds {percent(evaluation.baseline['recall'].value)}." if rule else ""
     return text
 
 
