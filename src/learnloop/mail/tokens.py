@@ -22,7 +22,7 @@ class Aspect(NamedTuple):
 
 
 # What the message says, its headers and markup, the relays that it came through, and the look of its opening.
-ASPECTS = (Aspect(19, True, 1.0), Aspect(17, False, 0.5), Aspect(17, False, 0.5), Aspect(16, True, 0.5))
+ASPECTS = (Aspect(19, True, 1.0), Aspect(17, False, 0.5), Aspect(17, False, 0.7), Aspect(16, True, 0.5))
 PLACES = sum(1 << aspect.bits for aspect in ASPECTS)
 
 _PIECE = 32  # Messages are long, and the arrays for this many stay in the cache.
