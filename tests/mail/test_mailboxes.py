@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import io
 import lzma
 import mailbox
 
@@ -8,6 +9,7 @@ from letters import ENVELOPE, letter, letters, mbox
 from support import shared
 
 import learnloop as ll
+from learnloop.mail import mailboxes
 from learnloop.mail.mailboxes import read_mailbox
 
 MESSAGES = letters(False, 5)
@@ -74,3 +76,10 @@ def test_what_is_not_mail_is_refused(content, words, tmp_path):
 @pytest.mark.parametrize(("name", "count"), [("ham", 2625), ("spam", 500)])
 def test_every_shared_message_is_read_once(name, count):
     assert len(read(shared(f"mail/{name}.mbox.gz"))) == count
+
+
+def test_where_a_block_ends_makes_no_difference(monkeypatch):
+    messages = [b"To: a\n\nFrom here\nFrom there\n", b"To: b\n", b"\nNo headers\n", b"To: c\n\nEnd\n"]
+    for size in range(1, 200):
+        monkeypatch.setattr(mailboxes, "_BLOCK_BYTES", size)
+        assert [raw for _, raw in mailboxes.split(io.BytesIO(mbox(messages)), "box")] == messages

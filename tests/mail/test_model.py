@@ -56,9 +56,11 @@ def test_the_users_costs_reach_the_header():
 
 def test_reasons_name_the_words_and_add_up():
     message = letter("please have this casino today")
-    row = learned().explain(message, reasons=1).row(0, named=True)
-    assert row["reason_1"] == "body has “casino”"
-    assert row["base"] + row["effect_1"] + row["effect_rest"] == pytest.approx(p_spam(learned(), message))
+    row = learned().explain(message, reasons=2).row(0, named=True)
+    assert "body has “casino”" in (row["reason_1"], row["reason_2"])
+    assert row["base"] + row["effect_1"] + row["effect_2"] + row["effect_rest"] == pytest.approx(
+        p_spam(learned(), message)
+    )
 
 
 def test_a_correction_reaches_similar_mail_and_spares_the_rest():

@@ -81,3 +81,18 @@ def test_a_damaged_message_always_gives_valid_text():
         damaged[rng.integers(len(whole), size=6)] = rng.integers(256, size=6)
         for raw in (whole[:cut], damaged):
             assert not any("\ud800" <= mark <= "\udfff" for mark in "".join(parse(raw.tobytes())))
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"Content-Transfer-Encoding: base64 \n\nQ2hlYXAgcGlsbHM=",
+        b"Content-Transfer-Encoding: base64\n\nQ2hl!YXAg*cGlsbHM",
+        b"Content-Type: multipart/mixed; boundary=absent\n\nCheap pills",
+        b"Content-Type: nonsense\n\nCheap pills",
+        b"Cheap pills",
+    ],
+)
+def test_breaking_the_rules_hides_nothing(rest):
+    mail = parse(b"Subject: =?utf-8?q?Caf=C3=A9?= ouvert\n" + rest)
+    assert (mail.subject, mail.body) == ("Café ouvert", "Cheap pills")

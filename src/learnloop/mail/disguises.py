@@ -7,11 +7,11 @@ _UNSEEN = re.compile("[\u00ad\u0300-\u036f\u180e\u200b-\u200f\u202a-\u202e\u2060
 _FOREIGN, _LATIN = "аеорсухіјѕԁкмтнвпαεορτυχικνβηɡı", "aeopcyxijsdkmthbnaeoptuxikvbhgi"
 _LOOKALIKES = str.maketrans(_FOREIGN, _LATIN)
 _SIGNS = str.maketrans("013457@$!|", "oieastasil")
-# The next two start with a character that is rare in text, so that the search skips quickly to it.
+# These start with the sign or the gap, and look back for the letter, because that is much the quicker search.
 _SIGNS_IN_WORD = re.compile(
     r"[013457@$!|](?:(?<=[a-z].)(?:[013457@$!|]?(?=[a-z])|(?<=\d)[013457]?\b)|(?<=\b[01])(?=[a-z]{3}))"
 )
-_SPACED = re.compile(r"([ .*_-])(?<=\b[a-z].)[a-z](?:\1[a-z]){2,}\b")
+_SPACED = re.compile(r"([ .*_-])[a-z]\1(?<=\b[a-z]...)[a-z](?:\1[a-z])+\b")
 
 
 def undisguised(text: str) -> str:

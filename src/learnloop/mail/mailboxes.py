@@ -4,9 +4,10 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from learnloop.data.unpacking import unpack
 from learnloop.errors import DataError
@@ -14,15 +15,18 @@ from learnloop.findings import Finding
 
 # `mailbox.mbox` starts a message at any line that begins "From ", and so cuts in two those whose writer did not quote
 # such lines. A real envelope has a sender and a date, or from Thunderbird, nothing.
-_ENVELOPE = re.compile(
-    rb"From (?:-|(?:\S.{0,300}?)? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:\w{3} +\d\d?|\d\d? +\w{3} +\d{4}) +\d\d?:\d\d"
-    rb"(?::\d\d)?(?: +(?:[A-Z]{2,5}|[+-]\d{4}|\d{4}|remote from \S+))*)?\s*"
+_DATED = (
+    rb"(?:\S.{0,300}?)? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:\w{3} +\d\d?|\d\d? +\w{3} +\d{4}) +\d\d?:\d\d(?::\d\d)?"
+    rb"(?: +(?:[A-Z]{2,5}|[+-]\d{4}|\d{4}|remote from \S+))*+[ \t\r]*"
 )
 _HEADER = re.compile(rb"[!-9;-~]+[ \t]*:")
+_ENVELOPES = re.compile(
+    rb"\nFrom (?:%b(?=\n\r?$|\Z)|(?:%b|-?[ \r]*)(?=\n%b))" % (_DATED, _DATED, _HEADER.pattern), re.MULTILINE
+)
 _USUAL_HEADER = re.compile(rb"(?im)^(?:from|to|subject|date|received|return-path|message-id|mime-version):")
-_QUOTED_FROM = re.compile(rb">+From ")
 _PACKED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
 _SNIFFED_BYTES = 1 << 16
+_BLOCK_BYTES = 1 << 20
 
 Source = tuple[str, bytes]  # Where a message is, and its bytes.
 
@@ -42,50 +46,47 @@ def read_mailbox(path: str | os.PathLike[str], findings: list[Finding]) -> Itera
             raise DataError(f"Cannot read {path}. {error}") from error
 
 
-def split(lines: Iterable[bytes], name: str) -> Iterator[Source]:
+def split(stream: IO[bytes], name: str) -> Iterator[Source]:
     r"""Yield each message of an mbox, without its envelope. Anything else is one message.
 
     >>> box = b"From a Thu Jan  1 00:00:00 1970\nTo: b\n\nFrom here on\n>From there\n\n"
     >>> list(split(io.BytesIO(2 * box), "box"))[1]
     ('box:2', b'To: b\n\nFrom here on\nFrom there\n')
     """
-    rest = iter(lines)
-    first = next((line for line in rest if line.strip()), b"")
+    first = next((line for line in stream if line.strip()), b"")
     if not first.startswith(b"From "):
-        yield name, first + b"".join(rest)
+        yield name, first + stream.read()
         return
-    message: list[bytes] = []
-    number = 1
-    for line, following in pairwise(chain(rest, [b""])):
-        if line.startswith((b"From ", b">")):
-            if _opens_message(line, following):
-                yield f"{name}:{number}", _joined(message)
-                message, number = [], number + 1
-                continue
-            line = line[1:] if _QUOTED_FROM.match(line) else line
-        message.append(line)
-    yield f"{name}:{number}", _joined(message)
+    pieces, number = [], 1
+    while block := stream.read(_BLOCK_BYTES):
+        ending = [stream.readline(), stream.readline()]
+        while ending[-1].startswith(b"From "):  # An envelope is known by the line after it.
+            ending.append(stream.readline())
+        block = b"".join([block, *ending])
+        start = 0
+        for envelope in _ENVELOPES.finditer(b"\n" + block):
+            yield f"{name}:{number}", _unquoted([*pieces, block[start : envelope.start()]])
+            pieces, number, start = [], number + 1, envelope.end()
+        pieces.append(block[start:])
+    yield f"{name}:{number}", _unquoted(pieces)
 
 
-def _opens_message(line: bytes, following: bytes) -> bool:
-    if not _ENVELOPE.fullmatch(line):
-        return False
-    dated = b":" in line
-    return bool(_HEADER.match(following)) or (dated and not following.strip())
-
-
-def _joined(lines: list[bytes]) -> bytes:
-    return b"".join(lines[:-1] if lines and not lines[-1].strip() else lines)  # The last blank line is the mbox's.
+def _unquoted(pieces: list[bytes]) -> bytes:
+    message = b"".join(pieces)
+    if b">From " in message:
+        message = re.sub(rb"(?m)^>(>*From )", rb"\1", message)
+    # The last blank line is the mbox's own.
+    return message[: -2 if message.endswith(b"\n\r\n") else -1 if message.endswith(b"\n\n") else None]
 
 
 def _file(path: Path) -> Iterator[Source]:
     with path.open("rb", buffering=_SNIFFED_BYTES) as file:
-        lines = io.BufferedReader(io.BytesIO(unpack(file.read()))) if file.peek().startswith(_PACKED) else file
-        start = lines.peek().lstrip()
+        stream = io.BufferedReader(io.BytesIO(unpack(file.read()))) if file.peek().startswith(_PACKED) else file
+        start = stream.peek().lstrip()
         if path.suffix.lower() == ".eml":  # One message, even if it quotes an envelope.
-            yield str(path), lines.read()
+            yield str(path), stream.read()
         elif _is_mail(start):
-            yield from split(lines, str(path))
+            yield from split(stream, str(path))
         elif start:
             raise DataError(
                 "It is not an mbox or a message. Name one of those, a Maildir, a folder of messages, or a table "
@@ -96,7 +97,7 @@ def _file(path: Path) -> Iterator[Source]:
 def _is_mail(start: bytes) -> bool:
     first, _, rest = start.partition(b"\n")
     if first.startswith(b"From "):
-        return bool(_ENVELOPE.fullmatch(first) or _HEADER.match(rest))
+        return bool(_ENVELOPES.match(b"\n" + start) or _HEADER.match(rest))
     return bool(_HEADER.match(first) and _USUAL_HEADER.search(start))
 
 

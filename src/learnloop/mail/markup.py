@@ -11,6 +11,7 @@ _INVISIBLE = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0(?:\.0+)?(?![.\d])|\shidden(?:\s|$)"
 )
 _LINK = re.compile(r"""(?:href|src)\s*=\s*["']?([^\s"'>]{1,60})""")
+_LINKING = {"a", "area", "iframe", "img", "script"}
 _UNSHOWN = {"script", "style", "title"}
 _EMPTY = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
 # Any other tag, even an invented one, may stand inside a word without parting it.
@@ -55,8 +56,10 @@ def read_html(html: str) -> tuple[str, list[str]]:
                 hiding, depth = name, 1
             elif attributes:
                 attributes = attributes.lower()
-                marks += _LINK.findall(attributes)
-                if not hiding and name not in _EMPTY and _INVISIBLE.search(attributes):
+                if name in _LINKING:
+                    marks += _LINK.findall(attributes)
+                styled = "style" in attributes or "hidden" in attributes
+                if styled and not hiding and name not in _EMPTY and _INVISIBLE.search(attributes):
                     hiding, depth = name, 1
                     marks.append("hidden")
             if name in _PARTING and not hiding:

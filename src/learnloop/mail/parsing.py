@@ -1,15 +1,12 @@
-"""A message's bytes as six texts. The standard library parses; no message, however broken, is an error."""
+"""A message's bytes as six texts. No message, however broken, is an error."""
 
 import re
 from collections.abc import Iterator
 from email.errors import MessageError
-from email.header import decode_header
-from email.message import Message
-from email.parser import BytesParser
-from email.policy import Compat32
 from typing import NamedTuple
 
 from learnloop.mail.markup import read_html
+from learnloop.mail.mime import Part, decoded, header, read_parts
 
 MOST_BYTES = 1 << 20  # Of a message. The rest is not read.
 MOST_BODY_CHARACTERS = 3000
@@ -24,11 +21,11 @@ _READ = (
     "list-id",
 )
 _COUNTED = ("in-reply-to", "references", "list-unsubscribe", "mime-version")  # Only that they are there.
-_SCANNERS = ("amavis", "with spamassassin", "mailscanner", "qmail-scanner", "simscan", "rspamd")  # They pose as relays.
+_WANTED = {*_READ, "from", "subject", "date", "message-id"}
 _VERDICT = re.compile(r"(?i)(?:[\[{(]|\*{2,9}) ?(?:\w+ )?(?:spam|junk)\b[\d.:?/ ()=-]{0,16}(?:[\]})]|\*{2,9}):? *")
 _ADDRESS = re.compile(r"[^\s<>\"(),;:@]+@[\w.-]+")
 _HTML = re.compile(r"(?i)\s*<(?:!doctype html|html|body)")
-_WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "ks_c_5601-1987": "cp949", "iso-8859-1": "cp1252", "us-ascii": "utf-8"}
+_CHARSET = re.compile(r"""(?i)charset\s*=\s*["']?([\w.:-]+)""")
 
 
 class Mail(NamedTuple):
@@ -43,16 +40,6 @@ class Mail(NamedTuple):
     relays: str = ""
 
 
-class _Verbatim(Compat32):
-    """Gives headers as they were written, where the default wraps those that are not ASCII in an object."""
-
-    def header_fetch_parse(self, name: str, value: str) -> str:
-        return value
-
-
-_PARSER = BytesParser(policy=_Verbatim())
-
-
 def parse(raw: bytes) -> Mail:
     r"""Read a message as its recipient would see it.
 
@@ -62,9 +49,9 @@ def parse(raw: bytes) -> Mail:
     """
     raw = raw[:MOST_BYTES]
     try:
-        return _read(_unwrapped(_PARSER.parsebytes(raw)))
+        return _read(_unwrapped(read_parts(raw)))
     except (RecursionError, MessageError, ValueError, TypeError, LookupError):  # Such as parts nested 1,000 deep.
-        return Mail(body=tidied(_decoded(raw, None)), markup="unreadable")
+        return Mail(body=tidied(decoded(raw, None)), markup="unreadable")
 
 
 def tidied(text: str, most: int = MOST_BODY_CHARACTERS) -> str:
@@ -72,90 +59,55 @@ def tidied(text: str, most: int = MOST_BODY_CHARACTERS) -> str:
     return " ".join(text.split(maxsplit=most // 2)[: most // 2])[:most]
 
 
-def _unwrapped(message: Message) -> Message:
+def _unwrapped(message: Part) -> Part:
     """Return the original of a message that SpamAssassin has attached to its report."""
-    for part in _children(message):
-        if "x-spam-type=original" in part.get("content-type", "") and (inside := _children(part)):
-            return inside[0]
+    for part in message.children:
+        if part.children and "x-spam-type=original" in header(part, "content-type"):
+            return part.children[0]
     return message
 
 
-def _read(message: Message) -> Mail:
-    found: dict[str, str] = {}
-    relays = []
-    for name, value in message.raw_items():
-        if (name := name.lower()) != "received":
-            found.setdefault(name, value)
-        elif not any(map(value.lower().__contains__, _SCANNERS)):
-            relays.append(value.partition(";")[0][:_MOST_HEADER_CHARACTERS])  # The date follows the semicolon.
-    message_id = _header(found.get("message-id", ""))
-    headers = [message_id, *(name for name in _COUNTED if name in found)]
-    headers += [f"{name}: {_header(found[name])}" for name in _READ if name in found]
-
+def _read(message: Part) -> Mail:
+    every = {name.lower(): values for name, values in reversed(list(message.headers.items()))}
+    found = {name: " ".join(every[name][0].split())[:_MOST_HEADER_CHARACTERS] for name in _WANTED & every.keys()}
+    author, message_id = found.get("from", ""), found.get("message-id", "")
+    headers = [message_id, *(name for name in _COUNTED if name in every)]
+    headers += [f"{name}: {found[name]}" for name in _READ if name in found]
+    # A relay's date follows its semicolon.
+    relays = [relay.partition(";")[0][:_MOST_HEADER_CHARACTERS] for relay in every.get("received", ())]
+    mailing_list = found.get("list-id", "").rpartition("<")[2].rstrip(">")
     marks: list[str] = []
     body = " ".join(_texts(message, marks))
-    author = _header(found.get("from", ""))
-    address = _ADDRESS.findall(author)
-    mailing_list = _header(found.get("list-id", "")).rpartition("<")[2].rstrip(">")
     return Mail(
-        date=_header(found.get("date", "")),
+        date=found.get("date", ""),
         message_id=message_id,
-        sender=(mailing_list or (address[-1] if address else author)).lower(),
+        sender=(mailing_list or (_ADDRESS.findall(author) or [author])[-1]).lower(),
         author=author,
-        subject=_VERDICT.sub("", _header(found.get("subject", ""))).strip(),
+        subject=_VERDICT.sub("", found.get("subject", "")).strip(),
         headers=" ".join(headers)[:_MOST_CHARACTERS],
         body=tidied(body),
         markup=" ".join(dict.fromkeys(marks))[:_MOST_CHARACTERS],
-        relays=tidied(" ".join(relays).encode("ascii", "replace").decode(), _MOST_CHARACTERS),
+        relays=" ".join(relay for relay in relays if not _is_scanner(relay.lower()))[:_MOST_CHARACTERS],
     )
 
 
-def _children(part: Message) -> list[Message]:
-    return part.get_payload() if part.is_multipart() else []  # type: ignore[return-value]
+def _is_scanner(relay: str) -> bool:
+    """Say whether a Received header is that of a filter, such as MailScanner or qmail-scanner."""
+    return "amavis" in relay or "scanner" in relay or "with spamassassin" in relay or "rspamd" in relay
 
 
-def _texts(part: Message, marks: list[str]) -> Iterator[str]:
-    kind = part.get_content_type()
-    marks.append(_header(kind))
-    if children := _children(part):
+def _texts(part: Part, marks: list[str]) -> Iterator[str]:
+    marks.append(kind := part.content_type)
+    if children := part.children:
         texts = [" ".join(_texts(child, marks)) for child in children]
         # A reader sees only the last alternative. The others are a favourite place for innocent words.
         yield from [text for text in texts if text.strip()][-1:] if kind == "multipart/alternative" else texts
-    elif kind.startswith(("text/", "multipart/")):  # The second has lost its boundary.
-        if encoding := part.get("content-transfer-encoding"):  # The parser would not know "base64 ".
-            part.replace_header("content-transfer-encoding", encoding.strip())
-        text = _decoded(part.get_payload(decode=True) or b"", part.get_content_charset())  # type: ignore[arg-type]
+    elif kind.startswith(("text", "multipart/")) or "/" not in kind:  # A multipart here has lost its boundary.
+        charset = _CHARSET.search(header(part, "content-type"))
+        text = decoded(part.content or b"", charset[1].lower() if charset else None)
         if kind == "text/html" or _HTML.match(text):
             text, tags = read_html(text)
             marks += tags
         yield text
-    elif name := part.get_filename():
-        marks.append(_header(name))
-
-
-def _header(value: str) -> str:
-    value = value[: 10 * _MOST_HEADER_CHARACTERS]
-    if not value.isascii():
-        value = _decoded(value.encode(errors="surrogateescape"), None)
-    if "=?" in value:
-        value = re.sub(r"(?:=\?[!->@-~]+\?[bqBQ]\?[ ->@-~]*\?=\s*)+(?<!\s)", _encoded_words, value)
-    return " ".join(value.split())[:_MOST_HEADER_CHARACTERS]
-
-
-def _encoded_words(match: re.Match[str]) -> str:
-    try:
-        return "".join(_decoded(piece, charset) for piece, charset in decode_header(match[0]))
-    except MessageError:
-        return match[0]
-
-
-def _decoded(content: bytes, charset: str | None) -> str:
-    """Decode as declared. With no charset or an unknown one, take UTF-8 if it fits, and otherwise Windows-1252."""
-    declared = _WIDER.get(charset or "utf-8", charset or "utf-8")
-    try:
-        text = content.decode(declared, "strict" if declared == "utf-8" else "replace")
-    except (LookupError, ValueError):
-        text = content.decode(errors="replace")
-        if 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore")):
-            text = content.decode("cp1252", "replace")
-    return text if text.isascii() else text.encode(errors="replace").decode()  # UTF-7 can give half a character.
+    elif part.filename:
+        marks.append(part.filename)

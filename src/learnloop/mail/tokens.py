@@ -1,12 +1,13 @@
 """A message's texts as hashed tokens. What this file does is part of the file format."""
 
 import hashlib
-import re
 import string
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
+
+import numpy as np
 
 from learnloop.data.table import Table
 from learnloop.features.text import Tokens, tokenize
@@ -22,24 +23,25 @@ class Aspect(NamedTuple):
 
 
 # What the message says, its headers and markup, the relays that it came through, and the look of its opening.
-ASPECTS = (Aspect(19, True, 1.0), Aspect(17, False, 0.5), Aspect(17, False, 0.7), Aspect(16, True, 0.5))
+ASPECTS = (Aspect(19, False, 1.0), Aspect(17, False, 0.5), Aspect(17, False, 0.7), Aspect(16, True, 0.5))
 PLACES = sum(1 << aspect.bits for aspect in ASPECTS)
 
-_PIECE = 32  # Messages are long, and the arrays for this many stay in the cache.
+_PIECE = 64  # Messages are long, and the arrays for this many stay in the cache.
 _OPENING = 300
-_DIGITS = str.maketrans(string.digits, "0" * 10)  # The form of a price or a telephone number says more than its value.
-_KINDS = str.maketrans(string.ascii_letters + string.digits, "l" * 26 + "u" * 26 + "0" * 10)
-_NOT_ASCII = re.compile(r"[^\0-\x7f]{1,2}")
-_LONG_RUN = re.compile(r"(.)(?=\1\1)")
+_DIGITS = bytes.maketrans(string.digits.encode(), b"0" * 10)
+_KINDS = bytes.maketrans(
+    (string.ascii_letters + string.digits).encode() + bytes(range(128, 256)),
+    b"l" * 26 + b"u" * 26 + b"0" * 10 + b"x" * 128,
+)
 
 
 def mail_tokens(table: Table) -> Iterator[list[Tokens]]:
     """Yield, for a few messages at a time, the tokens of each of `ASPECTS`, each in its own range of `PLACES`."""
     rows = (
         (
-            undisguised(f"{subject} {body}").translate(_DIGITS),
+            _zeroed(undisguised(f"{subject} {body}")),
             f"{author} {headers} {markup}",
-            relays.translate(_DIGITS),
+            _zeroed(relays),
             look(f"{author} {headers.partition(' ')[0]} {subject} {body[:_OPENING]}"),
         )
         for author, subject, body, headers, markup, relays in _texts(table)
@@ -59,8 +61,13 @@ def look(text: str) -> str:
     >>> look("WIN $5,000 Now!!!")
     'uu $0,00 ull!!'
     """
-    kinds = text.translate(_KINDS)
-    return _LONG_RUN.sub("", kinds if kinds.isascii() else _NOT_ASCII.sub("x", kinds))
+    kinds = np.frombuffer(b"  " + text.encode().translate(_KINDS), dtype=np.uint8)
+    return kinds[2:][(kinds[2:] != kinds[1:-1]) | (kinds[2:] != kinds[:-2])].tobytes().decode()  # Runs are cut to two.
+
+
+def _zeroed(text: str) -> str:
+    """The form of a price or a telephone number says more than its value."""
+    return text.encode().translate(_DIGITS).decode()
 
 
 def fingerprints(table: Table) -> Iterator[str]:
