@@ -68,7 +68,7 @@ def files(folder):
             lambda: pd.read_csv(local, sep=";", decimal=",", encoding="cp1252"),
         ),
     ):
-        ours, theirs = best(lambda path=path: ll.read(path)), best(read)
+        ours, theirs = best(lambda path=path: ll.read(path), 5), best(read, 5)
         print(f"{title}: {ours:.2f} s, against {theirs:.2f} s for {peer} ({ours / theirs:.2f} times)")
 
 
@@ -81,6 +81,10 @@ def frames():
     )
     frame = table.to_pandas()
     print(f"A pandas frame of 250,000 x 15, with timestamps as text: {best(lambda: as_table(frame)):.2f} s")
+    levels = pl.Series([f"level{number:05x}" for number in range(18_000)])
+    draws = np.random.default_rng(2).integers(0, len(levels), (60, 50_000))
+    wide = pl.DataFrame({f"c{index}": levels[rows] for index, rows in enumerate(draws)})
+    print(f"60 categories of 50,000 rows and up to 18,000 levels: {best(lambda: as_table(wide)):.2f} s")
     columns, row = tuple(as_table(frame).columns.values()), [table.row(0, named=True)]
     plain = [*columns[:-1], columns[0]]
     print(f"One row of 15 plain columns: {1e6 * best(lambda: as_table(row, plain), 9, 300):.0f} µs")

@@ -33,6 +33,9 @@ def typed(cells, **options):
         (["d'Or", "d’Or", "d'Or.", "d'Or", "ｄ'Or"], "category", ["d'Or"] * 5),
         (["aB3", "Ab3", "aB3"], "category", ["aB3", "Ab3", "aB3"]),
         (list("abcdefghijklABCDEFGHIJKL"), "category", list("abcdefghijklABCDEFGHIJKL")),
+        (["192.168.100.200", "192.168.101.201"], "category", ["192.168.100.200", "192.168.101.201"]),
+        (["192.168.100.200", "192.168.701.201"], "number", [192168100200, 192168701201]),
+        (["0000-00-00", "2024-07-04"], "datetime", [None, date(2024, 7, 4)]),
         (["1A", "1B", "2B", "3C"], "category", ["1A", "1B", "2B", "3C"]),
         (["1.2.10", "1.3.11"], "category", ["1.2.10", "1.3.11"]),
     ],
@@ -102,6 +105,11 @@ DRAW = np.random.default_rng(0).integers
 )
 def test_the_values_alone_can_show_that_numbers_are_dates(numbers, dates):
     assert ("day_numbers" in typed(numbers)[2]) == dates
+
+
+def test_a_two_way_number_among_both_decimal_marks_is_pointed_out():
+    assert "'1,234' was read as 1234" in typed(["1,5", "2.5", "1,234", "2.25"])[2]["decimal_mark"]
+    assert "decimal_mark" not in typed(["1,5", "2.5", "2.25"])[2]
 
 
 def test_a_bare_number_among_percentages_is_pointed_out():

@@ -13,7 +13,7 @@ from learnloop.data.columns import Column, Kind
 from learnloop.data.conforming import as_text, conform, is_scalar
 from learnloop.data.dates import parse_moment, parse_time
 from learnloop.data.numbers import parse_number
-from learnloop.data.options import ReadOptions
+from learnloop.data.options import DATE_ORDERS, ReadOptions
 from learnloop.data.parsing import Typed, spread
 from learnloop.data.words import TRUTHS, means_missing
 from learnloop.errors import listing
@@ -22,10 +22,18 @@ from learnloop.findings import Finding
 _MOST_MISFITS = 0.2
 _FEW_LEVELS = 10
 _CODE = r"^\s*(0[0-9]+|[0-9]{19,})\s*$"  # Leading zeros, or more digits than a number keeps.
+_ADDRESS = re.compile(r"((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])\b\.?){4}")  # Such as 192.168.100.200, which is no amount.
+_IN_DIGITS = re.compile(r"\d[-/.] ?\d")
+
+
+def _is_moment(text: str) -> bool:
+    return any(parse_moment(text, order) for order in (DATE_ORDERS if _IN_DIGITS.search(text) else DATE_ORDERS[:1]))
+
+
 _FITS: dict[Kind, Callable[[str], bool]] = {
     "number": lambda text: parse_number(text) is not None,
     # Before times, since a column of times hardly ever has only cells such as 01.02.24, which may be either.
-    "datetime": lambda text: any(parse_moment(text, order) for order in ("dmy", "mdy", "ymd")),
+    "datetime": _is_moment,
     "time": lambda text: parse_time(text) is not None,
     "boolean": lambda text: text.strip().casefold() in TRUTHS,
 }
@@ -124,6 +132,8 @@ def _telling_sample(cells: pl.Series, blank: Column) -> list[str]:
 
 def _nominate(sample: list[str]) -> Kind | None:
     counts = Counter(sample)
+    if len(counts) > 1 and all(map(_ADDRESS.fullmatch, counts)):
+        return None
     best, nominee = 0.0, None
     for kind, fits in _FITS.items():
         if best < 1 and (fitting := [count for text, count in counts.items() if fits(text)]):

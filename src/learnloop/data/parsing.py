@@ -99,11 +99,11 @@ def _numbers(cells: pl.Series, column: Column, given: str | None) -> Typed:
     if values is not None and values.null_count() == cells.null_count():
         return Typed(replace(column, decimal=given or column.decimal), values)
 
-    shown, doubt = _decimal_shown(sample), None
+    shown, doubt = _likeliest(votes := _decimals_shown(sample)), None
     if not shown:
         rest = cells if values is None else cells.filter(values.is_null())
         two_way = rest.str.contains(TWO_WAY)
-        shown = _decimal_shown(spread(rest.filter(~two_way & rest.str.contains("[.,]"))))
+        shown = _likeliest(votes := _decimals_shown(spread(rest.filter(~two_way & rest.str.contains("[.,]")))))
         doubt = next((text for text in spread(rest.filter(two_way)) if parse_number(text) is not None), None)
     decimal = given or shown or column.decimal
     if values is None and any(isinstance(parse_number(text, decimal), float) for text in sample):
@@ -126,6 +126,8 @@ def _numbers(cells: pl.Series, column: Column, given: str | None) -> Typed:
 
     typed = _finish(cells, replace(column, decimal=decimal), values, parse, dtype_of)
     findings = list(_bare_percentages(cells, typed)) if percentages else []
+    if not given and len(votes) > 1:
+        findings += _between_marks(cells, typed.column)
     if len(currencies) > 1:
         message = f"{column.name!r} mixes {' and '.join(sorted(currencies))}. The amounts were read as they stand."
         findings.append(Finding("currencies", (column.name,), message))
@@ -142,6 +144,16 @@ def _bare_percentages(cells: pl.Series, typed: Typed) -> Iterator[Finding]:
         yield Finding("percentages", (typed.column.name,), message)
 
 
+def _between_marks(cells: pl.Series, column: Column) -> Iterator[Finding]:
+    """Notice a cell that either mark could read, in a column that uses both, as when exports were joined."""
+    for text in cells.filter(cells.str.contains(TWO_WAY)).head(1):
+        message = (
+            f"{column.name!r} has both decimal points and decimal commas, and {text!r} was read as "
+            f"{parse_number(text, column.decimal)}. Write them all in one way."
+        )
+        yield Finding("decimal_mark", (column.name,), message)
+
+
 def _with_points(cells: pl.Series) -> pl.Series:
     """Turn decimal commas into points, and blank the cells in which a point may mean something else."""
     changed = cells.str.replace(",", ".", literal=True)
@@ -149,9 +161,11 @@ def _with_points(cells: pl.Series) -> pl.Series:
     return changed.set(same, None) if cells.filter(same).str.contains(".", literal=True).any() else changed
 
 
-def _decimal_shown(sample: list[str]) -> str | None:
-    """Return the mark that most cells prove."""
-    votes = Counter(mark for text in sample if (mark := decimal_shown(text)) and parse_number(text) is not None)
+def _decimals_shown(sample: list[str]) -> Counter[str]:
+    return Counter(mark for text in sample if (mark := decimal_shown(text)) and parse_number(text) is not None)
+
+
+def _likeliest(votes: Counter[str]) -> str | None:
     return max(sorted(votes, reverse=True), key=votes.__getitem__, default=None)
 
 

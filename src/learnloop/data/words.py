@@ -7,7 +7,7 @@ MARKS = frozenset(("", "?", "n/a", "N/A", "NaN", "nan", "NULL", "null", "<NA>", 
 
 _WORDS = {mark.casefold() for mark in MARKS} | {
     *("na", "n.a.", "n.a", "n/d", "nd", "n.d.", "k.a.", "nat", "none", "nil", "missing", "unknown", "undefined"),
-    *("(null)", "(blank)", "not available", "not applicable", "no data"),
+    *("(null)", "(blank)", "not available", "not applicable", "no data", "0000-00-00", "0000-00-00 00:00:00"),
 }
 
 TRUTHS = {
