@@ -42,6 +42,14 @@ def test_limits_are_met_at_the_least_total_cost(models):
     assert decided["expected_cost"].sum() == pytest.approx(places[linear_sum_assignment(places)].sum())
 
 
+@pytest.mark.filterwarnings("ignore::learnloop.LearnloopWarning")
+@pytest.mark.parametrize("column", ["plan", "unlearned"])
+def test_a_cost_finds_a_level_in_any_spelling(column, models):
+    rows = FRESH.head(4).with_columns(pl.Series(column, ["Plus", "plus ", "PLUS", "basic"]))
+    decided = models["tier"].decide(rows, {"act": f"IF({column} = 'plus', 1, 2)", "never": 9})
+    assert decided["expected_cost"].to_list() == [1, 1, 1, 2]
+
+
 def test_a_cost_reads_amounts_as_they_were_typed(models, tmp_path):
     FRESH.with_columns(value=pl.format("${}.00", "value")).write_csv(tmp_path / "new.csv")
     assert_frame_equal(models["tier"].decide(tmp_path / "new.csv", COSTS), models["tier"].decide(FRESH, COSTS))

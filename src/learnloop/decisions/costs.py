@@ -28,6 +28,8 @@ class Tariff:
     """Works out costs from the rows. A column that the model does not use keeps the type that it first showed."""
 
     def __init__(self, formulas: Iterable[Formula], target: Target) -> None:
+        formulas = list(formulas)
+        self._words = {word for formula in formulas for word in formula.words}
         self.readers = {name: formula for formula in formulas for name in formula.columns.values()}
         self._typed: dict[str, Column] = {}
         if leaks := [formula for name, formula in self.readers.items() if match_names([name], [target.name])]:
@@ -52,7 +54,7 @@ class Tariff:
                 "Give labelled rows to judge on: `learnloop evaluate MODEL DATA --costs FILE`."
             )
         if name in table.values:
-            return table.values[name]
+            return self._respelled(table.values[name], table.columns[name])
         if not (own := match_names([name], names := table.cells.columns).get(name)):
             raise DataError(f"{place} reads the column {name!r}, which the data lacks. {suggestion(name, names)}")
         learned = {given: table.columns[known] for known, given in match_names(table.columns, names).items()}
@@ -61,7 +63,16 @@ class Tariff:
         if not typed.values[own].count():
             return pl.Series([None] * len(table))
         self._typed[own] = typed.columns[own]
-        return typed.values[own]
+        return self._respelled(typed.values[own], typed.columns[own])
+
+    def _respelled(self, values: pl.Series, column: Column) -> pl.Series:
+        """Spell levels as the costs do. Gold and gold are one category, so they must not get different costs."""
+        if not self._words or column.kind != "category" or values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return values
+        words, cells = {column.canonical(word): word for word in sorted(self._words)}, values.cast(pl.String)
+        others = (cell for cell in cells.unique().drop_nulls() if cell not in self._words)
+        spelled = {cell: words[key] for cell in others if (key := column.canonical(cell)) in words}
+        return cells.replace(spelled) if spelled else values
 
 
 def _read_alone(table: Table, name: str, like: Column | None) -> Table:

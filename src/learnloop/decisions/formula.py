@@ -32,6 +32,11 @@ class Formula:
     expression: pl.Expr | float
     columns: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def words(self) -> list[str]:
+        """The text that the expression has in single quotes."""
+        return [token[1:-1].replace("''", "'") for token in _TOKEN.findall(self.written) if token.startswith("'")]
+
     @classmethod
     def parse(cls, cost: Any, place: str) -> "Formula":
         if isinstance(cost, numbers.Real | Decimal) and not isinstance(cost, bool) and math.isfinite(cost):
@@ -71,6 +76,8 @@ class Formula:
 
     def _kinds(self, columns: dict[str, pl.Series]) -> str:
         others = [name for name in self.columns.values() if not columns[name].dtype.is_numeric()]
+        if others and columns[others[0]].dtype.is_temporal():
+            return f"Column {others[0]!r} holds dates or times. Compare it with one written as DATE '2024-01-31'."
         return f"Column {others[0]!r} does not hold numbers. Mend it, or the expression." if others else _HOW
 
     def _blank(self, rows: Ints, blank_columns: list[str]) -> LearnloopError:
