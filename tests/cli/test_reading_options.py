@@ -54,3 +54,10 @@ def test_no_command_writes_over_its_inputs(files):
         with pytest.raises(ll.LearnloopError, match="also an input"):
             run(*words)
     assert (model.read_bytes(), data.read_bytes()) == before
+
+
+@pytest.mark.filterwarnings("ignore::learnloop.LearnloopWarning")
+def test_prepare_gives_back_untouched_columns_as_they_were_typed():
+    given = "day;rate;fee\n28.01.2024;13%;1,5 €\n04.02.2024;n/a;n/a\n05.02.2024;7%;2,5 €\n"
+    lines = run("prepare", "-", "--step", "impute(fee)", input=given).stdout.splitlines()
+    assert lines[1:3] == ["28.01.2024;13%;1,5", "04.02.2024;n/a;2,0"]

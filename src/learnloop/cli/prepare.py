@@ -35,13 +35,14 @@ def prepare(
 
     from learnloop.data.reading import read_table
     from learnloop.data.writing import check_output, write_beside
-    from learnloop.steps import apply
+    from learnloop.steps.preview import applied
 
     if not steps:
         raise LearnloopError("There is nothing to do. Give at least one step, as in --step 'impute(age, mean)'.")
     check_output(output, [*data, fit_on], rows=True)
     table, teaching = read_table(data, reading), fit_on and read_table(fit_on, reading)
-    write_beside(replace(table, cells=apply(table, steps, target=target, fit_on=teaching)), pl.DataFrame(), output)
+    cells = applied(table, table.cells.to_dict(), steps, target, teaching)
+    write_beside(replace(table, cells=cells), pl.DataFrame(), output)
 
 
 @with_read_options

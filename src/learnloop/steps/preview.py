@@ -39,14 +39,23 @@ def apply(
     [0, 2, 0, 3]
     """
     table = as_table(data)
+    return applied(table, None, steps, target, fit_on)
+
+
+def applied(
+    table: Table, untouched: dict[str, pl.Series] | None, steps: Any, target: str | None, fit_on: Data
+) -> pl.DataFrame:
+    """Do `apply`. Columns that no step changes come from `untouched`, if it is given."""
     teaching = table if fit_on is None else as_table(fit_on)
     warn(table.findings if fit_on is None else teaching.findings)
     sheet, taught = _fitted(steps_of(steps), teaching, target)
     if fit_on is None:
-        return _changed(table.values, table, sheet)[np.delete(np.arange(len(table)), np.delete(taught, sheet.rows))]
+        return _changed(untouched or table.values, table, sheet)[
+            np.delete(np.arange(len(table)), np.delete(taught, sheet.rows))
+        ]
     typed = as_table(table, like=sheet.featurizer.columns)
     warn(typed.findings)
-    return _changed(table.values | typed.values, typed, sheet)
+    return _changed(untouched or table.values | typed.values, typed, sheet)
 
 
 def rank(data: Data, target: str | None = None, by: str = "information_gain") -> pl.DataFrame:
@@ -95,13 +104,13 @@ def _changed(given: dict[str, pl.Series], table: Table, sheet: "Sheet") -> pl.Da
         if variable.kind == "category":
             if len(filled := np.flatnonzero(before.codes[:, variable.place] != after.codes[:, variable.place])):
                 level = sheet.spelling(name, after.codes[filled[0], variable.place])
-                columns[name] = given[name].cast(pl.String).clone().scatter(filled, level)
+                columns[name] = table.values[name].cast(pl.String).clone().scatter(filled, level)
         elif variable.kind == "number" and variable.place >= before.numbers.shape[1]:
             # By way of text, the float32 nearest to 0.1 comes back as 0.1.
             numbers = pl.Series(after.numbers[:, variable.place]).fill_nan(None).cast(pl.String).cast(pl.Float64)
             numbers += variable.origin
             if name in given and variable.label == name:  # Only filled in, so known cells keep all their digits.
-                known = given[name].cast(pl.Float64)
+                known = table.values[name].cast(pl.Float64)
                 numbers = known.zip_with(known.is_finite().fill_null(False), numbers)
             columns[name] = numbers.cast(pl.Int64) if variable.whole else numbers
     return pl.DataFrame(columns)
