@@ -88,7 +88,7 @@ def may_be_dates(values: pl.Series, name: str) -> bool:
         return False
     if packed:
         months, days = numbers // 100 % 100, numbers % 100
-        return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all()) and np.ptp(numbers) > 31
+        return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all() and np.ptp(numbers) > 31)
     weekdays = set(numbers % 7)  # Day 0 was a Saturday.
     working = len(weekdays) == 1 or (len(numbers) >= 3 * _FEWEST_LEVELS and not weekdays & {0, 1})
     monthly = len(np.unique(numbers // 30)) >= _FEWEST_LEVELS and set(np.diff(numbers)) <= {28, 29, 30, 31}

@@ -62,7 +62,7 @@ def find_outline(grid: Grid, header_row: int | None, expected: Collection[str] =
         raise DataError("It is empty. Give a file with a header and a row for each example.")
     if header_row and (header_row > cells.height or not keep[header_row - 1]):
         raise DataError(f"Row {header_row:,} is empty, so it cannot be the header. Count rows from 1.")
-    rows = np.flatnonzero(keep)
+    rows = np.flatnonzero(keep[: len(blank) + (header_row or 0) + _HEAD_ROWS])  # Enough to hold the head.
     skipped = rows.searchsorted((header_row or 1) - 1)
     head = Head(_rows(cells, rows[skipped : skipped + _HEAD_ROWS]))
     if header_row is None:
