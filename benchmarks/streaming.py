@@ -32,11 +32,11 @@ def drifting(rows=20_000, seed=0):
 
 
 def streams(folder):
-    """Yield each stream with a boolean `y`. Amazon's ids are spelled as words, so that the peers see categories."""
+    """Yield each stream with a boolean `y`."""
     for name, target in {"elec2": "class", **TABLES}.items():
         table = pl.read_csv(folder / ("streams" if name == "elec2" else "tables") / f"{name}.csv.gz")
         table = table.drop(target).with_columns(y=table[target] == table[target].max())
-        yield name, table.with_columns(pl.exclude("y").cast(pl.String) + "id") if name == "amazon_access" else table
+        yield name, table
     yield "drifting", drifting()
 
 
@@ -77,7 +77,10 @@ if __name__ == "__main__":
         results = {model: replayed(table, model) for model in ("linear", "nonlinear")}
         results["linear, row by row"] = row_by_row(table)
         if given.peers:
-            results |= by_peers(given.peers, table, ["River logistic", "VW", *["River forest"] * (name not in TABLES)])
+            further = "River logistic, by hand" if name in TABLES else "River forest"
+            # Amazon's numbers are all ids, and the peers must be told so.
+            spelled = table.with_columns(pl.exclude("y").cast(pl.String)) if name == "amazon_access" else table
+            results |= by_peers(given.peers, spelled, ["River logistic", "VW", further])
         for learner, (chances, seconds) in results.items():
             to_truth = np.where(table["y"], chances, 1 - np.array(chances))
             accuracy = np.mean((np.array(chances) > 0.5) == table["y"].to_numpy())

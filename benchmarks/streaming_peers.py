@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from river import forest, linear_model, preprocessing
+from river import compose, forest, linear_model, preprocessing
 from vowpalwabbit import Workspace
 
 
@@ -18,7 +18,7 @@ def river(model, rows, labels):
 
 
 class ScaledLogistic:
-    """Scaled numbers beside ready-made indicators: quicker than River's own union of selectors and an encoder."""
+    """Scaled numbers beside indicators that are built by hand, which is quicker than River's own pipeline."""
 
     def __init__(self):
         self.scaler, self.model = preprocessing.StandardScaler(), linear_model.LogisticRegression()
@@ -37,10 +37,16 @@ def split(row):
 
 
 def logistic(rows, labels, folder):
-    parts = [split(row) for row in rows]
-    if any(levels for _, levels in parts):
-        return river(ScaledLogistic(), parts, labels)
-    return river(preprocessing.StandardScaler() | linear_model.LogisticRegression(), rows, labels)
+    numbers, levels = (
+        preprocessing.StandardScaler(),
+        compose.SelectType(str) | preprocessing.OneHotEncoder(drop_zeros=True),
+    )
+    steps = (compose.SelectType(int, float) | numbers) + levels if split(rows[0])[1] else numbers
+    return river(steps | linear_model.LogisticRegression(), rows, labels)
+
+
+def lean_logistic(rows, labels, folder):
+    return river(ScaledLogistic(), map(split, rows), labels)
 
 
 def adaptive_forest(rows, labels, folder):
@@ -60,7 +66,12 @@ def vowpal_wabbit(rows, labels, folder):
     return [float(line) for line in (folder / "chances").read_text().split()], seconds
 
 
-PEERS = {"River logistic": logistic, "River forest": adaptive_forest, "VW": vowpal_wabbit}
+PEERS = {
+    "River logistic, by hand": lean_logistic,
+    "River logistic": logistic,
+    "River forest": adaptive_forest,
+    "VW": vowpal_wabbit,
+}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])

@@ -13,5 +13,6 @@ def compiled(function: Function) -> Function:
 
     The cache is renewed when the function's own file changes, but not when that of a function it calls does: delete
     `__pycache__/*.nb?` after editing one. There is no fast math, under which a resumed run could differ slightly.
+    The function may not allocate: without numba's runtime, passing an array on counts no references and costs nothing.
     """
-    return cast(Function, njit(cache=True, error_model="numpy")(function))
+    return cast(Function, njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)(function))

@@ -11,15 +11,20 @@ from learnloop.arrays import Floats, Ints
 from learnloop.models.compiled import compiled
 
 # For each model: a new weight's variance, and what an update adds to it.
-PACES = np.array([[0.1, 1e-7], [0.7, 1e-5], [1.0, 1e-3], [4.0, 1e-1]])
+PACES = np.array([[0.1, 1e-7], [0.7, 1e-5], [1.0, 1e-3], [4.0, 1e-1]], dtype=np.float32)
 MODELS = len(PACES)
 
-_MEAN, _VARIANCE = 0, 1
+SLOT = 2 * MODELS  # The models' means, then their variances. One of 0 marks a weight that was never updated.
 
 
 def new_weights(bits: int) -> Floats:
-    """A variance of 0 marks a weight that was never updated."""
-    return np.zeros((1 << bits, 2, MODELS), dtype=np.float32)
+    return np.zeros(SLOT << bits, dtype=np.float32)
+
+
+@compiled
+def _slot(weights: Floats, hashed: int, output: int) -> int:
+    # The last mask shows the compiler that no index is negative.
+    return (hashed + output) * SLOT & (len(weights) - 1) & 0x7FFFFFFF
 
 
 @compiled
@@ -27,14 +32,13 @@ def score(
     weights: Floats, paces: Floats, hashes: Ints, sizes: Floats, count: int, output: int, scores: Floats, doubts: Floats
 ) -> None:
     """Fill in each model's score for one output, and the variance of that score."""
-    mask = len(weights) - 1
     for model in range(MODELS):
-        total = doubt = 0.0
+        total = doubt = np.float32(0)
+        first = paces[model, 0]
         for feature in range(count):
-            slot, size = (hashes[feature] + output) & mask, sizes[feature]
-            variance = weights[slot, _VARIANCE, model]
-            total += weights[slot, _MEAN, model] * size
-            doubt += (variance if variance else paces[model, 0]) * size * size
+            at, size = _slot(weights, hashes[feature], output) + model, sizes[feature]
+            total += weights[at] * size
+            doubt += (weights[at + MODELS] or first) * size * size
         scores[model, output], doubts[model, output] = total, doubt
 
 
@@ -47,17 +51,15 @@ def update(
     count: int,
     output: int,
     model: int,
-    error: float,
-    curvature: float,
-    noise: float,
-    doubt: float,
+    step: tuple[float, float, float, float],
 ) -> None:
     """Take a Newton step on a loss whose slope is `-error / noise` and whose curvature is `curvature / noise`."""
-    mask, first, wander = len(weights) - 1, paces[model, 0], paces[model, 1] * noise
-    gain = 1 / (noise + curvature * doubt)
+    error, curvature, noise, doubt = step
+    gain, first, wander = 1 / (noise + curvature * doubt), paces[model, 0], np.float32(paces[model, 1] * noise)
+    pull, shrink = np.float32(gain * error), np.float32(gain * curvature)
     for feature in range(count):
-        slot = (hashes[feature] + output) & mask
-        variance = weights[slot, _VARIANCE, model] if weights[slot, _VARIANCE, model] else first
+        at = _slot(weights, hashes[feature], output) + model
+        variance = weights[at + MODELS] or first
         reach = variance * sizes[feature]
-        weights[slot, _MEAN, model] += reach * gain * error
-        weights[slot, _VARIANCE, model] = min(max(variance - reach * reach * gain * curvature, 1e-12) + wander, first)
+        weights[at] += reach * pull
+        weights[at + MODELS] = min(max(variance - reach * reach * shrink, np.float32(1e-12)) + wander, first)

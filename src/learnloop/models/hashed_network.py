@@ -11,8 +11,9 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.models.compiled import compiled
 
-# For each network: its first step, the share of past gradients forgotten at each update, and its weight decay.
-PACES = np.array([[0.1, 1e-4, 1e-6], [0.2, 2e-3, 1e-4]])
+# For each network: its first step, the share of past gradients forgotten at each update, its weight decay, and the
+# frequency of its first layer's waves. With none that layer is rectified, which suits broad shapes; waves find fine ones.
+PACES = np.array([[0.1, 1e-4, 1e-6, 0.0], [0.1, 1e-3, 1e-5, 0.6]])
 UNITS = 48
 
 _NUMBERS, _LEVELS = 512, 4096  # Rows for inputs. Numbers have their own, where no rare level can disturb them.
@@ -29,6 +30,11 @@ def new_layers(networks: int, outputs: int, seed: int) -> Floats:
     return layers
 
 
+def new_units(networks: int) -> Floats:
+    """Return room for each layer's values, their slopes, and the gradients that reach them."""
+    return np.zeros((networks, 6, UNITS), dtype=np.float32)
+
+
 @compiled
 def _input(hashed: int, place: int, size: float, count: int) -> tuple[int, np.float32]:
     """Return a feature's row, and its size on a scale that does not grow with the number of features."""
@@ -38,7 +44,15 @@ def _input(hashed: int, place: int, size: float, count: int) -> tuple[int, np.fl
 
 @compiled
 def forward(
-    layers: Floats, hashes: Ints, places: Ints, sizes: Floats, count: int, outputs: int, units: Floats, scores: Floats
+    layers: Floats,
+    pace: Floats,
+    hashes: Ints,
+    places: Ints,
+    sizes: Floats,
+    count: int,
+    outputs: int,
+    units: Floats,
+    scores: Floats,
 ) -> None:
     """Fill in the units of both layers, and the scores. The first unit of a layer is the next one's intercept."""
     first, second = units[0], units[1]
@@ -48,12 +62,12 @@ def forward(
         row, size = _input(hashes[feature], places[feature], sizes[feature], count)
         for unit in range(UNITS):
             first[unit] += size * layers[row, unit]
-    _activate(first)
+    _activate(first, units[2], np.float32(pace[3]))
     for source in range(UNITS):
         size = first[source]
         for unit in range(UNITS):
             second[unit] += size * layers[_HIDDEN + source, unit]
-    _activate(second)
+    _activate(second, units[3], np.float32(0))
     for output in range(outputs):
         total = 0.0
         for unit in range(UNITS):
@@ -74,8 +88,8 @@ def backward(
     units: Floats,
     errors: Floats,
 ) -> None:
-    """Step towards the label. `units` is as `forward` left it, with two more rows to work in."""
-    first, second, to_first, to_second = units[0], units[1], units[2], units[3]
+    """Step towards the label. `units` is as `forward` left it."""
+    first, second, to_first, to_second = units[0], units[1], units[4], units[5]
     for unit in range(UNITS):
         to_first[unit] = to_second[unit] = 0
     power = _power(second)
@@ -84,11 +98,13 @@ def backward(
         for unit in range(UNITS):
             to_second[unit] += error * layers[_OUTPUTS + output, unit]
         _step(layers, squares, pace, _OUTPUTS + output, error, second, power)
-    _through_activation(to_second, second)
     for unit in range(UNITS):
+        to_second[unit] *= units[3, unit]
+        slope = to_second[unit]
         for source in range(UNITS):
-            to_first[source] += to_second[unit] * layers[_HIDDEN + source, unit]
-    _through_activation(to_first, first)
+            to_first[source] += slope * layers[_HIDDEN + source, unit]
+    for unit in range(UNITS):
+        to_first[unit] *= units[2, unit]
     power = _power(to_second)
     for source in range(UNITS):
         _step(layers, squares, pace, _HIDDEN + source, first[source], to_second, power)
@@ -99,17 +115,16 @@ def backward(
 
 
 @compiled
-def _activate(units: Floats) -> None:
+def _activate(units: Floats, slopes: Floats, frequency: np.float32) -> None:
     for unit in range(UNITS):
-        units[unit] = max(units[unit], np.float32(_LEAK) * units[unit])
-    units[0] = 1
-
-
-@compiled
-def _through_activation(slopes: Floats, units: Floats) -> None:
-    for unit in range(UNITS):
-        slopes[unit] *= np.float32(1 if units[unit] > 0 else _LEAK)
-    slopes[0] = 0
+        if frequency:  # Arcs of parabolas, which pass for a sine at a fraction of its cost.
+            turns = units[unit] * frequency
+            phase = turns - np.rint(turns)
+            units[unit], slopes[unit] = 8 * phase * (1 - 2 * abs(phase)), 8 * frequency * (1 - 4 * abs(phase))
+        else:
+            slopes[unit] = 1 if units[unit] > 0 else _LEAK
+            units[unit] *= slopes[unit]
+    units[0], slopes[0] = 1, 0
 
 
 @compiled

@@ -5,21 +5,24 @@ alone, in a frame and from a pipe. The hashes are part of the file format.
 """
 
 import math
+import re
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
-from typing import Any, TypeAlias
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
 from zlib import crc32
 
 import numpy as np
 import polars as pl
 
 from learnloop.arrays import Floats, Ints
-from learnloop.data.columns import Column
+from learnloop.data.columns import Column, Kind
 from learnloop.data.conforming import is_scalar
 from learnloop.data.dates import parse_moment, parse_time
 from learnloop.data.memory import plain
 from learnloop.data.numbers import parse_number
+from learnloop.data.options import DATE_ORDERS
 from learnloop.data.plain import WORD
 from learnloop.data.words import MARKS
 from learnloop.features.text import MOST_CHARACTERS
@@ -28,6 +31,18 @@ Entries: TypeAlias = tuple[tuple[int, float], ...]
 
 _LONGEST_REMEMBERED = 100
 _LONGEST_MOMENT = 50
+_MAY_BE_MOMENT = re.compile(r"\b\d{1,4}(?:st|nd|rd|th)?[-/.:, ]")  # Spares most codes the slow parsers.
+_USUAL = Column("", "category")
+_KINDS: dict[type, Kind] = {str: "category", bool: "boolean", Real: "number", date: "datetime", time: "time"}
+
+
+class Coded(NamedTuple):
+    """A column's entries. A row with code `c` has those from `offsets[c]` up to `offsets[c + 1]`."""
+
+    codes: Ints
+    offsets: Ints
+    keys: Ints
+    values: Floats
 
 
 class CellReader:
@@ -40,28 +55,25 @@ class CellReader:
     def read(self, cell: Any) -> Entries:
         if type(cell) is str and len(cell) < _LONGEST_REMEMBERED:
             return _remembered(self, cell)
-        if type(cell) in (float, int) and self.takes_numbers:
+        if type(cell) is int and self.takes_numbers:
             return ((self.key, cell),) if abs(cell) < 1e308 else ()
         return self.entries(cell, self.key)
 
-    def read_all(self, cells: pl.Series) -> list[tuple[Ints, Ints, Floats]]:
-        """Return the rows, keys and values that `read` gives. Polars casts the plain numbers; it gets the rest."""
-        parts, rows = [], np.arange(len(cells))
+    def read_all(self, cells: pl.Series) -> list[Coded]:
+        """Return what `read` gives for each cell. Polars casts the plain numbers, and it gets the rest."""
+        parts = []
         castable = cells.dtype.is_numeric() or (cells.dtype == pl.String and self.column.decimal == ".")
-        if castable and self.takes_numbers:
-            numbers = cells.cast(pl.Float64, strict=False)
-            if numbers.count():
-                parts.append((rows, np.full(len(rows), self.key), numbers.to_numpy()))  # The kernel passes over NaN.
-                if numbers.count() == cells.count():
-                    return parts
-                cells = cells.set(numbers.is_not_null(), None)
+        if castable and self.takes_numbers and (numbers := cells.cast(pl.Float64, strict=False)).count():
+            each, values = np.arange(len(cells) + 1), numbers.to_numpy(writable=True)  # The kernel passes over NaN.
+            parts.append(Coded(each[:-1], each, np.full(len(cells), self.key), values))
+            if numbers.count() == cells.count():
+                return parts
+            cells = cells.set(numbers.is_not_null(), None)
         levels, codes = distinct(cells)
         read = [self.read(level) for level in levels]
-        lengths = np.array([len(entries) for entries in read], dtype=np.int64)
-        flat = np.array([entry for entries in read for entry in entries], dtype=[("key", "i8"), ("value", "f8")])
-        counts = lengths[codes]
-        at = (lengths.cumsum()[codes] - counts.cumsum()).repeat(counts) + np.arange(counts.sum())
-        return [*parts, (rows.repeat(counts), flat["key"][at], flat["value"][at])]
+        keys = np.array([key for entries in read for key, _ in entries], np.int64)
+        values = np.array([value for entries in read for _, value in entries], np.float64)
+        return [*parts, Coded(codes, np.cumsum([0, *map(len, read)]), keys, values)]
 
     def entries(self, cell: Any, key: int) -> Entries:
         cell, column = plain(cell), self.column
@@ -77,7 +89,7 @@ class CellReader:
         if column.verbatim:
             return (_level(key, text),) if (text := column.canonical(cell)) else ()
         if isinstance(cell, str):
-            cell = self.parse(cell.strip()[:MOST_CHARACTERS])
+            cell = _parse(cell.strip()[:MOST_CHARACTERS], column)
         match cell:
             case None:
                 return ()
@@ -100,27 +112,40 @@ class CellReader:
         strength = min(2 / math.sqrt(len(words)), 1.0)
         return (_level(key, text), *(_level(key, f" {word}", strength) for word in words))
 
-    def parse(self, text: str) -> Any:
-        """Return the number, moment or time that text spells, None if it is blank, or else the text."""
-        if text in MARKS:
-            return None
-        if (number := parse_number(text, self.column.decimal)) is not None:
-            return number
-        if len(text) > _LONGEST_MOMENT or not any(map(str.isdigit, text)):
-            return text
-        moments = (parse_moment(text, order) for order in (self.column.date_order or "mdy", "dmy", "mdy", "ymd"))
-        return parse_time(text) or next(filter(None, moments), text)
+
+def _parse(text: str, column: Column) -> Any:
+    """Return the number, moment or time that text spells, None if it is blank, or else the text."""
+    if text in MARKS:
+        return None
+    if (number := parse_number(text, column.decimal)) is not None:
+        return number
+    if len(text) > _LONGEST_MOMENT or not _MAY_BE_MOMENT.search(text):
+        return text
+    moments = (parse_moment(text, order) for order in dict.fromkeys((column.date_order or "mdy", *DATE_ORDERS)))
+    return parse_time(text) or next(filter(None, moments), text)
+
+
+def kind_of(cell: Any) -> Kind | None:
+    """Return the kind of column that a cell suggests, or None if it is blank."""
+    cell = _parse(cell.strip(), _USUAL) if isinstance(cell, str) else plain(cell)
+    return None if cell is None else next((kind for held, kind in _KINDS.items() if isinstance(cell, held)), "other")
 
 
 def distinct(cells: pl.Series) -> tuple[list[Any], Ints]:
-    """Return the different cells in the order of their first rows, and which of them each row has."""
+    """Return the different cells, the filled ones in the order of their first rows, and which each row has."""
     if not is_scalar(cells.dtype):
         return cells.to_list(), np.arange(len(cells))
     if cells.dtype in (pl.Categorical, pl.Enum, pl.Null):
         cells = cells.cast(pl.String)
     levels = cells.unique(maintain_order=True)
-    codes = cells.replace_strict(levels, pl.Series(np.arange(len(levels))), return_dtype=pl.Int64)
-    return levels.to_list(), codes.to_numpy()
+    if cells.dtype == pl.String:  # Several times quicker than replacing.
+        words = levels.drop_nulls()
+        codes = cells.cast(pl.Enum(words)).to_physical().cast(pl.Int64)
+        if levels.has_nulls():
+            return [*words.to_list(), None], codes.fill_null(len(words)).to_numpy(writable=True)
+    else:
+        codes = cells.replace_strict(levels, pl.Series(np.arange(len(levels))), return_dtype=pl.Int64)
+    return levels.to_list(), codes.to_numpy(writable=True)
 
 
 @lru_cache(maxsize=1 << 15)

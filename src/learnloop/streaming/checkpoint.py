@@ -9,6 +9,7 @@ from learnloop.data.columns import Column
 from learnloop.data.limits import MOST_CLASSES
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.models.hashed_linear import SLOT
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.state import NUMBER_WIDTH, Rows, State, new_rows, new_state
 
@@ -32,7 +33,7 @@ class Checkpoint:
     def __post_init__(self) -> None:
         """The kernel checks no bounds, so a file's arrays must fit each other before it sees them."""
         state, rows, classes = State(**self.state), Rows(**self.waiting), len(self.labels.classes)
-        of_number, bits = self.labels.task == "regression", len(state.weights).bit_length() - 1
+        of_number, bits = self.labels.task == "regression", (len(state.weights) // SLOT).bit_length() - 1
         if bits not in BITS or classes > MOST_CLASSES:
             raise ValueError("The learner is too large or too small.")
         fresh = new_state(self.model == "nonlinear", bits, 0, NUMBER_WIDTH if of_number else classes)

@@ -1,6 +1,6 @@
 """The input columns met so far, and rows of them as hashed cells."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -9,16 +9,18 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.inference import kind_of_cell
-from learnloop.data.memory import plain
 from learnloop.data.names import find_name, loose, match_names
+from learnloop.data.options import GUESS
 from learnloop.data.table import Table
-from learnloop.streaming.cells import CellReader
+from learnloop.models.compiled import compiled
+from learnloop.streaming.cells import CellReader, Coded, kind_of
 
 Cells: TypeAlias = tuple[Ints, Ints, Floats]  # Where each row starts, the keys and the values.
 
 MOST_NAMED_COLUMNS = 2000  # Further ones are learned from all the same, in the default formats.
 _MOST_HEADERS = 256
+_READ_ROWS, _BATCH_ROWS = 1 << 18, 1 << 12  # Many rows share their distinct cells, and few stay in the cache.
+_SAMPLE_CELLS = 50
 
 
 @dataclass(frozen=True)
@@ -53,36 +55,55 @@ class Inputs:
     def meet_row(self, row: Mapping[Any, Any], header: Header) -> None:
         """Remember the new columns that this row fills."""
         for name in header.new:
-            cell = plain(row[name])
-            if isinstance(cell, list | tuple | set | Mapping | np.ndarray):
-                self._add(Column(str(name), "other"))
-            elif cell is not None and (kind := kind_of_cell(str(cell))):
-                self._add(Column(str(name), "category" if kind == "text" else kind))
+            if kind := kind_of(row[name]):
+                self._add(Column(str(name), kind))
+
+    def needs_formats(self, table: Table, header: Header) -> bool:
+        """Say whether a table's new columns must be typed, which is slow, to know how to read them."""
+        if table.origin.options != GUESS:
+            return bool(header.new)
+        texts = (cells.alias("cell") for cells in map(table.cells.get_column, header.new) if cells.dtype == pl.String)
+        samples = (cell for cells in texts for cell in set(_first_filled(cells)))
+        return any(kind_of(cell) in ("number", "datetime") for cell in samples)
 
     def meet_table(self, table: Table, header: Header) -> None:
-        """Remember the new columns that a typed table fills, with the formats that it shows or was declared to have."""
-        declared = {find_name(name, table.columns): kind for name, kind in table.origin.options.types.items()}
+        """Remember the new columns that a table fills, with the formats that it shows if it was typed."""
+        declared = {find_name(name, table.cells.columns): kind for name, kind in table.origin.options.types.items()}
         for name in header.new:
-            found, told = table.columns[name], declared.get(name)
-            if found.blank_share < 1 and len(table):
-                formats: dict[str, Any] = {"cased": told == "code", "verbatim": told in ("category", "code")}
-                self._add(Column(name, found.kind, found.decimal, found.date_order, missing=found.missing, **formats))
+            cells = table.cells.get_column(name).alias("cell")
+            if (found := table.columns.get(name)) and cells.count() and found.blank_share < 1:
+                cased, verbatim = declared.get(name) == "code", declared.get(name) in ("category", "code")
+                formats = (found.decimal, found.date_order, None, cased, verbatim)
+                self._add(Column(name, found.kind, *formats, missing=found.missing))
+            elif not found and (kind := next(filter(None, map(kind_of, _first_filled(cells))), None)):
+                self._add(Column(name, kind))
 
     def hash_row(self, row: Mapping[Any, Any], header: Header) -> Cells:
         keys, values = [], []
         for name, reader in header.readers:
-            for key, value in reader.read(row[name]):
+            if type(cell := row[name]) is float and reader.takes_numbers:
+                keys.append(reader.key)
+                values.append(cell)
+                continue
+            for key, value in reader.read(cell):
                 keys.append(key)
                 values.append(value)
         return np.array((0, len(keys)), np.int64), np.array(keys, np.int64), np.array(values, np.float64)
 
-    def hash_frame(self, cells: pl.DataFrame) -> Cells:
-        parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-        for name, reader in self.header(cells.columns).readers:
-            parts += reader.read_all(cells.get_column(name).alias("cell"))  # type: ignore[arg-type]
-        rows, keys, values = map(np.concatenate, zip(*parts, strict=True))
-        order = rows.argsort(kind="stable")
-        return np.append(0, np.bincount(rows, minlength=cells.height).cumsum()), keys[order], values[order]
+    def hash_frame(self, frame: pl.DataFrame) -> Iterator[Cells]:
+        """Yield the rows in batches."""
+        readers = self.header(frame.columns).readers
+        for cells in frame.iter_slices(_READ_ROWS):
+            parts = [part for name, reader in readers for part in reader.read_all(cells.get_column(name).alias("cell"))]
+            for first in range(0, cells.height, _BATCH_ROWS):
+                starts = np.zeros(min(cells.height - first, _BATCH_ROWS) + 1, np.int64)
+                for part in parts:
+                    _count(part, first, starts[1:])
+                starts = starts.cumsum()
+                ends, keys, values = starts[:-1].copy(), np.empty(starts[-1], np.int64), np.empty(starts[-1])
+                for part in parts:
+                    _append(part, first, ends, keys, values)
+                yield starts, keys, values
 
     def _add(self, column: Column) -> None:
         if len(self._readers) < MOST_NAMED_COLUMNS:
@@ -101,3 +122,24 @@ class Inputs:
             readers.append((given[name], reader))
         target = given[unused[self._target]] if self._target in unused else None
         return Header(sorted(readers, key=lambda pair: pair[1].column.name), new, target)
+
+
+def _first_filled(cells: pl.Series) -> list[Any]:
+    first = cells.slice(0, _SAMPLE_CELLS)
+    return (cells.drop_nulls().slice(0, _SAMPLE_CELLS) if first.has_nulls() else first).to_list()
+
+
+@compiled
+def _count(part: Coded, first: int, counts: Ints) -> None:
+    for row in range(len(counts)):
+        code = part.codes[first + row]
+        counts[row] += part.offsets[code + 1] - part.offsets[code]
+
+
+@compiled
+def _append(part: Coded, first: int, ends: Ints, keys: Ints, values: Floats) -> None:
+    for row in range(len(ends)):
+        code = part.codes[first + row]
+        for entry in range(part.offsets[code], part.offsets[code + 1]):
+            keys[ends[row]], values[ends[row]] = part.keys[entry], part.values[entry]
+            ends[row] += 1

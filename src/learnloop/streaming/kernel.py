@@ -7,15 +7,13 @@ likely. So a steady stream is left to the careful experts, and a changing one pa
 import math
 from typing import Any
 
-import numpy as np
-
 from learnloop.arrays import Floats
 from learnloop.models import hashed_linear, hashed_network
 from learnloop.models.compiled import compiled
 from learnloop.models.hashed_linear import MODELS
 from learnloop.models.hashing import featurize, observe, observe_cells, standardise
 from learnloop.streaming.drift import watch
-from learnloop.streaming.state import LOSSES, RECENT_ROWS, Rows, State
+from learnloop.streaming.state import LOSSES, RECENT_ROWS, Rows, Scratch, State
 from learnloop.uncertainty.errors import COVERAGE
 
 _SHARE = 1e-4  # Of trust, dealt out evenly after each row so that any expert can come back.
@@ -23,21 +21,21 @@ _INTERVAL_STEP = 0.03
 _LEAST_NOISE = 1e-8
 
 
-@compiled
-def run(state: State, rows: Rows, of_number: bool, answered: int, delay: int, first_row: int) -> None:
+def run(state: State, rows: Rows, scratch: Scratch, of_number: bool, answered: int, delay: int, first_row: int) -> None:
     """Answer each row from `answered` on, and learn from each labelled one once `delay` more have been answered.
 
     Rows without labels change nothing. `first_row` is the position in the stream of the first of these rows.
     """
+    # Numba takes longer to recognise a named tuple than to learn from a row.
+    _run(state[:], rows[:], scratch[:], of_number, answered, delay, first_row)
+
+
+@compiled
+def _run(arrays: Any, rows: Any, scratch: Any, of_number: bool, answered: int, delay: int, first_row: int) -> None:
+    state = State(*arrays)
     starts, keys, values, labels, answers, marks = rows
     gauges, trust, counts = state.gauges[0], state.trust, state.counts
-    longest = 0
-    for row in range(len(labels)):
-        longest = max(longest, starts[row + 1] - starts[row])
-    room, shape = 2 * longest + 1, (len(trust), answers.shape[1])
-    hashes, places, sizes = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
-    views, doubts, errors = np.zeros(shape), np.zeros(shape), np.empty(shape[1])
-    units = np.empty((len(state.layers), 4, hashed_network.UNITS), np.float32)
+    hashes, places, sizes, views, doubts, errors, units = scratch
 
     due, viewed, count = 0, -1, 0
     while answered < len(labels) or due < answered - delay:
@@ -57,7 +55,8 @@ def run(state: State, rows: Rows, of_number: bool, answered: int, delay: int, fi
                 hashed_linear.score(state.weights, state.linear_paces, hashes, sizes, count, output, views, doubts)
             for net in range(len(units)):
                 scores = views[MODELS + net]
-                hashed_network.forward(state.layers[net], hashes, places, sizes, count, outputs, units[net], scores)
+                layers, pace = state.layers[net], state.network_paces[net]
+                hashed_network.forward(layers, pace, hashes, places, sizes, count, outputs, units[net], scores)
             if not of_number:
                 _to_probabilities(views, doubts, counts, lowest, outputs)
 
@@ -78,21 +77,20 @@ def run(state: State, rows: Rows, of_number: bool, answered: int, delay: int, fi
         wanted = standardise(state.label[0], label) if of_number else 0.0
         for expert in range(len(trust)):
             for output in range(outputs):
-                errors[output] = (wanted if of_number else 1.0 * (output == label)) - views[expert, output]
+                errors[expert, output] = (wanted if of_number else 1.0 * (output == label)) - views[expert, output]
             if of_number:
                 share = max(1 / (gauges["learned"] + 10), 0.01)
-                state.noise[expert] += share * (errors[0] ** 2 + _LEAST_NOISE - state.noise[expert])
-            if expert >= MODELS:
-                net = expert - MODELS
-                layers, squares, pace = state.layers[net], state.squares[net], state.network_paces[net]
-                hashed_network.backward(
-                    layers, squares, pace, hashes, places, sizes, count, outputs, units[net], errors
-                )
-                continue
-            for output in range(lowest, outputs):
-                curvature = 1.0 if of_number else views[expert, output] * (1 - views[expert, output])
-                step = (errors[output], curvature, state.noise[expert], doubts[expert, output])
-                hashed_linear.update(state.weights, state.linear_paces, hashes, sizes, count, output, expert, *step)
+                state.noise[expert] += share * (errors[expert, 0] ** 2 + _LEAST_NOISE - state.noise[expert])
+        for output in range(lowest, outputs):
+            for model in range(MODELS):
+                curvature = 1.0 if of_number else views[model, output] * (1 - views[model, output])
+                step = (errors[model, output], curvature, state.noise[model], doubts[model, output])
+                hashed_linear.update(state.weights, state.linear_paces, hashes, sizes, count, output, model, step)
+        for net in range(len(units)):
+            layers, squares, pace, own = state.layers[net], state.squares[net], state.network_paces[net], units[net]
+            hashed_network.backward(
+                layers, squares, pace, hashes, places, sizes, count, outputs, own, errors[MODELS + net]
+            )
 
         gauges["columns"] = observe_cells(state.columns, gauges["columns"], keys, values, starts[row], starts[row + 1])
         gauges["learned"] += 1

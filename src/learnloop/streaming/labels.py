@@ -51,9 +51,9 @@ class Labels:
         return Target(self.column, tuple(self.classes[index] for index in self.order))
 
     @cached_property
-    def names(self) -> list[str]:
-        """The columns of an answer, in the target's order."""
-        return [f"p_{label}" for label in self.target.classes]
+    def names(self) -> dict[int, str]:
+        """The column for each of the kernel's indices, in the target's order."""
+        return {index: f"p_{self.classes[index]}" for index in self.order}
 
     def settled_by_label(self, label: Any) -> tuple["Labels", list[Finding]]:
         """Settle the task from a first label alone."""
@@ -123,7 +123,8 @@ class Labels:
                     "Mend that label, or start a learner with task set to 'classification'."
                 )
             return self, float(label) if abs(label) <= LARGEST else math.nan
-        index = self._indices.get(self.column.canonical(label))
+        index = self._as_spelled.get(label)
+        index = self._indices.get(self.column.canonical(label)) if index is None else index
         if index is None:
             return self._with_class(label).encode(label)
         if index < self.met:
@@ -145,6 +146,10 @@ class Labels:
             own, index = own.encode(own.cleaned(level))
             indices.append(index)
         return own, np.array(indices, dtype=np.float64)[codes], []
+
+    @cached_property
+    def _as_spelled(self) -> dict[Any, int]:
+        return {label: index for index, label in enumerate(self.classes)}
 
     @cached_property
     def _indices(self) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from learnloop.archive.file import write_archive
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.names import find_name
+from learnloop.data.options import GUESS
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.data.tabulating import type_afresh
@@ -29,13 +31,21 @@ from learnloop.streaming.drift import Drift
 from learnloop.streaming.inputs import Header, Inputs
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.scores import RunningScores
-from learnloop.streaming.state import NUMBER_WIDTH, Rows, State, joined, last_rows, new_rows, no_rows, widened
+from learnloop.streaming.state import (
+    NUMBER_WIDTH,
+    Rows,
+    State,
+    joined,
+    last_rows,
+    new_rows,
+    new_scratch,
+    no_rows,
+    widened,
+)
 from learnloop.streaming.summary import summarise
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns
 from learnloop.uncertainty.distribution import Distribution, count
 from learnloop.uncertainty.errors import Errors
-
-BATCH_ROWS = 1 << 16
 
 _IN_THE_ROW: Any = object()
 _NO_LABEL = np.array([math.nan])
@@ -53,21 +63,25 @@ class OnlineLearner:
         self.rows = saved.rows  # Given to `learn_one` or `replay`, with a label or without.
         self._labels, self._inputs = saved.labels, Inputs(saved.labels.column.name, saved.ignore, saved.columns)
         self._state, self._waiting = State(**saved.state), Rows(**saved.waiting)
+        self._scratch = new_scratch(self._state, 0)
 
     def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Return `predict`'s columns for one row. Until it knows of a class or the task, the prediction is None."""
         cells, labels = self._inputs.hash_row(row, self._header(row)), self._labels
-        answer = self._answer(new_rows(self._state, *cells, _NO_LABEL))[0].tolist()
+        answer = self._run(new_rows(self._state, *cells, _NO_LABEL))[0].tolist()
         if not labels.classes:
             return dict(zip(_NUMBER_NAMES, answer or [None], strict=False))
-        chances = [answer[index] for index in labels.order]
-        said = {"prediction": labels.target.classes[chances.index(max(chances))]}
-        said.update(zip(labels.names, chances, strict=True))
+        said, highest = {"prediction": None}, -1.0
+        for index, name in labels.names.items():
+            said[name] = chance = answer[index]
+            if chance > highest:
+                said["prediction"], highest = labels.classes[index], chance
         return said
 
     def learn_one(self, row: Mapping[str, Any], label: Any = _IN_THE_ROW) -> None:
         """Score a row and then learn from it, however long ago it was predicted. By default the label is in the row."""
-        header, labels, findings = self._header(row), self._labels, list[Finding]()
+        header, labels = self._header(row), self._labels
+        findings: list[Finding] = []
         if label is _IN_THE_ROW:
             if header.target is None:
                 raise DataError(f"The row has no {labels.column.name!r}. Add it, or pass the label after the row.")
@@ -81,8 +95,7 @@ class OnlineLearner:
             self._adopt(labels)
         if header.new:
             self._inputs.meet_row(row, header)
-        rows = new_rows(self._state, *cells, np.array([encoded]))
-        kernel.run(self._state, rows, labels.task == "regression", 0, 0, self.rows)
+        self._run(new_rows(self._state, *cells, np.array([encoded])))
         self.rows += 1
 
     def replay(self, data: Data, delay: int = 0) -> pl.DataFrame:
@@ -95,9 +108,9 @@ class OnlineLearner:
         truths, findings = self._meet(table)
         warn(self._noted(findings))
         answers = [no_rows(self._state).answers]
-        for start in range(0, len(table), BATCH_ROWS):
-            cells = self._inputs.hash_frame(table.cells.slice(start, BATCH_ROWS))
-            answers.append(self._advance(new_rows(self._state, *cells, truths[start : start + BATCH_ROWS]), delay))
+        for cells in self._inputs.hash_frame(table.cells):
+            own, truths = np.split(truths, [len(cells[0]) - 1])
+            answers.append(self._advance(new_rows(self._state, *cells, own), delay))
         return self._frame(np.concatenate(answers))
 
     def flush(self) -> None:
@@ -234,9 +247,13 @@ class OnlineLearner:
         if not self.rows and (len(table) or not labels.task):
             for wanted, role in ((name, "target column"), *((other, "column") for other in self.ignore)):
                 find_name(wanted, table.cells.columns, role)
-        if header.new or unsettled:
+        if self._inputs.needs_formats(table, header) or (unsettled and table.origin.options != GUESS):
             table = type_afresh(table.cells, table.origin)
-            findings += [finding for finding in table.findings if finding.kind in _ABOUT_FORMATS]
+        elif unsettled and header.target is not None:
+            table = replace(
+                type_afresh(table.cells.get_column(header.target).to_frame(), table.origin), cells=table.cells
+            )
+        findings += [finding for finding in table.findings if finding.kind in _ABOUT_FORMATS]
         if header.target is None:
             truths = np.full(len(table), math.nan)
             findings += [Finding("no_labels", (name,), f"Rows without {name!r} taught nothing.")] * bool(len(table))
@@ -261,6 +278,7 @@ class OnlineLearner:
         if width != self._state.recent_answers.shape[1]:
             self._state = self._state._replace(recent_answers=widened(self._state.recent_answers, width))
             self._waiting = self._waiting._replace(answers=widened(self._waiting.answers, width))
+            self._scratch = new_scratch(self._state, 0)
 
     def _noted(self, findings: Iterable[Finding]) -> list[Finding]:
         """Keep and return the findings that are news, since an endless stream would repeat them endlessly."""
@@ -272,20 +290,22 @@ class OnlineLearner:
     def _advance(self, new: Rows, delay: int) -> Floats:
         held, rows = self.waiting, joined(self._waiting, new)
         delay = min(delay, len(rows.labels) + 2**40)  # Within the kernel's integers.
-        kernel.run(self._state, rows, self._labels.task == "regression", held, delay, self.rows - held)
+        self._run(rows, held, delay)
         self._waiting, self.rows = last_rows(rows, delay), self.rows + len(new.labels)
         return rows.answers[held:]
 
-    def _answer(self, rows: Rows) -> Floats:
-        kernel.run(self._state, rows, self._labels.task == "regression", 0, 0, 0)
+    def _run(self, rows: Rows, held: int = 0, delay: int = 0) -> Floats:
+        longest = len(rows.keys) if len(rows.labels) == 1 else np.diff(rows.starts).max(initial=0)
+        if 2 * longest >= len((scratch := self._scratch).sizes):
+            scratch = self._scratch = new_scratch(self._state, 2 * longest)
+        kernel.run(self._state, rows, scratch, self._labels.task == "regression", held, delay, self.rows - held)
         return rows.answers
 
     def _answers(self, table: Table) -> Floats:
         self._check_ready(self._labels)
         answers = [no_rows(self._state).answers]
-        for cells in table.cells.iter_slices(BATCH_ROWS):
-            blank = np.full(cells.height, math.nan)
-            answers.append(self._answer(new_rows(self._state, *self._inputs.hash_frame(cells), blank)))
+        for cells in self._inputs.hash_frame(table.cells):
+            answers.append(self._run(new_rows(self._state, *cells, np.full(len(cells[0]) - 1, math.nan))))
         return np.concatenate(answers)
 
     def _frame(self, answers: Floats) -> pl.DataFrame:
@@ -294,7 +314,7 @@ class OnlineLearner:
             return pl.DataFrame(dict(zip(_NUMBER_NAMES, answers.T, strict=True)))
         chances = answers[:, labels.order]
         prediction = pl.Series(labels.target.classes)[chances.argmax(axis=1)]
-        return pl.DataFrame({"prediction": prediction, **dict(zip(labels.names, chances.T, strict=True))})
+        return pl.DataFrame({"prediction": prediction, **dict(zip(labels.names.values(), chances.T, strict=True))})
 
     def _recent(self) -> tuple[HeldOut, Floats]:
         if (scored := int(self._state.gauges["scored"][0])) < _FEWEST_ERRORS:

@@ -64,6 +64,27 @@ class Rows(NamedTuple):
     marks: Floats  # The losses, then how likely each expert made the label.
 
 
+class Scratch(NamedTuple):
+    """Room for the kernel to work on one row. Nothing in it outlasts a call."""
+
+    hashes: Ints
+    places: Ints
+    sizes: Floats
+    views: Floats  # Each expert's prediction,
+    doubts: Floats  # the variance of its scores,
+    errors: Floats  # and how far it fell short.
+    units: Floats
+
+
+def new_scratch(state: State, cells: int) -> Scratch:
+    """A row has an intercept, and at most two features for each of its cells."""
+    room, shape = 2 * cells + 1, (len(state.trust), state.recent_answers.shape[1])
+    units = hashed_network.new_units(len(state.layers))
+    hashes, places = np.zeros((2, room), np.int64)
+    views, doubts, errors = np.zeros((3, *shape))
+    return Scratch(hashes, places, np.zeros(room, np.float32), views, doubts, errors, units)
+
+
 def new_state(nonlinear: bool, bits: int, seed: int, width: int = 0) -> State:
     networks = len(hashed_network.PACES) * nonlinear
     experts = hashed_linear.MODELS + networks
