@@ -3,7 +3,7 @@
 python -m venv .stream-peers && .stream-peers/bin/pip install river vowpalwabbit
 python benchmarks/streaming.py [DATA_FOLDER] [--peers .stream-peers/bin/python]
 
-Every tool starts from rows in memory, in its own form, and is scored here from its probabilities.
+Every tool starts from rows in memory, as a frame or dicts, but VW from its own file, and is scored here from its probabilities.
 """
 
 import argparse
@@ -31,6 +31,12 @@ def drifting(rows=20_000, seed=0):
     return pl.DataFrame(x).with_columns(y=same ^ (rng.random(rows) < 0.05))
 
 
+def checkerboard(rows=20_000, seed=0):
+    """The label is the colour of a square on a board of four by four. Every 5,000 rows the colours swap."""
+    x = np.random.default_rng(seed).uniform(0, 4, (rows, 2))
+    return pl.DataFrame(x).with_columns(y=(np.floor(x).sum(axis=1) + np.arange(rows) // 5000) % 2 == 1)
+
+
 def streams(folder):
     """Yield each stream with a boolean `y`."""
     for name, target in {"elec2": "class", **TABLES}.items():
@@ -38,6 +44,7 @@ def streams(folder):
         table = table.drop(target).with_columns(y=table[target] == table[target].max())
         yield name, table
     yield "drifting", drifting()
+    yield "checkerboard", checkerboard()
 
 
 def replayed(table, model):

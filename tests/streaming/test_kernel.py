@@ -46,6 +46,13 @@ def test_only_the_nonlinear_learner_follows_an_interaction_that_moves():
     assert nonlinear.recent_scores.model["accuracy"] > 0.92
 
 
+def test_the_nonlinear_learner_finds_a_fine_pattern():
+    x = np.random.default_rng(0).uniform(0, 4, (8000, 2))
+    learner = ll.online("y", model="nonlinear")
+    learner.replay({"a": x[:, 0], "b": x[:, 1], "y": np.floor(x).sum(axis=1) % 2 == 1})
+    assert learner.recent_scores.model["accuracy"] > 0.85
+
+
 @pytest.mark.parametrize("of_number", [False, True])
 def test_drift_is_reported_when_it_comes_and_not_before(kind, of_number):
     rng, x = inputs(22_000)

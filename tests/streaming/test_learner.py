@@ -105,6 +105,7 @@ def test_columns_and_classes_may_come_at_any_time(kind):
     for _ in range(30):
         learner.learn_one({"tags": ["wings"], "size": {"grams": 20}, "seen": dt.time(6)}, "bird")
         learner.learn_one({"sound": "woof"}, "Dog ")
+        learner.learn_one({"sound": "miaow"}, "cat")
     assert learner.target.classes == ("bird", "cat", "dog")
     assert [column.name for column in learner.columns] == ["sound", "tags", "size", "seen"]
     rows = [{"sound": "Woof"}, {"sound": "miaow"}, {"tags": ["wings"], "size": {"grams": 20}, "seen": "06:00"}]
@@ -121,7 +122,7 @@ def test_memory_is_bounded(tmp_path):
     assert len(learner.columns) == 2000
 
 
-@pytest.mark.parametrize("labels", [[True, False], [-1, 1], [0, 1], [1.0, 2.0], ["NA", "None"]], ids=str)
+@pytest.mark.parametrize("labels", [[True, False], [-1, 1], [0, 1], [1.0, 2.0], ["NA", "None"], ["0", "1"]], ids=str)
 @pytest.mark.filterwarnings("ignore::learnloop.LearnloopWarning")
 def test_labels_come_back_as_given_and_blank_ones_teach_nothing(labels, tmp_path):
     rows = [{"x": index % 3 + 0.5, "y": [*labels, None][index % 3]} for index in range(60)]
@@ -143,6 +144,14 @@ def test_a_files_formats_are_kept_for_later_rows(tmp_path):
     with pytest.warns(ll.LearnloopWarning, match="decimal commas"):
         learner.replay(tmp_path / "rows.csv")
     assert learner.predict_one({"x": "1,250"})["prediction"] == pytest.approx(2.5, abs=0.05)
+
+
+def test_declared_missing_words_and_codes_are_kept_for_later_rows():
+    rows = {"zip": ["01", "1", "-9"] * 40, "y": ["a", "b", "-9"] * 40}
+    learner = ll.online("y", classes=["a", "b"])
+    learner.replay(ll.read_table(rows, ll.ReadOptions(missing="-9", types={"zip": "code"})))
+    assert (learner.target.classes, learner.learned) == (("a", "b"), 80)
+    assert [learner.predict_one({"zip": code})["prediction"] for code in ("01", "1")] == ["a", "b"]
 
 
 def test_ignored_columns_are_not_read():

@@ -15,4 +15,5 @@ def compiled(function: Function) -> Function:
     `__pycache__/*.nb?` after editing one. There is no fast math, under which a resumed run could differ slightly.
     The function may not allocate: without numba's runtime, passing an array on counts no references and costs nothing.
     """
-    return cast(Function, njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)(function))
+    options: dict[str, Any] = {"cache": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
+    return cast(Function, njit(**options)(function))

@@ -5,6 +5,7 @@ its recent gradients: AdaGrad that forgets, so that the steps never shrink to no
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from learnloop.arrays import Floats, Ints
 from learnloop.models.compiled import compiled
 
 # For each network: its first step, the share of past gradients forgotten at each update, its weight decay, and the
-# frequency of its first layer's waves. With none that layer is rectified, which suits broad shapes; waves find fine ones.
+# frequency of its first layer's waves. Waves find fine patterns; with none the layer is rectified, for broad ones.
 PACES = np.array([[0.1, 1e-4, 1e-6, 0.0], [0.1, 1e-3, 1e-5, 0.6]])
 UNITS = 48
 
@@ -136,7 +137,7 @@ def _power(vector: Floats) -> float:
 
 
 @compiled
-def _step(layers: Floats, squares: Floats, pace: Floats, row: int, size: float, vector: Floats, power: float) -> None:
+def _step(layers: Floats, squares: Floats, pace: Floats, row: int, size: Any, vector: Floats, power: float) -> None:
     """Move one row along `size * vector`, whose mean square is `size**2 * power`."""
     squares[row] = (1 - pace[1]) * squares[row] + size * size * power + 1e-12
     step, kept = np.float32(pace[0] * size / math.sqrt(squares[row] + 1e-3)), np.float32(1 - pace[2])

@@ -79,7 +79,9 @@ class Labels:
         target, findings = find_target(table, name, self.task or ("classification" if signs else None))
         if target.classes:
             guessed = not self.task and own.column.kind == "number"
-            return replace(own, task="classification", guessed=guessed).expecting(target.classes), findings
+            # Digits that the user gave as text stay text.
+            column = replace(own.column, kind="category") if isinstance(target.classes[0], str) else own.column
+            return Labels(column, "classification", guessed=guessed).expecting(target.classes), findings
         if len(values) < FEWEST_ROWS_PER_CLASS * MOST_WHOLE_NUMBER_CLASSES and values.dtype.is_integer():
             findings.append(self._guess(values[0], "a quantity", "classification"))
         return own.for_numbers(), findings

@@ -247,18 +247,19 @@ class OnlineLearner:
         if not self.rows and (len(table) or not labels.task):
             for wanted, role in ((name, "target column"), *((other, "column") for other in self.ignore)):
                 find_name(wanted, table.cells.columns, role)
-        if self._inputs.needs_formats(table, header) or (unsettled and table.origin.options != GUESS):
+        if self._inputs.needs_formats(table, header) or (not self.rows and table.origin.options != GUESS):
             table = type_afresh(table.cells, table.origin)
         elif unsettled and header.target is not None:
-            table = replace(
-                type_afresh(table.cells.get_column(header.target).to_frame(), table.origin), cells=table.cells
-            )
+            alone = replace(table.origin, options=GUESS)  # The options may name other columns.
+            table = replace(type_afresh(table.cells.get_column(header.target).to_frame(), alone), cells=table.cells)
         findings += [finding for finding in table.findings if finding.kind in _ABOUT_FORMATS]
         if header.target is None:
             truths = np.full(len(table), math.nan)
             findings += [Finding("no_labels", (name,), f"Rows without {name!r} taught nothing.")] * bool(len(table))
         else:
             labels, guesses = labels.settled_by_table(table, header.target) if unsettled else (labels, [])
+            if not self.rows and (found := table.columns.get(header.target)):
+                labels = replace(labels, column=replace(labels.column, missing=found.missing))
             labels, truths, misfits = labels.encode_all(table.cells.get_column(header.target).alias("cell"))
             findings += [*guesses, *misfits]
         self._check_ready(labels)

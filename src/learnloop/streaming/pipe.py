@@ -31,13 +31,16 @@ def read_stream(paths: Sequence[Path], options: ReadOptions) -> Iterator[Table]:
 
 def read_pipe(pipe: io.BufferedIOBase, options: ReadOptions) -> Iterator[Table]:
     """Yield whatever whole rows have come, if they are JSON Lines or lie under a header. Else read it whole."""
-    first = pipe.readline()
-    if _object(first) is not None:
-        header, held = b"", first
-    elif separator := _separator(first, options):
-        header, held, options = first, b"", replace(options, separator=separator, header=1)
+    held = b""
+    while b"\n" not in held and (arrived := pipe.read1(_MOST_BYTES)):  # More rows at first show their formats better.
+        held += arrived
+    header = held[: held.find(b"\n") + 1] or held
+    if _object(header) is not None:
+        header = b""
+    elif separator := _separator(header, options):
+        held, options = held[len(header) :], replace(options, separator=separator, header=1)
     else:
-        yield as_table(io.BytesIO(first + pipe.read()), (), options)
+        yield as_table(io.BytesIO(held + pipe.read()), (), options)
         return
     rows, ended = 0, False
     while True:

@@ -125,14 +125,14 @@ def joined(first: Rows, second: Rows) -> Rows:
     if not len(first.labels):
         return second
     second = second._replace(starts=second.starts[1:] + first.starts[-1])
-    return Rows(*(np.concatenate(pair) for pair in zip(first, second, strict=True)))
+    return Rows._make(np.concatenate(pair) for pair in zip(first, second, strict=True))
 
 
 def last_rows(rows: Rows, count: int) -> Rows:
     row = max(len(rows.labels) - count, 0)
     cell = rows.starts[row]
     parts = (rows.keys[cell:], rows.values[cell:], rows.labels[row:], rows.answers[row:], rows.marks[row:])
-    return Rows(rows.starts[row:] - cell, *(part.copy() for part in parts))
+    return Rows._make([rows.starts[row:] - cell, *(part.copy() for part in parts)])
 
 
 def widened(answers: Floats, width: int) -> Floats:
