@@ -28,10 +28,10 @@ def extremes(values: pl.Series) -> tuple[float, float]:
 
 def _some(values: pl.Series) -> Floats:
     """Return the known numbers, or evenly spaced ones if they are many."""
-    known = values.drop_nulls() if values.has_nulls() else values
-    if len(known) > _MOST_SUMMARISED:
-        known = known.gather(np.linspace(0, len(known) - 1, _MOST_SUMMARISED).astype(np.uint32))
-    return known.to_numpy().astype(np.float64)
+    if (known := values.count()) > _MOST_SUMMARISED:
+        rows = np.linspace(0, len(values) - 1, _MOST_SUMMARISED * len(values) // known)
+        values = values.gather(rows.astype(np.uint32))
+    return (values.drop_nulls() if values.has_nulls() else values).to_numpy().astype(np.float64)
 
 
 def _sizes(values: pl.Series) -> Floats:
