@@ -3,7 +3,8 @@
 python -m venv .stream-peers && .stream-peers/bin/pip install river vowpalwabbit
 python benchmarks/streaming.py [DATA_FOLDER] [--peers .stream-peers/bin/python]
 
-Every tool starts from rows in memory, as a frame or dicts, but VW from its own file, and is scored here from its probabilities.
+Rows start in memory, but VW reads its own format from a file and writes its predictions to another.
+Every tool is scored here, from its probabilities.
 """
 
 import argparse
