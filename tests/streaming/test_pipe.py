@@ -38,6 +38,9 @@ def test_other_formats_are_read_whole():
         assert table.cells.shape == TABLE.shape
 
 
-def test_a_bad_line_is_quoted():
-    with pytest.raises(ll.DataError, match=r"'\[1\]' is not a JSON object"):
-        list(read_pipe(Trickle(b'{"x": 1}\n[1]\n'), GUESS))
+@pytest.mark.parametrize(("header", "good", "bad"), [(b"", b'{"x": 1}\n', b"[1]\n"), (b"x,y\n", b"1,2\n", b"3,4,5\n")])
+def test_a_bad_row_is_placed_and_every_row_before_it_is_given(header, good, bad):
+    tables = []
+    with pytest.raises(ll.DataError, match="After row 37 of the pipe"):
+        tables.extend(read_pipe(io.BytesIO(header + good * 37 + bad + good * 20), GUESS))
+    assert sum(map(len, tables)) == 37

@@ -45,17 +45,32 @@ def read_pipe(pipe: io.BufferedIOBase, options: ReadOptions) -> Iterator[Table]:
     rows, ended = 0, False
     while True:
         end = len(held) if ended else _end_of_rows(held, quoted=bool(header))
-        if (block := held[:end]).strip():
-            try:
-                table = as_table(io.BytesIO(header + block) if header else _objects(block), (), options)
-            except DataError as error:
-                raise DataError(f"After row {rows:,} of the pipe: {error}") from error
-            rows += len(table)
-            yield table
+        try:
+            for table in _tables(header, held[:end], options):
+                rows += len(table)
+                yield table
+        except DataError as error:
+            raise DataError(f"After row {rows:,} of the pipe: {error}") from error
         if ended:
             return
         arrived = pipe.read1(_MOST_BYTES)
         held, ended = held[end:] + arrived, not arrived
+
+
+def _tables(header: bytes, block: bytes, options: ReadOptions) -> Iterator[Table]:
+    """Yield a block as a table. If a row is bad, halve the block until all the rows before it have been yielded."""
+    if not block.strip():
+        return
+    try:
+        table = as_table(io.BytesIO(header + block) if header else _objects(block), (), options)
+    except DataError:
+        ends = (_end_of_rows(block[:end], quoted=bool(header)) for end in (len(block) // 2, len(block) - 1))
+        if not (middle := next(filter(None, ends), 0)):
+            raise
+        yield from _tables(header, block[:middle], options)
+        yield from _tables(header, block[middle:], options)
+    else:
+        yield table
 
 
 def _objects(block: bytes) -> list[dict[str, object]]:
