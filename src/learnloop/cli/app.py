@@ -1,5 +1,7 @@
 """The `learnloop` command."""
 
+import atexit
+import gc
 import sys
 import warnings
 
@@ -32,6 +34,9 @@ app.add_typer(mail.app, name="mail")
 
 
 def main() -> None:
+    # The libraries' objects live as long as the command, and searching them for cycles costs 0.1 s.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("always", LearnloopWarning)
         warnings.showwarning = lambda message, *_, **__: note(str(message))

@@ -45,8 +45,6 @@ def predictions(
     from dataclasses import replace
 
     from learnloop.decisions.rule import decide_batches
-    from learnloop.evaluation.explain import explain
-    from learnloop.supervised.doubt import uncertainty_columns
     from learnloop.uncertainty.belief import belief_columns, beyond_evidence
     from learnloop.uncertainty.distribution import generator
 
@@ -57,12 +55,17 @@ def predictions(
     rule, told = goal.rule(model.target, model.held_out) if goal else None, set()
     for table, belief, decided in decide_batches(rule, batches, model.belief):
         ours = belief_columns(model, belief, wanted)
-        ours = ours.hstack(uncertainty_columns(model, table)) if uncertainty else ours
+        if uncertainty:
+            from learnloop.supervised.doubt import uncertainty_columns
+
+            ours = ours.hstack(uncertainty_columns(model, table))
         for remark in map(str, (*table.findings, *beyond_evidence(belief, wanted), *decided.notes)):
             if remark not in told:
                 told.add(remark)
                 note(remark)
         ours = ours.hstack(decided.columns.get_columns())
         if reasons is not None:
+            from learnloop.evaluation.explain import explain
+
             ours = ours.hstack(explain(model, model.summaries, table, reasons, model.evaluation.positive))
         yield table, ours
