@@ -11,6 +11,7 @@ import argparse
 import email
 import email.utils
 import gzip
+import os
 import re
 import statistics
 import subprocess
@@ -120,11 +121,12 @@ def seconds(command, runs, message=None):
 
 
 def speed(data, half):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     mail = corpus(data, half)
     with tempfile.TemporaryDirectory() as name:
         learn_both(mail[::2], folder := Path(name)).save(model := folder / "mail.model")
         print(f"mail filter, cold: {seconds([*LEARNLOOP, 'mail', 'filter', model], 5, mail['raw'][1]):.2f} s")
-        for copies, runs in ((1, 3), (4, 1)):
+        for copies, runs in ((1, 5), (5, 1)):
             box, count = write_box(folder / "all.mbox", pl.concat([mail] * copies)), copies * len(mail)
             ours = count / seconds([*LEARNLOOP, "predict", model, box], runs)
             theirs = count / seconds(["bogofilter", "-C", "-d", folder, "-M", "-TT", "-I", box], runs)

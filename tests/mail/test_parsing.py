@@ -96,3 +96,7 @@ def test_a_damaged_message_always_gives_valid_text():
 def test_breaking_the_rules_hides_nothing(rest):
     mail = parse(b"Subject: =?utf-8?q?Caf=C3=A9?= ouvert\n" + rest)
     assert (mail.subject, mail.body) == ("Café ouvert", "Cheap pills")
+
+
+def test_unseen_padding_does_not_use_up_what_is_read():
+    assert parse(letter("<html>" + "&zwnj;&nbsp;" * 5000 + "Cheap pills")).body == "Cheap pills"

@@ -90,8 +90,8 @@ def check(
         show_json(rows.to_dicts())
         return
     for row, body in zip(rows.iter_rows(named=True), table.values["body"], strict=True):
-        about = filter(None, [row.get("source") != "-" and row.get("source"), (row["subject"] or body)[:70]])
-        show("  ".join([f"{row['action']!s:<6}", f"{row['p_spam']:.4f}", *about]))
+        about = [str(row["source"])] if mail and "source" in row else []
+        show("  ".join([f"{row['action']!s:<6}", f"{row['p_spam']:.4f}", *about, (row["subject"] or body)[:70]]))
         for place in range(1, 1 + (reasons or 0)):
             if reason := row[f"reason_{place}"]:
                 show(f"  {signed(row[f'effect_{place}']):>12}  {reason}")
@@ -193,7 +193,7 @@ def predict(
     batches = partial(mail_batches, mail, model.names, reading)
     if goal:  # Limits go over the messages twice. A pipe cannot be read again, and a mailbox may have grown.
         batches = partial(iter, list(batches()))
-    predicted = deciding.predictions(model, batches, goal, wanted, False, reasons)
+    predicted = deciding.predictions(model, batches, goal, wanted, False, reasons)  # type: ignore[arg-type]
     write_batches(((shown(table), ours) for table, ours in predicted), output)
 
 

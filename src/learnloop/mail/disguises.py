@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_UNSEEN = re.compile("[\u00ad\u0300-\u036f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff]")
+UNSEEN = re.compile("[\u00ad\u0300-\u036f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff]")
 _FOREIGN, _LATIN = "аеорсухіјѕԁкмтнвпαεορτυχικνβηɡı", "aeopcyxijsdkmthbnaeoptuxikvbhgi"
 _LOOKALIKES = str.maketrans(_FOREIGN, _LATIN)
 _SIGNS = str.maketrans("013457@$!|", "oieastasil")
@@ -24,7 +24,7 @@ def undisguised(text: str) -> str:
         text = text.lower()
     else:
         # Whole words of Greek or Cyrillic change too, but always alike, so they are learned just as well.
-        bare = _UNSEEN.sub("", unicodedata.normalize("NFKD", text))
+        bare = UNSEEN.sub("", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare).casefold().translate(_LOOKALIKES)
     text = _SIGNS_IN_WORD.sub(lambda match: match[0].translate(_SIGNS), text)
     return _SPACED.sub(lambda match: match[0].replace(match[1], ""), text)

@@ -57,7 +57,8 @@ def split(stream: IO[bytes], name: str) -> Iterator[Source]:
     if not first.startswith(b"From "):
         yield name, first + stream.read()
         return
-    pieces, number = [], 1
+    pieces: list[bytes] = []
+    number = 1
     while block := stream.read(_BLOCK_BYTES):
         ending = [stream.readline(), stream.readline()]
         while ending[-1].startswith(b"From "):  # An envelope is known by the line after it.
@@ -80,8 +81,9 @@ def _unquoted(pieces: list[bytes]) -> bytes:
 
 
 def _file(path: Path) -> Iterator[Source]:
-    with path.open("rb", buffering=_SNIFFED_BYTES) as file:
-        stream = io.BufferedReader(io.BytesIO(unpack(file.read()))) if file.peek().startswith(_PACKED) else file
+    with io.BufferedReader(io.FileIO(path), _SNIFFED_BYTES) as file:
+        packed = file.peek().startswith(_PACKED)
+        stream = io.BufferedReader(io.BytesIO(unpack(file.read())), _SNIFFED_BYTES) if packed else file
         start = stream.peek().lstrip()
         if path.suffix.lower() == ".eml":  # One message, even if it quotes an envelope.
             yield str(path), stream.read()

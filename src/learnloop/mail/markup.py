@@ -43,7 +43,8 @@ def read_html(html: str) -> tuple[str, list[str]]:
     """
     first, *pieces = _TAG.split(html)
     shown, marks = [first], []
-    hiding, depth, hidden = "", 0, []
+    hidden: list[str] = []
+    hiding, depth = "", 0
     for closing, name, attributes, text in zip(*[iter(pieces)] * 4, strict=True):
         if name := (name or "").lower():
             if not closing:

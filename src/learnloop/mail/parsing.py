@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from email.errors import MessageError
 from typing import NamedTuple
 
+from learnloop.mail.disguises import UNSEEN
 from learnloop.mail.markup import read_html
 from learnloop.mail.mime import Part, decoded, header, read_parts
 
@@ -55,7 +56,9 @@ def parse(raw: bytes) -> Mail:
 
 
 def tidied(text: str, most: int = MOST_BODY_CHARACTERS) -> str:
-    """Return the start of a text, with single spaces, so that blank padding cannot push its words out of reach."""
+    """Return the start of a text, with single spaces, so that unseen padding cannot push its words out of reach."""
+    if not text.isascii():
+        text = UNSEEN.sub("", text)
     return " ".join(text.split(maxsplit=most // 2)[: most // 2])[:most]
 
 

@@ -26,7 +26,7 @@ class Aspect(NamedTuple):
 ASPECTS = (Aspect(19, False, 1.0), Aspect(17, False, 0.5), Aspect(17, False, 0.7), Aspect(16, True, 0.5))
 PLACES = sum(1 << aspect.bits for aspect in ASPECTS)
 
-_PIECE = 64  # Messages are long, and the arrays for this many stay in the cache.
+_PIECE = 32  # Messages are long, and the arrays for this many stay in the cache.
 _OPENING = 300
 _DIGITS = bytes.maketrans(string.digits.encode(), b"0" * 10)
 _KINDS = bytes.maketrans(
