@@ -116,7 +116,8 @@ def _missing_words(origin: Origin, given: dict[str, pl.Series]) -> dict[str, tup
 def _each(read: Callable[[Column], Typed], columns: Sequence[Column], rows: int) -> list[Typed]:
     if rows < _FEWEST_ROWS_FOR_THREADS:
         return [read(column) for column in columns]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    # A spare thread keeps the cores at work while another waits for the interpreter.
+    with ThreadPoolExecutor(pl.thread_pool_size() + 1) as pool:
         return list(pool.map(read, columns))
 
 
