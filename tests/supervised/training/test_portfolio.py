@@ -36,6 +36,16 @@ def test_minutes_buy_a_search_of_settings():
     assert len(long) > 5 * len(short)
 
 
+@pytest.mark.parametrize("shape", [*SHAPES.values(), Shape(15_000, 1, 0, 170, 1, False, False)])
+def test_a_search_does_not_starve_the_candidates_of_a_shorter_budget(shape):
+    def seconds_by_family(budget):
+        return {run.candidate.model.family: given for run, given in reversed(planned(shape, budget)[1])}
+
+    short, long = seconds_by_family(15), seconds_by_family(60)
+    main = max(short, key=short.get)
+    assert long[main] > 0.6 * short[main]
+
+
 def test_with_no_time_to_load_trees_the_other_families_run():
     assert {run.candidate.model.family for run, _ in planned(SHAPES["small"], 2, trees=False)[1]} == {
         "linear",

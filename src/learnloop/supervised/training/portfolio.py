@@ -53,16 +53,19 @@ def default_portfolio(
     nodes = _MOST_NODES * max(seconds / 30, 1) ** 0.5 / (1 if training.refit else training.folds)
     planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts, nodes, trees)
     per_fold = max(seconds, 1e-3) * cores() / (training.folds + 1.5 * training.refit)
+    patient = seconds >= _SEARCH_SECONDS
     if shape.rows < SMALL_ROWS:
         entries = list(planner.for_few_rows())
         entries += [Entry(partial(_again, finished, index), _LEFTOVER) for index in range(len(entries))]
     else:
-        entries = planner.for_many_rows(per_fold, patient=seconds >= _SEARCH_SECONDS)
-    if seconds >= _SEARCH_SECONDS:
+        entries = planner.for_many_rows(per_fold / (1 + patient), patient=patient)
+    if patient:
         rng = np.random.default_rng(training.seed)
         affordable = per_fold / (3 * shape.setup_seconds(planner.rows) + 800 * shape.round_seconds(planner.rows) + 0.1)
-        for _ in range(min(int(affordable) - 4, _MOST_DRAWS)):
-            entries.append(Entry(partial(_while_improving, planner.drawn(rng), finished), 2))
+        draws = min(int(0.7 * affordable) - 2, _MOST_DRAWS)
+        # However many draws there are, the fixed candidates have first call on half of the time.
+        share = min(2, sum(entry.share for entry in entries) / max(draws, 1))
+        entries += [Entry(partial(_while_improving, planner.drawn(rng), finished), share) for _ in range(draws)]
     return entries
 
 
