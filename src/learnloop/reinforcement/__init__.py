@@ -1,0 +1,1 @@
+"""Acting for reward: policies from logs, bandits, planning, agents and games."""
