@@ -4,14 +4,14 @@ Nothing here knows about tables or losses. Parameters are views into one flat ve
 few array operations whatever the depth.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from learnloop.models.lowering import Tensor
@@ -48,6 +48,12 @@ def initialise(layers: Sequence[Layer], rng: np.random.Generator) -> None:
     for weights, bias in layers[:-1]:
         weights[:] = rng.standard_normal(weights.shape) / np.sqrt(max(len(weights), 1))
         bias[:] = 0.3 * rng.standard_normal(bias.shape)
+
+
+def batches(rows: int, size: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Yield the rows of one batch after another, shuffled afresh for each pass."""
+    while True:
+        yield from rng.permutation(rows)[: rows - rows % size].reshape(-1, size)
 
 
 class Dropout:

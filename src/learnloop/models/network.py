@@ -1,6 +1,5 @@
 """A neural network for tables, after Holzmüller et al. (2024), Better by Default."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
@@ -44,7 +43,7 @@ class Network:
         gradient = replace(network, parameters=np.zeros_like(network.parameters))
         optimiser = mlp.AdamW(network.parameters, self.decay)
         size = min(self.batch, max(16, len(dense) // 8), len(dense))
-        batches, weights = _batches(len(dense), size, rng), (examples.weights / size).astype(np.float32)[:, None]
+        batches, weights = mlp.batches(len(dense), size, rng), (examples.weights / size).astype(np.float32)[:, None]
         dropout = mlp.Dropout(self.dropout, size * max(self.layers, default=0), rng) if self.dropout else None
 
         # A running mean of the weights is nearly as good as a lowered rate, so any stage is a fair place to stop.
@@ -65,11 +64,6 @@ class Network:
             path.append(replace(network, parameters=mean.copy()))
             watch.record(path[-1].scores(held_out.dense))
         return path
-
-
-def _batches(rows: int, size: int, rng: np.random.Generator) -> Iterator[Ints]:
-    while True:
-        yield from rng.permutation(rows)[: rows - rows % size].reshape(-1, size)
 
 
 @dataclass
