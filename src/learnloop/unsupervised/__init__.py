@@ -1,0 +1,1 @@
+"""Learning without labels: groups, components, densities, outliers and rules."""
