@@ -1,0 +1,40 @@
+"""The checks that every job makes of its columns and its seed."""
+
+import numbers
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from learnloop.data.splits import dense_ranks
+from learnloop.data.table import Table
+from learnloop.errors import LearnloopError, listing
+from learnloop.findings import Finding
+
+
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**32:
+        raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 to {2**32 - 1}.")
+    return int(seed)
+
+
+def named_columns(table: Table, names: Iterable[str] | None, option: str) -> set[str]:
+    listed = () if names is None else names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return {table.find(name, f"column to {option}") for name in listed}
+
+
+def usable(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Finding]]:
+    """Return the columns that tell any two rows apart, and findings for the rest."""
+    findings = []
+    if nested := [name for name in offered if table.columns[name].kind == "other"]:
+        message = f"Left out {listing(nested)}: cells that hold lists or objects are not used. Give each part a column."
+        findings.append(Finding("unusable", tuple(nested), message))
+    if constant := [name for name in offered if name not in nested and _is_constant(table.values[name])]:
+        message = f"Left out {listing(constant)}: blank, or the same, in all {len(table):,} rows."
+        findings.append(Finding("constant", tuple(constant), message))
+    unusable = {*nested, *constant}
+    return [name for name in offered if name not in unusable], findings
+
+
+def _is_constant(cells: pl.Series) -> bool:
+    return cells[:50].n_unique() <= 2 and not np.ptp(dense_ranks(cells.unique()))
