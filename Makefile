@@ -7,10 +7,10 @@ demo: .venv/.core
 	$(BIN)/learnloop demo
 
 test: check
-	$(BIN)/pytest -q -m "not browser"
+	$(BIN)/pytest -q -n auto --dist loadfile -m "not browser"
 
 test-all: check .venv/.browser
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --dist loadfile
 
 check: .venv/.dev
 	$(BIN)/ruff check .

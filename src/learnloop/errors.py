@@ -1,6 +1,7 @@
 """What learnloop raises. Every message names the cause and the cure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,6 +19,18 @@ class ModelFileError(LearnloopError):
 
 class LearnloopWarning(UserWarning):
     """A finding from a call whose result has no place to carry it."""
+
+
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Import an optional dependency in this block. If it is absent, the error gives the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise LearnloopError(
+            f"This needs {error.name}, which comes with learnloop's {name!r} extra. "
+            f'In your clone of learnloop, run: pip install ".[{name}]"'
+        ) from error
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from learnloop.cli import deciding, mail
-from learnloop.cli.inspect import ReportFile
+from learnloop.cli.finishing import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.cli.several import OneTarget, narrowed

@@ -1,13 +1,11 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from learnloop.cli.finishing import Ignore, Keep, ReportFile, Seed
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-
-ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report: one page, with charts.")]
 
 
 @with_read_options
@@ -16,10 +14,10 @@ def inspect(
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict. Checks for leaks.")] = None,
     report: ReportFile = None,
     task: Annotated[str | None, Option(help="classification or regression. [default: by the target's values]")] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
-    keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
     split: Annotated[str, Option(help="How to choose the training rows, as for `learn`.")] = "auto",
-    seed: Annotated[int, Option(help="Seeds the choice of training rows.")] = 0,
+    seed: Seed = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:

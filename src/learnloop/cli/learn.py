@@ -1,12 +1,11 @@
 import time
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from learnloop.cli.inspect import ReportFile
+from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
 from learnloop.cli.prepare import Steps
-from learnloop.cli.printing import AsJson, command_line, note, show, show_json
+from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 
@@ -20,7 +19,7 @@ def learn(
     data: DataFiles,
     target: Annotated[list[str], Option(metavar="COL", help="The column to predict. Repeat it for several.")],
     seconds: Annotated[float, Option(help="The most time to spend, from start to saved model.")] = 30,
-    output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.model]")] = None,
+    output: ModelFile = None,
     report: ReportFile = None,
     task: Annotated[
         str | None,
@@ -28,8 +27,8 @@ def learn(
             help="classification, regression, or multilabel for cells such as a|b. [default: by the target's values]"
         ),
     ] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
-    keep: Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")] = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
     split: Annotated[
         str, Option(help="auto, random, group:COL, time:COL, stratified:COL, or time for the order of the rows.")
     ] = "auto",
@@ -47,7 +46,7 @@ def learn(
         ),
     ] = None,
     steps: Steps = None,
-    seed: Annotated[int, Option(help="Seeds every random choice.")] = 0,
+    seed: Seed = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
@@ -55,13 +54,10 @@ def learn(
     # Starting Python and the command line keeps the processor busy, so its time so far says how long that took.
     started = time.monotonic() - min(time.process_time(), _LONGEST_START)
     from learnloop.data.reading import read_table
-    from learnloop.data.writing import check_output
     from learnloop.supervised.learn import learn
-    from learnloop.supervised.model import Model
 
-    output = output or Path(f"{data[0].name.split('.')[0].strip('-') or 'data'}.model")
-    check_output(output, data)
-    check_output(report, [*data, output])
+    output = output or model_path(data)
+    check_outputs(data, output, report)
     table = read_table(data, reading)
     left = max(seconds * (1 - _SAVING_SHARE) - _EXIT_SECONDS - (time.monotonic() - started), min(seconds, 0.01))
     model = learn(
@@ -79,21 +75,4 @@ def learn(
         steps=steps or (),
         seed=seed,
     )
-    model.save(output)
-    if as_json:
-        show_json(
-            {
-                "model": output,
-                "target": model.target.name if isinstance(model, Model) else model.targets,
-                "task": model.target.task if isinstance(model, Model) else [each.target.task for each in model.models],
-                "evaluation": model.evaluation,
-                "findings": model.findings,
-            }
-        )
-    else:
-        show(
-            f"{model}\n\nSaved {output}. Next:\n  {command_line('predict', output, 'NEW.csv', '-o', 'predictions.csv')}"
-        )
-    if report:
-        model.report(report)
-        note(f"Wrote {report}.")
+    finish(model, output, report, as_json)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from learnloop.cli import deciding
-from learnloop.cli.inspect import ReportFile
+from learnloop.cli.finishing import ReportFile
 from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions

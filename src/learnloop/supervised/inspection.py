@@ -1,9 +1,7 @@
 """What `inspect` returns."""
 
-import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from learnloop.archive.file import write_archive
 from learnloop.arrays import Floats
 from learnloop.data.plain import brief
 from learnloop.data.splits import Split, describe_split
@@ -13,6 +11,7 @@ from learnloop.errors import listing
 from learnloop.evaluation.views import Crossing, Gap, Histogram, Outcome, Scatter
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.result import Result
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report
@@ -30,8 +29,11 @@ class Components:
 
 
 @frozen
-class Inspection:
-    """With a target, its own summary and all views of two or more columns are of the `training_rows` alone."""
+class Inspection(Result):
+    """With a target, its own summary and all views of two or more columns are of the `training_rows` alone.
+
+    A saved one holds the few hundred points of each scatter plot.
+    """
 
     rows: int
     repeated_rows: int
@@ -47,25 +49,13 @@ class Inspection:
     pairs: tuple[Scatter | Crossing, ...]
     components: Components | None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file that `learnloop.load` opens. It holds the few hundred points of each scatter plot."""
-        write_archive(self, path)
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML page that needs no network."""
-        from learnloop.report.page import write_page
-
-        write_page(self._report(), path)
-
-    def _repr_html_(self) -> str:
-        from learnloop.report.page import notebook_view
-
-        return notebook_view(self._report())
-
-    def _report(self) -> "Report":
+    def page(self) -> "Report":
         from learnloop.supervised.reports.inspection import inspection_report
 
         return inspection_report(self)
+
+    def summary(self) -> dict[str, Any]:
+        return dict(vars(self))
 
     def headline(self) -> str:
         count = len(self.summaries)

@@ -5,6 +5,7 @@ import numbers
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
@@ -18,7 +19,7 @@ from learnloop.steps.parsing import steps_of
 from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.preparation import Prepared, Request, checked_seed, prepare
+from learnloop.supervised.preparation import Prepared, Request, checked_seed, named_columns, prepare
 from learnloop.supervised.progress import progress
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.several import is_several, learn_several
@@ -105,12 +106,15 @@ def learn(
     recorded = list(models.values()) if isinstance(models, Mapping) else [models]
     if recorded and all(isinstance(each, Training) for each in recorded):
         seconds, seed = math.inf, recorded[0].seed
-    fit = partial(_fit, steps=steps_of(steps), seed=seed, executor=executor)
 
     with progress(seconds) as say:
         say("Reading and checking the data")
-        request = Request(target, task, split, ignore, keep, weights, baseline, metric)
         table = as_table(data)
+        keep = tuple(sorted(named_columns(table, keep, "keep")))
+        request = Request(target, task, split, ignore, keep, weights, baseline, metric)
+        # The split, task, metric and the like can be read off the model, and these cannot.
+        asked = {"seconds": float(seconds), "keep": keep}
+        fit = partial(_fit, asked=asked, steps=steps_of(steps), seed=seed, executor=executor)
         if is_several(table, request):
             return learn_several(table, request, models, started + seconds, partial(fit, curve=False), say)
         if isinstance(models, Mapping):
@@ -118,10 +122,15 @@ def learn(
         return fit(prepare(table, request), models, started + seconds, say)
 
 
-def _fit(prepared: Prepared, models: Any, deadline: float, say: Callable[[str], None], **settings: Any) -> Model:
+def _fit(
+    prepared: Prepared, models: Any, deadline: float, say: Callable[[str], None], asked: dict[str, Any], **settings: Any
+) -> Model:
     # Imported here, so that the time to load it counts against the budget, and mistakes are reported sooner.
     from learnloop.supervised.training.fitting import fit_model
+    from learnloop.supervised.training.named import recipes_of
 
     # Fits run side by side, and the matrices elsewhere are so small that more threads would only spin.
     with threadpool_limits(1, "blas"):
-        return fit_model(prepared, models, deadline, say, **settings)
+        model = fit_model(prepared, models, deadline, say, **settings)
+    named = () if models is None or isinstance(models, Training) else tuple(recipes_of(models))
+    return replace(model, settings=asked | {"models": named})

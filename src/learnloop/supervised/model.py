@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from dataclasses import field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from learnloop.archive.file import write_archive
 from learnloop.arrays import Floats, Ints
 from learnloop.cores import cores
 from learnloop.data.columns import Column
@@ -31,6 +31,7 @@ from learnloop.features.featurizer import Featurizer
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
+from learnloop.result import Result
 from learnloop.steps.step import Step
 from learnloop.supervised.doubt import Doubt, uncertainty_columns
 from learnloop.supervised.outputs import ClassOutput, NumberOutput
@@ -39,6 +40,9 @@ from learnloop.supervised.readable.views import View
 from learnloop.supervised.recipe import Candidate, Training
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns, beyond_evidence
 from learnloop.uncertainty.distribution import Distribution
+
+if TYPE_CHECKING:
+    from learnloop.report.sections import Report
 
 BATCH_ROWS = 1024
 
@@ -55,7 +59,7 @@ class Member:
 
 
 @frozen
-class Model:
+class Model(Result):
     target: Target
     rows: int
     split: Split
@@ -74,6 +78,7 @@ class Model:
     learning_curve: LearningCurve | None
     views: tuple[View, ...] = ()  # What a named family shows of itself.
     steps: tuple[Step, ...] = ()  # The user's preparation steps. What they learned is in the graph.
+    settings: dict[str, Any] = field(default_factory=dict)  # Keywords of `learn` that `update` must repeat.
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -228,15 +233,14 @@ class Model:
 
         write_page(model_report(self, data, [decisions_section(worth)] if worth else []), path)
 
-    def _repr_html_(self) -> str:
-        from learnloop.report.page import notebook_view
+    def page(self) -> "Report":
         from learnloop.supervised.reports.model import model_report
 
-        return notebook_view(model_report(self))
+        return model_report(self)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file that `learnloop.load` opens. If saving fails, any earlier file is left whole."""
-        write_archive(self, path)
+    def summary(self) -> dict[str, Any]:
+        about = {"target": self.target.name, "task": self.target.task}
+        return about | {"evaluation": self.evaluation, "findings": self.findings}
 
     def __repr__(self) -> str:
         metric = self.evaluation.metric

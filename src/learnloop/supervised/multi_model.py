@@ -1,14 +1,13 @@
 """What `learn` returns for several targets."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from learnloop.archive.file import write_archive
 from learnloop.data.columns import Column
 from learnloop.data.label_lists import LabelList
 from learnloop.data.reading import Data, as_table
@@ -16,14 +15,18 @@ from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing, suggestion
 from learnloop.evaluation.evaluate import judge, predict_labelled
 from learnloop.evaluation.joint import JointEvaluation, judge_together
-from learnloop.findings import Finding, warn
+from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.result import RowResult
 from learnloop.supervised.model import Model
 from learnloop.supervised.recipe import Training
 
+if TYPE_CHECKING:
+    from learnloop.report.sections import Report
+
 
 @frozen
-class MultiModel:
+class MultiModel(RowResult):
     """A model for each target. `model[name]` is that target's own, to explain, decide with or save apart."""
 
     models: tuple[Model, ...]
@@ -58,17 +61,11 @@ class MultiModel:
             raise LearnloopError(f"The model has no target {target!r}. {suggestion(str(target), names)}")
         return self.models[names.index(str(target))]
 
-    def predict(self, data: Data) -> pl.DataFrame:
+    def predictions(self, table: Table) -> pl.DataFrame:
         """Return each target's own columns under its name, such as `price_prediction` and `price_lower`.
 
         For a column of lists, return `prediction`, which is a list of labels, and `p_<label>`s.
         """
-        table = as_table(data, like=self.columns)
-        warn(table.findings)
-        return self.predictions(table)
-
-    def predictions(self, table: Table) -> pl.DataFrame:
-        """Do `predict`'s work on a table that was read like `columns`."""
         each = dict(zip(self.targets, (model.tabulate(model.belief(table)) for model in self.models), strict=True))
         if not self.lists:
             return pl.DataFrame([own.alias(f"{name}_{own.name}") for name, frame in each.items() for own in frame])
@@ -77,12 +74,6 @@ class MultiModel:
         chosen = [[label for label, yes in zip(self.targets, row, strict=True) if yes] for row in answers]
         chances = [frame["p_True"].alias(f"p_{label}") for label, frame in each.items()]
         return pl.DataFrame([pl.Series("prediction", chosen, pl.List(labels.dtype), strict=False), *chances])
-
-    def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        """Return `predict`'s columns for one row, as a dict."""
-        table = as_table([row], like=self.columns)
-        warn(table.findings)
-        return self.predictions(table).row(0, named=True)
 
     def evaluate(self, data: Data) -> JointEvaluation:
         """Judge the model on labelled rows that it has not learned from."""
@@ -123,15 +114,14 @@ class MultiModel:
 
         write_page(several_report(self, data), path)
 
-    def _repr_html_(self) -> str:
-        from learnloop.report.page import notebook_view
+    def page(self) -> "Report":
         from learnloop.supervised.reports.several import several_report
 
-        return notebook_view(several_report(self))
+        return several_report(self)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file that `learnloop.load` opens. If saving fails, any earlier file is left whole."""
-        write_archive(self, path)
+    def summary(self) -> dict[str, Any]:
+        about = {"target": self.targets, "task": [model.target.task for model in self.models]}
+        return about | {"evaluation": self.evaluation, "findings": self.findings}
 
     @property
     def purpose(self) -> str:

@@ -1,0 +1,51 @@
+"""The options that every job's command takes, and what it does with its result."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from learnloop.cli.printing import command_line, note, show, show_json
+
+if TYPE_CHECKING:
+    from learnloop.result import Result
+
+ModelFile = Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="[default: named after DATA]")]
+ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report: one page, with charts.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")]
+Keep = Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")]
+Seed = Annotated[int, Option(help="Seeds every random choice.")]
+
+PREDICT = ("predict", "{model}", "NEW.csv", "-o", "predictions.csv")
+
+
+def model_path(data: Sequence[Path], job: str = "") -> Path:
+    """Return where a result is saved by default. The job's name keeps it from replacing another job's.
+
+    >>> model_path([Path("sales/shops.csv.gz")], "cluster").name
+    'shops-cluster.model'
+    """
+    return Path("-".join(filter(None, [data[0].name.split(".")[0].strip("-") or "data", job])) + ".model")
+
+
+def check_outputs(inputs: Iterable[Path | None], output: Path, report: Path | None) -> None:
+    """Refuse, before the work starts, files that could not be written or that would replace an input."""
+    from learnloop.data.writing import check_output
+
+    inputs = list(inputs)
+    check_output(output, inputs)
+    check_output(report, [*inputs, output])
+
+
+def finish(result: "Result", output: Path, report: Path | None, as_json: bool, then: Sequence[str] = PREDICT) -> None:
+    """Save a result, print it and write its report. `then` is the command to suggest, with "{model}" for the file."""
+    result.save(output)
+    if as_json:
+        show_json({"model": output} | result.summary())
+    else:
+        words = [output if word == "{model}" else word for word in then]
+        show(f"{result}\n\nSaved {output}." + (f" Next:\n  {command_line(*words)}" if then else ""))
+    if report:
+        result.report(report)
+        note(f"Wrote {report}.")
