@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from learnloop.cli import demo, evaluate, inspect, learn, mail, predict, prepare, show, stream
+from learnloop.cli import demo, drift, evaluate, inspect, learn, mail, predict, prepare, show, stream
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, LearnloopWarning
 
@@ -23,6 +23,7 @@ for command in (
     learn.learn,
     predict.predict,
     evaluate.evaluate,
+    drift.drift,
     show.show,
     stream.stream,
     prepare.prepare,

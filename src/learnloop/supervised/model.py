@@ -12,6 +12,7 @@ import polars as pl
 from learnloop.arrays import Floats, Ints
 from learnloop.cores import cores
 from learnloop.data.columns import Column
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
 from learnloop.data.summaries import ColumnSummary
@@ -42,6 +43,7 @@ from learnloop.uncertainty.belief import Belief, Wanted, belief_columns, beyond_
 from learnloop.uncertainty.distribution import Distribution
 
 if TYPE_CHECKING:
+    from learnloop.evaluation.drift import Drift
     from learnloop.report.sections import Report
 
 BATCH_ROWS = 1024
@@ -196,6 +198,12 @@ class Model(Result):
     def evaluate(self, data: Data) -> Evaluation:
         """Judge the model on labelled rows that it has not learned from."""
         return evaluate(self, data, self.evaluation.metric, self.evaluation.terms)
+
+    def drift(self, data: Data, *, reading: ReadOptions = GUESS) -> "Drift":
+        """Say which columns have moved since learning, how far, and whether it matters. No labels are needed."""
+        from learnloop.evaluation.drift import drift
+
+        return drift(self, self.summaries, data, reading)
 
     def neighbours(self, data: Data) -> pl.DataFrame:
         """Return each row's nearest training rows, for a model of the `neighbours` family."""

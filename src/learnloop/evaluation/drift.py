@@ -1,0 +1,190 @@
+"""Which inputs have moved since learning, how far, and whether the predictions feel it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Protocol
+
+import numpy as np
+
+from learnloop.arrays import Floats
+from learnloop.data.batches import read_batches
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.plain import brief
+from learnloop.data.reading import Data
+from learnloop.data.splits import ByTime
+from learnloop.data.stacking import sampled
+from learnloop.data.summaries import ColumnSummary, affordable_rows, replaced, spread_rows
+from learnloop.data.table import Table
+from learnloop.errors import DataError, listing
+from learnloop.evaluation.evaluate import Evaluation
+from learnloop.evaluation.held_out import HeldOut
+from learnloop.evaluation.shifts import Shares, describe, moved_back, shares
+from learnloop.findings import Finding
+from learnloop.predictor import Predictor
+
+# The least effects that count. A normal column whose mean moves by a quarter of its deviation is at this distance.
+LEAST_DISTANCE, LEAST_EFFECT, LEAST_PREDICTION_SHIFT = 0.1, 0.05, 0.25
+FEWEST_ROWS, MOST_ROWS = 30, 20_000
+
+_FALSE_ALARMS = 0.005  # For all columns together, and again for the predictions.
+_EFFECT_ROWS, _MOST_EFFECTS = 400, 30
+
+
+class Monitored(Predictor, Protocol):
+    @property
+    def held_out(self) -> HeldOut: ...
+
+    @property
+    def evaluation(self) -> Evaluation: ...
+
+
+@dataclass(frozen=True)
+class ColumnShift:
+    """`distance` is the share of rows that would have to change for the column to look as it did in learning.
+
+    It has `moved` if that is at least 0.1 more than a sample of this size shows by chance. Then `effect` is how much
+    the predictions change when it is moved back, as a share of their usual spread, and from 0.05 it `matters`.
+    """
+
+    column: str
+    distance: float
+    moved: bool
+    shares: Shares
+    change: str = ""
+    effect: float | None = None
+    matters: bool = False
+
+
+@dataclass(frozen=True)
+class PredictionShift:
+    """The mean prediction, or each class's mean probability. `size` is its change in standard deviations."""
+
+    before: tuple[float, ...]
+    now: tuple[float, ...]
+    size: float
+    moved: bool
+    change: str
+
+
+@dataclass(frozen=True)
+class Drift:
+    """`alarm` says that the predictions have moved, or a column that matters to them. `columns` has the worst first."""
+
+    alarm: bool
+    rows: int
+    predictions: PredictionShift
+    columns: tuple[ColumnShift, ...]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def moved(self) -> tuple[ColumnShift, ...]:
+        return tuple(shift for shift in self.columns if shift.moved)
+
+    def verdict(self) -> str:
+        names = [shift.column for shift in self.columns if shift.matters]
+        if names:
+            return f"Drift in {self.rows:,} rows: the predictions feel a change in {listing(names)}."
+        if self.alarm:
+            return f"Drift in {self.rows:,} rows: the predictions have moved, though no one column accounts for it."
+        if self.moved:
+            return f"No drift that matters in {self.rows:,} rows, though {listing(s.column for s in self.moved)} moved."
+        return f"No drift in {self.rows:,} rows."
+
+    def __repr__(self) -> str:
+        return f"<Drift: {self.verdict()}>"
+
+    def __str__(self) -> str:
+        lines = [self.verdict(), self.predictions.change]
+        if shown := self.moved[:_MOST_EFFECTS]:
+            width = max(6, *(len(shift.column) for shift in shown))
+            lines += ["", f"  {'column':<{width}}  distance  effect"]
+            lines += [
+                f"  {shift.column:<{width}}  {shift.distance:8.2f}  {shift.effect:6.2f}  {shift.change}"
+                for shift in shown
+            ]
+            lines += [f"  and {len(self.moved) - len(shown):,} more"] * (len(self.moved) > len(shown))
+            lines += [
+                "",
+                "Distance is the share of rows that changed. Effect is on the predictions, as a share of their spread.",
+            ]
+        if self.alarm:
+            lines.append("Only labels can tell whether the score has fallen. With some, run `evaluate` or `update`.")
+        return "\n".join([*lines, *(f"- {finding}" for finding in self.findings)])
+
+
+def drift(predictor: Monitored, summaries: Sequence[ColumnSummary], data: Data, options: ReadOptions = GUESS) -> Drift:
+    """Compare rows with those that the predictor learned from, which `summaries` describes. No label is needed."""
+    table, rows = sampled(read_batches(data, predictor.columns, options), predictor.columns, MOST_ROWS)
+    if not rows:
+        raise DataError("The data has no rows. Give the rows that the model has been predicting lately.")
+    findings, expected = list(table.findings), predictor.expected(table)
+    if rows < FEWEST_ROWS:
+        message = f"With only {rows} rows, drift cannot be told from chance. Give at least {FEWEST_ROWS}."
+        findings.append(Finding("few_rows", (), message))
+    learned_rows = len(affordable_rows(len(predictor.held_out.labels), len(summaries)))
+    # Both samples vary, so their difference varies as one sample of this size does.
+    effective = max(round(1 / (1 / len(table) + 1 / learned_rows)), 1)
+    enough = rows >= FEWEST_ROWS
+    # The distance has a longer upper tail than the normal, which the tenth allows for.
+    deviations = 1.1 * NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(len(summaries), 1))
+    shifts = {}
+    for summary in summaries:
+        found = shares(summary, values := table.values[summary.column.name], learned_rows)
+        shift = ColumnShift(summary.column.name, found.distance, False, found)
+        if enough and found.distance >= LEAST_DISTANCE:
+            usual, spread = found.chance(effective)
+            if found.distance - usual >= max(LEAST_DISTANCE, deviations * spread):
+                shift = replace(shift, moved=True, change=describe(summary, values, found))
+        shifts[summary.column.name] = shift
+    shifts |= _with_effects(predictor, summaries, table, expected, shifts)
+    predictions = _prediction_shift(predictor, expected, enough)
+    columns = sorted(shifts.values(), key=lambda s: (not s.moved, not s.matters, -(s.effect or 0), -s.distance))
+    alarm = predictions.moved or any(shift.matters for shift in columns)
+    return Drift(alarm, rows, predictions, tuple(columns), tuple(findings))
+
+
+def _with_effects(
+    predictor: Monitored,
+    summaries: Sequence[ColumnSummary],
+    table: Table,
+    expected: Floats,
+    shifts: dict[str, ColumnShift],
+) -> dict[str, ColumnShift]:
+    moved = [summary for summary in summaries if shifts[summary.column.name].moved]
+    if not moved:
+        return {}
+    rows = spread_rows(len(table), _EFFECT_ROWS if len(moved) <= _MOST_EFFECTS else _EFFECT_ROWS // 4)
+    table, expected, rng = table.take(rows), expected[rows], np.random.default_rng(0)
+    split = predictor.evaluation.terms.split
+    clock = split.column if isinstance(split, ByTime) else None  # Time always moves on, so that is no news.
+    found = {}
+    for summary in moved:
+        name = summary.column.name
+        back = predictor.expected(replaced(table, summary.column, moved_back(summary, table.values[name], rng)))
+        effect = float(np.abs(back - expected).mean(axis=0).sum() / _spread(predictor).sum())
+        found[name] = replace(shifts[name], effect=effect, matters=effect >= LEAST_EFFECT and name != clock)
+    return found
+
+
+def _spread(predictor: Monitored) -> Floats:
+    """The predictions' standard deviation. A model that hardly varies is measured by a tenth of the labels' instead."""
+    held_out, prior = predictor.held_out, predictor.prior
+    labels = np.sqrt(prior * (1 - prior)) if predictor.target.classes else held_out.labels.std()
+    return np.maximum(held_out.expected.std(axis=0), np.maximum(labels / 10, 1e-12))
+
+
+def _prediction_shift(predictor: Monitored, expected: Floats, enough: bool) -> PredictionShift:
+    usual, spread = predictor.held_out.expected, _spread(predictor)
+    before, now = usual.mean(axis=0), expected.mean(axis=0)
+    size = float(np.abs(now - before).sum() / spread.sum())
+    chance = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2) * np.sqrt(1 / len(expected) + 1 / len(usual))
+    if classes := predictor.target.classes:
+        positive = predictor.evaluation.terms.positive
+        most = int(np.abs(now - before).argmax()) if positive is None else positive
+        change = f"The mean probability of {classes[most]!r} was {before[most]:.3f} and is {now[most]:.3f}."
+    else:
+        number = replace(predictor.target.column, kind="number")
+        change = f"The mean prediction was {brief(before[0], number)} and is {brief(now[0], number)}."
+    moved = enough and bool(size >= max(LEAST_PREDICTION_SHIFT, chance))
+    return PredictionShift(tuple(before.tolist()), tuple(now.tolist()), size, moved, change)
