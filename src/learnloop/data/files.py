@@ -26,6 +26,7 @@ from learnloop.data.records import is_json, read_json
 from learnloop.data.table import Origin
 from learnloop.data.unpacking import unpack
 from learnloop.errors import DataError, listing, suggestion
+from learnloop.findings import Finding
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 
@@ -62,6 +63,27 @@ def from_files(files: Sequence[File], options: ReadOptions, expected: Collection
         )
         origin = replace(origin, findings=findings)
     return cells, replace(origin, paths=paths)
+
+
+def text_of_file(file: File, encoding: str | None = None) -> tuple[str, list[Finding]]:
+    """Return a file of running text, in any encoding and perhaps compressed, with no byte order mark."""
+    try:
+        with ExitStack() as opened:
+            content = unpack(_content(file, opened))[:]
+        if encoding:
+            content = to_utf8(content, encoding, "strict")
+        elif re.match(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15", content):
+            raise DataError("It is not plain text, whatever its name. Save its text as a .txt file.")
+        start = 0
+        if encoding or not is_wide(content):
+            try:
+                return content.decode().removeprefix("\ufeff"), []
+            except UnicodeDecodeError as error:
+                start = error.start
+        text, encoding, findings = guess_text(content, start)
+    except DataError as error:
+        raise DataError(f"Cannot read {_title(file)}. {error}") from error.__cause__
+    return decode(text, encoding).removeprefix("\ufeff"), findings
 
 
 def _title(file: File) -> str:
