@@ -41,7 +41,7 @@ def find_entity(sample: Sample, candidates: Iterable[str], inputs: Sequence[str]
     for feature in (sample.features[name] for name in candidates):
         if _has_small_groups(feature) and len((pairs := _pairs(feature))[0]) >= 15:
             outcomes = _shared_outcome(sample, feature, pairs)
-            if _named_as_entity(feature.name) or outcomes > max(0.1, 4 / math.sqrt(len(pairs[0]))):
+            if named_as_entity(feature.name) or outcomes > max(0.1, 4 / math.sqrt(len(pairs[0]))):
                 shortlist.append((_looks_like_id(feature), outcomes, feature, pairs))
     shortlist.sort(key=lambda entry: entry[:2], reverse=True)
     judged = [_judge(sample, *entry[1:], inputs) for entry in shortlist[:_MOST_CANDIDATES]]
@@ -66,7 +66,7 @@ def _pairs(feature: Feature, *, same: bool = True) -> tuple[Ints, Ints]:
 
 def _shared_outcome(sample: Sample, feature: Feature, pairs: tuple[Ints, Ints]) -> float:
     expected = 1.0
-    if feature.numbers is not None and not (named_as_id(feature.name) or _named_as_entity(feature.name)):
+    if feature.numbers is not None and not (named_as_id(feature.name) or named_as_entity(feature.name)):
         # Equal amounts have like outcomes because near ones do. Only what equality adds to that counts.
         expected = min(float(unlikeness(sample.target, *_pairs(feature, same=False)).mean()), 1)
     return 1 - float(unlikeness(sample.target, *pairs).mean()) / expected if expected > 0.3 else 0.0
@@ -84,7 +84,7 @@ def _judge(
     recalled = 1 - float(np.mean((residuals[pairs[0]] - residuals[pairs[1]]) ** 2) / (2 * np.mean(residuals**2)))
     clear = recalled > 3 / math.sqrt(len(pairs[0]))
 
-    named, is_id = _named_as_entity(feature.name), _looks_like_id(feature)
+    named, is_id = named_as_entity(feature.name), _looks_like_id(feature)
     many = feature.levels >= max(30, 3 * sample.classes)
     copied = len(agreements) >= 2 and alike > 0.7
     if named:
@@ -103,10 +103,11 @@ def _judge(
     return Entity(feature.name, outcomes, alike, proven, is_label=is_id or only_names)
 
 
-def _named_as_entity(name: str) -> bool:
+def named_as_entity(name: str) -> bool:
+    """Say whether a name is like "customer" or "patient_id"."""
     words = [word for word in words_of(name) if word not in (*ID_WORDS, "name", "code", "no", "number", "nr", "ref")]
     return bool(words) and words[-1] in _ENTITY_WORDS
 
 
 def _looks_like_id(feature: Feature) -> bool:
-    return named_as_id(feature.name) or _named_as_entity(feature.name)
+    return named_as_id(feature.name) or named_as_entity(feature.name)

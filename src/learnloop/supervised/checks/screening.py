@@ -40,7 +40,7 @@ def screen(
 
     An `ignored` column is no input, but may still reveal the entity or the time of each row.
     """
-    inputs, findings = _usable(table, offered)
+    inputs, findings = usable_columns(table, offered)
     if isinstance(asked, ByGroup) and asked.column in inputs and asked.column not in keep and len(inputs) > 1:
         inputs.remove(asked.column)
         message = f"Left out {asked.column!r}: a new group will have a new value of it. To use it, name it in keep."
@@ -82,7 +82,8 @@ def screen(
     return Screened(inputs, asked, units, [*findings, *choice.findings, *notes])
 
 
-def _usable(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Finding]]:
+def usable_columns(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Finding]]:
+    """Return the columns that are neither nested nor constant."""
     findings = []
     if nested := [name for name in offered if table.columns[name].kind == "other"]:
         message = f"Left out {listing(nested)}: cells that hold lists or objects are not used. Give each part a column."
