@@ -158,14 +158,14 @@ def _trailing_blank_lines(content: Content) -> int:
 
 
 def _read_irregular(text: str, dialect: Dialect) -> Grid:
-    rows = list(_split_rows(text, dialect))
+    rows = list(split_rows(text, dialect))
     lengths = [len(row) for row in rows]
     check_width(max(lengths, default=0))
     columns = (pl.Series(f"column_{index}", cells, pl.String) for index, cells in enumerate(zip_longest(*rows)))
     return Grid(pl.DataFrame([cells.replace("", None) for cells in columns]), lengths)
 
 
-def _split_rows(text: str, dialect: Dialect) -> Iterator[list[str]]:
+def split_rows(text: str, dialect: Dialect) -> Iterator[list[str]]:
     """Yield the cells of each row, allowing spaces before a quote and quotes inside a cell."""
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_BYTES))
     lines = io.StringIO(text, newline="").readlines()

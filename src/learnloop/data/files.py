@@ -5,7 +5,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +29,8 @@ from learnloop.errors import DataError, listing, suggestion
 from learnloop.findings import Finding
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
+# Takes text, its encoding, the options and the names expected.
+TextReader: TypeAlias = Callable[[Content, str, ReadOptions, Collection[str]], tuple[pl.DataFrame, Origin]]
 
 _NOT_TABLES = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP": "a picture",
@@ -43,13 +45,18 @@ def is_file(data: object) -> bool:
     return isinstance(data, str | os.PathLike | io.IOBase)
 
 
-def from_files(files: Sequence[File], options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
-    """Return the rows of one file, or of several with the same columns. "-" is standard input."""
+def from_files(
+    files: Sequence[File], options: ReadOptions, expected: Collection[str], read_text: TextReader | None = None
+) -> tuple[pl.DataFrame, Origin]:
+    """Return the rows of one file, or of several with the same columns. "-" is standard input.
+
+    `read_text` stands in for `text_table`, where text need not be a table.
+    """
     parts = []
     for file in files:
         try:
             with ExitStack() as opened:
-                parts.append(_parse(unpack(_content(file, opened)), options, expected))
+                parts.append(_parse(unpack(_content(file, opened)), options, expected, read_text or text_table))
         except DataError as error:
             raise DataError(f"Cannot read {_title(file)}. {error}") from error.__cause__
     paths = tuple(Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike) and str(file) != "-")
@@ -113,7 +120,9 @@ def _content(file: File, opened: ExitStack) -> Content:
         raise DataError(f"{reason}. Name a file that you may read, and close any program that holds it.") from error
 
 
-def _parse(content: Content, options: ReadOptions, expected: Collection[str]) -> tuple[pl.DataFrame, Origin]:
+def _parse(
+    content: Content, options: ReadOptions, expected: Collection[str], read_text: TextReader
+) -> tuple[pl.DataFrame, Origin]:
     magic = content[:8]
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from learnloop.data.workbook import read_workbook
@@ -131,20 +140,20 @@ def _parse(content: Content, options: ReadOptions, expected: Collection[str]) ->
             raise DataError(f"It is {what}, whatever its name. Save the table as CSV, Excel, Parquet or JSON.")
 
     if options.encoding:
-        return _parse_text(to_utf8(content, options.encoding, "strict"), "utf-8", options, expected)
+        return read_text(to_utf8(content, options.encoding, "strict"), "utf-8", options, expected)
     start = 0
     if not is_wide(content):
         try:
             # Parsing checks the bytes, so UTF-8 needs no extra pass.
-            return _parse_text(content, "utf-8", options, expected)
+            return read_text(content, "utf-8", options, expected)
         except UnicodeDecodeError as error:
             start = content.find(error.object[error.start : error.start + 100], 0)
     text, encoding, findings = guess_text(content, max(start, 0))
-    cells, origin = _parse_text(text, encoding, options, expected)
+    cells, origin = read_text(text, encoding, options, expected)
     return cells, replace(origin, findings=(*findings, *origin.findings))
 
 
-def _parse_text(
+def text_table(
     content: Content, encoding: str, options: ReadOptions, expected: Collection[str]
 ) -> tuple[pl.DataFrame, Origin]:
     if content[:3] == codecs.BOM_UTF8:

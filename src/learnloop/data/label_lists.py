@@ -47,7 +47,7 @@ class LabelList:
     def spread(self, table: Table, cells: pl.Series) -> Table:
         """Add a boolean column for each label. A blank cell is unlabelled, while an empty list has none of them."""
         key = Column(self.name, "category").canonical
-        rows = [None if row is None else {*map(key, row)} for row in _lists(cells, self.separator)]
+        rows = [None if row is None else {*map(key, row)} for row in split_lists(cells, self.separator)]
         added = {
             name: pl.Series(name, [None if row is None else wanted in row for row in rows], pl.Boolean)
             for name, wanted in zip(self.indicators, map(key, self.labels), strict=True)
@@ -80,9 +80,8 @@ def holds_lists(cells: pl.Series) -> bool:
 
 def find_labels(name: str, cells: pl.Series) -> tuple[LabelList, list[Finding]]:
     """Return the labels that can be learned: those that enough rows have, and enough rows lack."""
-    text = "".join(cells.drop_nulls()) if cells.dtype == pl.String else ""
-    separator = next((mark for mark in _SEPARATORS if mark in text), ",")
-    rows, key = [row for row in _lists(cells, separator) if row is not None], Column(name, "category").canonical
+    separator = list_separator(cells)
+    rows, key = [row for row in split_lists(cells, separator) if row is not None], Column(name, "category").canonical
     spellings: dict[str, Any] = {}
     for label, _ in Counter(label for row in rows for label in row).most_common():
         spellings.setdefault(key(label), label)
@@ -101,7 +100,15 @@ def find_labels(name: str, cells: pl.Series) -> tuple[LabelList, list[Finding]]:
     return LabelList(name, labels, separator, rare), [Finding("rare_classes", (name,), message)] * bool(rare)
 
 
-def _lists(cells: pl.Series, separator: str) -> list[list[Any] | None]:
+def list_separator(cells: pl.Series) -> str:
+    """Return the mark that parts the lists in cells of text."""
+    text = "".join(cells.drop_nulls()) if cells.dtype == pl.String else ""
+    return next((mark for mark in _SEPARATORS if mark in text), ",")
+
+
+def split_lists(cells: pl.Series, separator: str) -> list[list[Any] | None]:
+    """Return what each cell lists, or None if it is blank."""
+
     def items(cell: Any) -> list[Any] | None:
         if cell is None or (isinstance(cell, float) and np.isnan(cell)) or (isinstance(cell, str) and not cell.strip()):
             return None
@@ -110,7 +117,7 @@ def _lists(cells: pl.Series, separator: str) -> list[list[Any] | None]:
         found = np.asarray(cell).tolist() if isinstance(cell, np.ndarray) else cell
         found = list(found) if isinstance(found, list | tuple | set) else [found]
         if not all(label is None or isinstance(label, str | int | float) for label in found):
-            raise DataError(f"Target {cells.name!r} has the cell {cell!r}. Give lists of words or numbers.")
+            raise DataError(f"{cells.name!r} has the cell {cell!r}. Give lists of words or numbers.")
         return [label.strip() if isinstance(label, str) else label for label in found]
 
     return [items(cell) for cell in cells.to_list()]

@@ -1,18 +1,18 @@
 """From whatever the user has to a typed table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from learnloop.data.columns import Column
-from learnloop.data.files import from_files, is_file
+from learnloop.data.files import TextReader, from_files, is_file
 from learnloop.data.memory import from_memory
 from learnloop.data.names import find_name
 from learnloop.data.options import GUESS, Missing, ReadOptions
 from learnloop.data.row import conform_row
-from learnloop.data.table import Table
+from learnloop.data.table import Origin, Table
 from learnloop.data.tabulating import type_afresh, type_like
 from learnloop.errors import DataError
 from learnloop.findings import warn
@@ -74,18 +74,25 @@ def as_table(data: Data, like: Sequence[Column] | None = None, options: ReadOpti
     if like and one_row and (values := conform_row(data[0], like)):
         return Table(values, {column.name: column for column in like}, lambda: from_memory(data)[0])
 
-    if isinstance(data, Table):
-        if options == GUESS and (like is None or tuple(like) == tuple(data.columns.values())):
-            return data
-        cells, origin = data.cells, data.origin
-        options = origin.options if options == GUESS else options
-    elif is_file(data) or (isinstance(data, list | tuple) and data and all(map(is_file, data))):
-        cells, origin = from_files([data] if is_file(data) else data, options, [column.name for column in like or ()])
-    else:
-        cells, origin = from_memory(data)
-    origin = replace(origin, options=options)
+    if isinstance(data, Table) and options == GUESS and (like is None or tuple(like) == tuple(data.columns.values())):
+        return data
+    cells, origin = read_cells(data, options, [column.name for column in like or ()])
     if like is not None:
         return type_like(cells, origin, like)
     if not cells.width:
         raise DataError("The data is empty. Give a table with a column for each input and a row for each example.")
     return type_afresh(cells, origin)
+
+
+def read_cells(
+    data: Data, options: ReadOptions = GUESS, expected: Collection[str] = (), read_text: TextReader | None = None
+) -> tuple[pl.DataFrame, Origin]:
+    """Return the cells as they were typed, and where they came from."""
+    if isinstance(data, Table):
+        cells, origin = data.cells, data.origin
+        options = origin.options if options == GUESS else options
+    elif is_file(data) or (isinstance(data, list | tuple) and data and all(map(is_file, data))):
+        cells, origin = from_files([data] if is_file(data) else data, options, expected, read_text)
+    else:
+        cells, origin = from_memory(data)
+    return cells, replace(origin, options=options)
