@@ -31,6 +31,7 @@ class Formula:
     written: str
     expression: pl.Expr | float
     columns: dict[str, str] = field(default_factory=dict)
+    how: str = _HOW  # What messages say to write instead.
 
     @property
     def words(self) -> list[str]:
@@ -38,19 +39,21 @@ class Formula:
         return [token[1:-1].replace("''", "'") for token in _TOKEN.findall(self.written) if token.startswith("'")]
 
     @classmethod
-    def parse(cls, cost: Any, place: str) -> "Formula":
+    def parse(cls, cost: Any, place: str, how: str = _HOW) -> "Formula":
         if isinstance(cost, numbers.Real | Decimal) and not isinstance(cost, bool) and math.isfinite(cost):
             return cls(place, f"{float(cost):g}", float(cost))
         if not isinstance(cost, str):
-            raise LearnloopError(f"{place} is {cost!r}, which is not a finite number. {_HOW}")
-        sql, quoted = _screened(cost, place)
+            raise LearnloopError(f"{place} is {cost!r}, which is not a finite number. {how}")
+        sql, quoted = _screened(cost, place, how)
         try:
             expression = pl.sql_expr(sql)
         except pl.exceptions.PolarsError as error:
-            raise LearnloopError(f"{place}, {cost!r}, cannot be read: {_reason(error)}. {_HOW}") from error
+            raise LearnloopError(f"{place}, {cost!r}, cannot be read: {_reason(error)}. {how}") from error
         if expression.meta.has_multiple_outputs():
             raise _beyond_the_row(cost, place)
-        return cls(place, cost, expression, {name: quoted.get(name, name) for name in expression.meta.root_names()})
+        return cls(
+            place, cost, expression, {name: quoted.get(name, name) for name in expression.meta.root_names()}, how
+        )
 
     def values(self, columns: dict[str, pl.Series], rows: Ints) -> Floats:
         """Return the cost for each row of `columns`. `rows` has their positions in the user's table."""
@@ -78,7 +81,7 @@ class Formula:
         others = [name for name in self.columns.values() if not columns[name].dtype.is_numeric()]
         if others and columns[others[0]].dtype.is_temporal():
             return f"Column {others[0]!r} holds dates or times. Compare it with one written as DATE '2024-01-31'."
-        return f"Column {others[0]!r} does not hold numbers. Mend it, or the expression." if others else _HOW
+        return f"Column {others[0]!r} does not hold numbers. Mend it, or the expression." if others else self.how
 
     def _blank(self, rows: Ints, blank_columns: list[str]) -> LearnloopError:
         where = f"in row {rows[0] + 1:,}" + (f" and {len(rows) - 1:,} more" if len(rows) > 1 else "")
@@ -92,7 +95,7 @@ class Formula:
         )
 
 
-def _screened(cost: str, place: str) -> tuple[str, dict[str, str]]:
+def _screened(cost: str, place: str, how: str) -> tuple[str, dict[str, str]]:
     """Return SQL that is one expression with no query in it, and the quoted names that were replaced in it."""
     tokens: list[str] = []
     quoted: dict[str, str] = {}
@@ -101,7 +104,7 @@ def _screened(cost: str, place: str) -> tuple[str, dict[str, str]]:
         match = _TOKEN.match(cost, at)
         depth += (cost[at] == "(") - (cost[at] == ")")
         if not match or depth < 0 or (cost[at] == "," and not depth):
-            raise LearnloopError(f"{place}, {cost!r}, cannot be read from {cost[at:]!r}. {_HOW}")
+            raise LearnloopError(f"{place}, {cost!r}, cannot be read from {cost[at:]!r}. {how}")
         token, at = match.group(), match.end()
         if token.casefold() in _QUERY_WORDS or (token.casefold() == "from" and tokens[-1:] in ([], ["("])):
             raise _beyond_the_row(cost, place)
@@ -118,7 +121,7 @@ def _screened(cost: str, place: str) -> tuple[str, dict[str, str]]:
 
 def _beyond_the_row(cost: str, place: str) -> LearnloopError:
     return LearnloopError(
-        f"{place}, {cost!r}, reads more than its own row. A cost may use the row's columns, and no query, total or "
+        f"{place}, {cost!r}, reads more than its own row. It may use the row's columns, and no query, total or "
         "window. Put the value in a column, or in `backticks` if it is one."
     )
 
