@@ -30,3 +30,17 @@ def figure(value: float) -> str:
     if value == 0 or not math.isfinite(value) or not 1e-5 <= abs(value) < 1e15:
         return f"{value:.3g}"
     return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
+
+
+def percent(share: float) -> str:
+    """Write a share, without rounding it to none or all unless it is.
+
+    >>> [percent(share) for share in (0.8731, 0.0002, 1e-9, 0.99996, 1)]
+    ['87.3%', '0.02%', '<0.01%', '99.996%', '100%']
+    """
+    if not math.isfinite(share):
+        return "–"
+    if 1e-12 < share < 1e-4:
+        return "<0.01%"
+    edge = min(abs(share), abs(1 - share))
+    return f"{share:z.{0 if edge < 1e-7 else max(1, math.ceil(-math.log10(edge)) - 2)}%}"

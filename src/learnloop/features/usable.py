@@ -23,7 +23,7 @@ def named_columns(table: Table, names: Iterable[str] | None, option: str) -> set
     return {table.find(name, f"column to {option}") for name in listed}
 
 
-def usable(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Finding]]:
+def usable_columns(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Finding]]:
     """Return the columns that tell any two rows apart, and findings for the rest."""
     findings = []
     if nested := [name for name in offered if table.columns[name].kind == "other"]:

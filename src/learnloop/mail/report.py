@@ -8,9 +8,9 @@ from learnloop.evaluation.scorecard import verdict
 from learnloop.mail.model import SpamFilter
 from learnloop.mail.summary import origin
 from learnloop.report.decisions import decisions_section
+from learnloop.report.findings import findings_section
 from learnloop.report.sections import Report
 from learnloop.supervised.reports.errors import answers_section, doubted_section, sizes_section
-from learnloop.supervised.reports.model import findings_section
 from learnloop.supervised.reports.scores import scores_section
 
 

@@ -61,7 +61,7 @@ class GrownTree:
 
     def lower(self, dense: "Tensor") -> "Tensor":
         nodes = self.estimator.tree_
-        return _lower_mean([nodes], self.node_scores[nodes.children_left < 0], dense)
+        return lower_mean([nodes], self.node_scores[nodes.children_left < 0], dense)
 
 
 @frozen
@@ -122,8 +122,8 @@ class GrownForest:
         trees = [tree.tree_ for tree in self.estimator]
         leaves = np.concatenate([tree.value[tree.children_left < 0, 0].astype(np.float32) for tree in trees])
         if self.prior is None:
-            return _lower_mean(trees, leaves, dense)
-        votes = _lower_mean(trees, widen(leaves, self.estimator.classes_, len(self.prior)), dense)
+            return lower_mean(trees, leaves, dense)
+        votes = lower_mean(trees, widen(leaves, self.estimator.classes_, len(self.prior)), dense)
         return lower_logits((votes + self.prior / len(trees)).op("Log"), self.objective)
 
 
@@ -131,7 +131,7 @@ def _limits(recipe: Tree | Forest) -> dict[str, Any]:
     return {"max_leaf_nodes": recipe.leaves, "max_depth": recipe.depth, "min_samples_leaf": recipe.leaf_rows}
 
 
-def _lower_mean(trees: Sequence[Any], leaves: Floats, dense: "Tensor") -> "Tensor":
+def lower_mean(trees: Sequence[Any], leaves: Floats, dense: "Tensor") -> "Tensor":
     """Add the mean over the trees of the row of `leaves` that each reaches."""
     if leaves.shape[1] == 1:
         return _read(trees, leaves[:, 0] / len(trees), apart=False).lower(dense)

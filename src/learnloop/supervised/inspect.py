@@ -10,6 +10,7 @@ import polars as pl
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.bands import Bands, cut
 from learnloop.data.columns import Column
+from learnloop.data.identifiers import named_as_id
 from learnloop.data.plain import MEASURED, blanks, to_numbers
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
@@ -19,11 +20,11 @@ from learnloop.data.target import Target
 from learnloop.errors import DataError
 from learnloop.evaluation import views
 from learnloop.evaluation.views import Crossing, Outcome, Scatter
+from learnloop.features.usable import checked_seed, named_columns
 from learnloop.findings import Finding
-from learnloop.supervised.checks.identifiers import named_as_id
 from learnloop.supervised.checks.sample import FEWEST_ROWS
 from learnloop.supervised.inspection import Components, Inspection
-from learnloop.supervised.preparation import Request, checked_seed, named_columns, prepare
+from learnloop.supervised.preparation import Request, prepare
 
 _MOST_RELATED_ROWS = 30_000
 _MOST_RELATED_COLUMNS = 100

@@ -14,12 +14,13 @@ from threadpoolctl import threadpool_limits
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
 from learnloop.errors import LearnloopError
+from learnloop.features.usable import checked_seed, named_columns
 from learnloop.models.family import Recipe
 from learnloop.steps.parsing import steps_of
 from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.preparation import Prepared, Request, checked_seed, named_columns, prepare
+from learnloop.supervised.preparation import Prepared, Request, prepare
 from learnloop.supervised.progress import progress
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.several import is_several, learn_several

@@ -1,6 +1,5 @@
 """Everything settled before learning: the target, the rows, the inputs and the split."""
 
-import numbers
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,6 +18,7 @@ from learnloop.evaluation.metrics import RANKING_METRICS, SCORES, find_metric
 from learnloop.evaluation.rule import rule_values
 from learnloop.evaluation.scores import MOST_RANKED_CLASSES
 from learnloop.evaluation.weights import row_weights
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.supervised.checks.screening import screen
 from learnloop.supervised.checks.stray_labels import stray_finding, stray_labels
@@ -126,12 +126,6 @@ def prepare(table: Table, request: Request) -> Prepared:
     )
 
 
-def checked_seed(seed: object) -> int:
-    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**32:
-        raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 to {2**32 - 1}.")
-    return int(seed)
-
-
 def find_split(table: Table, given: object) -> Split | None:
     """Return the split with the table's own spelling of its column, or None for "auto"."""
     if isinstance(given, str):
@@ -175,11 +169,6 @@ def _is_an_amount(target: Target) -> bool:
     """Say whether what were taken as classes are many numbers with fractions."""
     many = len(target.classes) > MOST_WHOLE_NUMBER_CLASSES
     return many and any(isinstance(label, float) and not label.is_integer() for label in target.classes)
-
-
-def named_columns(table: Table, names: Iterable[str] | None, option: str) -> set[str]:
-    listed = () if names is None else names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    return {table.find(name, f"column to {option}") for name in listed}
 
 
 def _baseline(table: Table, name: object) -> Column:

@@ -15,10 +15,11 @@ from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing
 from learnloop.evaluation.joint import JOINT_METRICS, JOINT_SCORES, judge_together, merged
 from learnloop.evaluation.metrics import SCORES
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.preparation import Prepared, Request, find_split, named_columns, prepare
+from learnloop.supervised.preparation import Prepared, Request, find_split, prepare
 
 MOST_TARGETS = 200
 _LEAST_SHARE, _MOST_SLACK = 0.4, 0.25  # Seconds.

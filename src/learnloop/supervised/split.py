@@ -9,10 +9,11 @@ from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import ByGroup, Fold, Split
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError
+from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding, warn
 from learnloop.supervised.checks.duplicates import group_clumps
 from learnloop.supervised.checks.screening import named_units
-from learnloop.supervised.preparation import Request, checked_seed, find_split, lay_out, prepare
+from learnloop.supervised.preparation import Request, find_split, lay_out, prepare
 
 _ABOUT_THE_SPLIT = ("entity", "near_duplicates", "time_order", "suspect_split", "blank_times")
 

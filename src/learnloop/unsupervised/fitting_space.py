@@ -18,7 +18,7 @@ from learnloop.features.categories import OneHot
 from learnloop.features.encoder import Encoder
 from learnloop.features.featurizer import Featurizer, Inputs, featurize
 from learnloop.features.plain import StandardScores, own_numbers, terms_of
-from learnloop.features.usable import named_columns, usable
+from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding
 from learnloop.models.lowering import Builder
 from learnloop.unsupervised.space import Coordinate, Part, PlainPart, Space, TopicsPart, words
@@ -59,7 +59,7 @@ def fit_space(
         )
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
     chosen = {table.find(name, "column to embed"): embedder for name, embedder in (embedders or {}).items()}
-    offered, findings = usable(table, [name for name in table.columns if name not in ignored])
+    offered, findings = usable_columns(table, [name for name in table.columns if name not in ignored])
     identifiers = [name for name in offered if name not in {*kept, *chosen} and _is_identifier(table, name)]
     why = "it identifies rows and says nothing about them. To use it, name it in keep"
     findings += [Finding("identifier", (name,), f"Left out {name!r}: {why}.") for name in identifiers]

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from learnloop.arrays import Ints
-from learnloop.supervised.checks.identifiers import ID_WORDS, named_as_id
-from learnloop.supervised.checks.sample import Feature, Sample, unlikeness, words_of
+from learnloop.data.identifiers import ID_WORDS, named_as_id, words_of
+from learnloop.supervised.checks.sample import Feature, Sample, unlikeness
 
 _FEWEST_ENTITIES = 10
 _MOST_CANDIDATES = 4

@@ -13,17 +13,11 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Array, Bools, Floats, Ints
+from learnloop.data.identifiers import words_of
 from learnloop.errors import listing
 from learnloop.findings import Finding
 from learnloop.supervised.checks.formulas import find_formula
-from learnloop.supervised.checks.sample import (
-    Feature,
-    Sample,
-    beyond_chance,
-    correlation,
-    standardised,
-    words_of,
-)
+from learnloop.supervised.checks.sample import Feature, Sample, beyond_chance, correlation, standardised
 
 # Shares of the target that a column leaves unexplained.
 _EXACT = 0.002

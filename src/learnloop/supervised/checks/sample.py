@@ -4,7 +4,6 @@ The checks run inside every budget, so they see a fixed sample and fit nothing s
 """
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -209,12 +208,3 @@ def deviations(chi_square: float, freedom: float) -> float:
 def beyond_chance(tests: int, risk: float) -> float:
     """Return a normal deviate that the largest of so many tests reaches with about this risk, or less."""
     return math.sqrt(2 * math.log(tests / (6 * risk)))
-
-
-def words_of(name: str) -> list[str]:
-    """Split a column's name.
-
-    >>> words_of("customerID"), words_of("Signed_up2")
-    (['customer', 'id'], ['signed', 'up', '2'])
-    """
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

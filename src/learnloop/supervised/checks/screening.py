@@ -4,16 +4,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from learnloop.arrays import Array, Ints
-from learnloop.data.splits import ByGroup, ByTime, Split, dense_ranks, groups_of, moments_of
+from learnloop.data.identifiers import named_as_id
+from learnloop.data.splits import ByGroup, ByTime, Split, groups_of, moments_of
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
+from learnloop.features.usable import usable_columns
 from learnloop.findings import Finding
 from learnloop.supervised.checks.dependence import Choice, choose_split, find_dependence, near_identical
 from learnloop.supervised.checks.duplicates import group_clumps
-from learnloop.supervised.checks.identifiers import find_identifiers, named_as_id
+from learnloop.supervised.checks.identifiers import find_identifiers
 from learnloop.supervised.checks.leaks import find_leaks
 from learnloop.supervised.checks.sample import FEWEST_ROWS, Sample
 from learnloop.supervised.checks.time_order import is_clock
@@ -80,23 +81,6 @@ def screen(
         return Screened(inputs, choice.split, choice.units, [*findings, *choice.findings])
     units, notes = _units(table, target, labels, inputs, asked)
     return Screened(inputs, asked, units, [*findings, *choice.findings, *notes])
-
-
-def usable_columns(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Finding]]:
-    """Return the columns that are neither nested nor constant."""
-    findings = []
-    if nested := [name for name in offered if table.columns[name].kind == "other"]:
-        message = f"Left out {listing(nested)}: cells that hold lists or objects are not used. Give each part a column."
-        findings.append(Finding("unusable", tuple(nested), message))
-    if constant := [name for name in offered if name not in nested and _is_constant(table.values[name])]:
-        message = f"Left out {listing(constant)}: blank, or the same, in all {len(table):,} rows."
-        findings.append(Finding("constant", tuple(constant), message))
-    unusable = {*nested, *constant}
-    return [name for name in offered if name not in unusable], findings
-
-
-def _is_constant(cells: pl.Series) -> bool:
-    return cells[:50].n_unique() <= 2 and not np.ptp(dense_ranks(cells.unique()))
 
 
 def _units(

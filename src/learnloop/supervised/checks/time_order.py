@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Floats, Ints
+from learnloop.data.identifiers import words_of
 from learnloop.data.splits import dense_ranks, time_blocks
 from learnloop.data.table import Table
 from learnloop.supervised.checks.sample import (
@@ -22,7 +23,6 @@ from learnloop.supervised.checks.sample import (
     deviations,
     numbers_of,
     standardised,
-    words_of,
 )
 
 _FEWEST_MOMENTS = 6

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learnloop.data.columns import Column
 from learnloop.data.plain import brief
 from learnloop.estimate import figure
 from learnloop.evaluation.explain import signed
 from learnloop.evaluation.importance import Effect, effect, importance
+from learnloop.report.axes import axis_of
 from learnloop.report.sections import Axis, Bar, Bars, Block, Curve, Plot, Section
 
 if TYPE_CHECKING:
@@ -44,12 +44,6 @@ def columns_section(model: "Model") -> Section:
         *(_effect(model, found) for found in effects if len(found.values)),
     ]
     return Section(title, blocks)
-
-
-def axis_of(column: Column) -> Axis:
-    """Return an axis for a column's values, as `to_numbers` gives them."""
-    label = f"{column.name} (hour of the day)" if column.kind == "time" else column.name
-    return Axis(label, "date" if column.kind == "datetime" else "linear")
 
 
 def _effect(model: "Model", found: Effect) -> Block:

@@ -7,13 +7,12 @@ import numpy as np
 from learnloop.data.plain import brief
 from learnloop.data.summaries import spread_rows
 from learnloop.data.target import Target
-from learnloop.estimate import figure
+from learnloop.estimate import figure, percent
 from learnloop.evaluation.curves import errors, most_doubted, reliability, sweep
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.segments import Segment
 from learnloop.report.sections import Axis, Block, Curve, HeatMap, Listing, Plot, Section
-from learnloop.supervised.reports.scores import percent
 
 _MOST_CLASSES_IN_MATRIX = 26
 _MOST_CURVES = 6

@@ -5,9 +5,11 @@ import numpy as np
 from learnloop.data.plain import brief
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.target import Target
-from learnloop.estimate import figure
+from learnloop.estimate import figure, percent
 from learnloop.evaluation.metrics import positive_class
 from learnloop.evaluation.views import Crossing, Histogram, Outcome, Scatter
+from learnloop.report.axes import axis_of
+from learnloop.report.findings import findings_section
 from learnloop.report.sections import (
     Axis,
     Bar,
@@ -23,9 +25,6 @@ from learnloop.report.sections import (
     Stats,
 )
 from learnloop.supervised.inspection import Components, Inspection
-from learnloop.supervised.reports.columns import axis_of
-from learnloop.supervised.reports.model import findings_section
-from learnloop.supervised.reports.scores import percent
 
 _MOST_CHARTS = 24
 _MOST_BARS = 8

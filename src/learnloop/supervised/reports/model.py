@@ -1,6 +1,6 @@
 """A model as a report: the verdict first, then the evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,29 +8,22 @@ import numpy as np
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import describe_split
 from learnloop.data.target import Target
-from learnloop.estimate import figure
+from learnloop.estimate import figure, percent
 from learnloop.evaluation.evaluate import Evaluation, judge, predict_labelled
 from learnloop.evaluation.metrics import SCORES
 from learnloop.evaluation.scorecard import headline_scores, verdict
 from learnloop.evaluation.segments import worst_segments
-from learnloop.findings import Finding
+from learnloop.report.findings import findings_section
 from learnloop.report.sections import Block, Note, Report, Section, Stat, Stats, Tone
 from learnloop.supervised.inspection import what_it_is
 from learnloop.supervised.reports.columns import columns_section
 from learnloop.supervised.reports.errors import answers_section, doubted_section, segments_section, sizes_section
 from learnloop.supervised.reports.fits import learning_curve_section, members_section
-from learnloop.supervised.reports.scores import percent, score_title, scores_section, written
+from learnloop.supervised.reports.scores import score_title, scores_section, written
 from learnloop.supervised.reports.views import inside_section
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
-
-# Findings that the reader must act on, or that weaken the scores. The rest tell of something already put right.
-_CAUTIONS = (
-    *("suspect", "unchecked", "stray_labels"),
-    *("out_of_time", "interrupted", "failed"),
-    *("few_units", "rare_classes", "unknown_classes"),
-)
 
 
 def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = ()) -> Report:
@@ -81,18 +74,6 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
 
 def _learning(model: "Model") -> list[Section]:
     return [members_section(model), learning_curve_section(model), inside_section(model.views)]
-
-
-def findings_section(findings: Iterable[Finding]) -> Section:
-    notes = [
-        Note(finding.message, "warning", "To check.") if _is_caution(finding) else Note(finding.message)
-        for finding in sorted(findings, key=_is_caution, reverse=True)
-    ]
-    return Section("Findings", notes or ["The checks found nothing to report."])
-
-
-def _is_caution(finding: Finding) -> bool:
-    return any(word in finding.kind for word in _CAUTIONS)
 
 
 def _headlines(evaluation: Evaluation) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 
-from learnloop.estimate import figure
+from learnloop.estimate import figure, percent
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.report.sections import Block, Listing, Section
 
@@ -26,20 +26,6 @@ _GLOSSARY = {
 }
 _OF_ONE_CLASS = ("precision", "recall", "f1", "average_precision")
 _DECIMALS = ("f1", "auc", "average_precision", "log_loss", "brier", "r2")
-
-
-def percent(share: float) -> str:
-    """Write a share, without rounding it to none or all unless it is.
-
-    >>> [percent(share) for share in (0.8731, 0.0002, 1e-9, 0.99996, 1)]
-    ['87.3%', '0.02%', '<0.01%', '99.996%', '100%']
-    """
-    if not math.isfinite(share):
-        return "–"
-    if 1e-12 < share < 1e-4:
-        return "<0.01%"
-    edge = min(abs(share), abs(1 - share))
-    return f"{share:z.{0 if edge < 1e-7 else max(1, math.ceil(-math.log10(edge)) - 2)}%}"
 
 
 def written(name: str, value: float) -> str:

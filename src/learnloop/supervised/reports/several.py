@@ -7,8 +7,8 @@ import numpy as np
 from learnloop.data.reading import Data
 from learnloop.evaluation.importance import importance
 from learnloop.evaluation.joint import MOST_LISTED, JointEvaluation
+from learnloop.report.findings import findings_section
 from learnloop.report.sections import Axis, Bar, Bars, Block, HeatMap, Listing, Report, Section, Stat, Stats
-from learnloop.supervised.reports.model import findings_section
 
 if TYPE_CHECKING:
     from learnloop.supervised.multi_model import MultiModel
