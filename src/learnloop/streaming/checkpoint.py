@@ -7,16 +7,24 @@ import numpy as np
 from learnloop.arrays import Array
 from learnloop.data.columns import Column
 from learnloop.data.limits import MOST_CLASSES
+from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.models.hashed_linear import SLOT
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.state import NUMBER_WIDTH, Rows, State, new_rows, new_state
+from learnloop.uncertainty.distribution import count
 
 if TYPE_CHECKING:
     from learnloop.streaming.learner import OnlineLearner
 
 BITS = range(10, 27)
+
+
+def checked_bits(bits: int) -> int:
+    if count(bits, "number of bits") not in BITS:
+        raise LearnloopError(f"The number of bits is {bits}. Give one from {BITS[0]} to {BITS[-1]}.")
+    return int(bits)
 
 
 @frozen
@@ -37,9 +45,9 @@ class Checkpoint:
         if bits not in BITS or classes > MOST_CLASSES:
             raise ValueError("The learner is too large or too small.")
         fresh = new_state(self.model == "nonlinear", bits, 0, NUMBER_WIDTH if of_number else classes)
-        count, cells = len(rows.labels), len(rows.keys)
+        held, cells = len(rows.labels), len(rows.keys)
         blank = new_rows(
-            fresh, np.zeros(count + 1, np.int64), np.zeros(cells, np.int64), np.zeros(cells), np.zeros(count)
+            fresh, np.zeros(held + 1, np.int64), np.zeros(cells, np.int64), np.zeros(cells), np.zeros(held)
         )
         pairs = zip((*state, *rows), (*fresh, *blank), strict=True)
         if not all(isinstance(own, np.ndarray) and (own.shape, own.dtype) == (to.shape, to.dtype) for own, to in pairs):

@@ -12,6 +12,8 @@ from learnloop.data.columns import Column
 from learnloop.data.names import find_name, loose, match_names
 from learnloop.data.options import GUESS
 from learnloop.data.table import Table
+from learnloop.errors import listing
+from learnloop.findings import Finding
 from learnloop.models.compiled import compiled
 from learnloop.streaming.cells import CellReader, Coded, kind_of
 
@@ -51,6 +53,13 @@ class Inputs:
                 self._headers.clear()
             header = self._headers[given] = self._match({str(name): name for name in given})
         return header
+
+    def absent(self, table: Table) -> list[Finding]:
+        """Return a finding if the table lacks columns that have been learned from."""
+        given = {reader.column.name for _, reader in self.header(table.cells.columns).readers}
+        absent = tuple(name for name in self._readers if name not in given and len(table))
+        message = f"The data lacks {listing(absent)}, which counted as blank."
+        return [Finding("absent_columns", absent, message)] * bool(absent)
 
     def meet_row(self, row: Mapping[Any, Any], header: Header) -> None:
         """Remember the new columns that this row fills."""

@@ -68,7 +68,7 @@ def _run(arrays: Any, rows: Any, scratch: Any, of_number: bool, answered: int, d
             continue
 
         if not math.isnan(marks[row, 0]):
-            _shift_trust(trust, marks[row], delay)
+            shift_trust(trust, marks[row, LOSSES:], delay)
             _record(state, label, answers[row], marks[row])
             if of_number:
                 _fit_interval(gauges, label, answers[row])
@@ -171,11 +171,11 @@ def _answer_number(
 
 
 @compiled
-def _shift_trust(trust: Floats, marks: Floats, delay: int) -> None:
-    """Late marks say less about who is best now, so they count for less."""
+def shift_trust(trust: Floats, likelihoods: Floats, delay: int) -> None:
+    """Trust each expert as far as it made the label likely. A late label says less about who is best now."""
     heed, total = 1 / math.sqrt(1 + delay), 0.0
     for expert in range(len(trust)):
-        trust[expert] *= marks[LOSSES + expert] ** heed if delay else marks[LOSSES + expert]
+        trust[expert] *= likelihoods[expert] ** heed if delay else likelihoods[expert]
         total += trust[expert]
     for expert in range(len(trust)):
         trust[expert] = (1 - _SHARE * heed) * trust[expert] / total + _SHARE * heed / len(trust)

@@ -5,7 +5,7 @@ from typing import Any
 
 from learnloop.data.columns import Column
 from learnloop.errors import LearnloopError, suggestion
-from learnloop.streaming.checkpoint import BITS, Checkpoint
+from learnloop.streaming.checkpoint import Checkpoint, checked_bits
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.learner import OnlineLearner
 from learnloop.streaming.state import NUMBER_WIDTH, new_state, no_rows
@@ -52,8 +52,7 @@ def online(
         raise LearnloopError(f"There is no task {task!r}. {suggestion(str(task), _TASKS)}")
     if model not in MODELS:
         raise LearnloopError(f"There is no online model {model!r}. {suggestion(str(model), MODELS)}")
-    if count(bits, "number of bits") not in BITS:
-        raise LearnloopError(f"The number of bits is {bits}. Give one from {BITS[0]} to {BITS[-1]}.")
+    bits = checked_bits(bits)
     labels = Labels(Column(str(target), "category"), "classification" if task or classes is not None else None)
     if classes is not None:
         if task == "regression":
@@ -64,6 +63,6 @@ def online(
     if task == "regression":
         labels = labels.for_numbers()
     width = NUMBER_WIDTH if task == "regression" else len(labels.classes)
-    state = new_state(model == "nonlinear", int(bits), count(seed, "seed"), width)
+    state = new_state(model == "nonlinear", bits, count(seed, "seed"), width)
     ignored = tuple(map(str, [ignore] if isinstance(ignore, str | int) else ignore))
     return Checkpoint(model, ignored, labels, (), (), 0, state._asdict(), no_rows(state)._asdict()).resume()

@@ -1,0 +1,1 @@
+"""Bandits: learners that choose an action, are told its reward, and explore as they go."""

@@ -1,0 +1,67 @@
+"""A bandit in a few lines of text, and as a page."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from learnloop.errors import listing
+from learnloop.estimate import figure
+from learnloop.report.sections import Bar, Bars, Listing, Report, Section, Stat, Stats
+
+if TYPE_CHECKING:
+    from learnloop.reinforcement.bandits.learner import Bandit
+
+_MOST_SHOWN = 20
+_HEADER = ("action", "chosen", "rewards", "mean reward")
+_NOT_A_TRIAL = (
+    "These means are not a fair trial, since each action was chosen when it looked best. "
+    "For one, give the log of its choices to `learnloop policy`."
+)
+
+
+@dataclass(frozen=True)
+class Arm:
+    """`rewards` counts those learned from, zeros included."""
+
+    action: Any
+    chosen: int
+    rewards: int
+    mean_reward: float | None
+
+
+def describe(bandit: "Bandit") -> str:
+    lines = [_what(bandit), f"It has made {bandit.chosen:,} choices and learned from {bandit.learned:,} rewards."]
+    if bandit.chosen or bandit.learned:
+        rows = [_HEADER, *map(_cells, _busiest(bandit)[:_MOST_SHOWN])]
+        width = max(len(name) for name, *_ in rows)
+        lines += ["", *(f"  {name:<{width}}{''.join(f' {cell:>12}' for cell in cells)}" for name, *cells in rows)]
+        lines += [f"  and {len(bandit.actions) - _MOST_SHOWN:,} more"] * (len(bandit.actions) > _MOST_SHOWN)
+        lines += ["", _NOT_A_TRIAL] * bool(bandit.learned)
+    return "\n".join(lines)
+
+
+def page(bandit: "Bandit") -> Report:
+    arms = _busiest(bandit)
+    earned = sum(arm.rewards * (arm.mean_reward or 0) for arm in arms)
+    counts = [Stat("Choices", f"{bandit.chosen:,}"), Stat("Rewards learned", f"{bandit.learned:,}")]
+    counts += [Stat("Mean reward", figure(earned / bandit.learned))] if bandit.learned else []
+    shares = [Bar(str(arm.action), arm.chosen, f"{arm.chosen / bandit.chosen:.1%}") for arm in arms if arm.chosen]
+    bars = [Bars("Share of the choices", shares[:_MOST_SHOWN])] * bool(shares)
+    table = Listing(_HEADER, [_cells(arm) for arm in arms], caption=_NOT_A_TRIAL)
+    return Report("Bandit", _what(bandit), opening=[Stats(counts)], sections=[Section("Actions", [*bars, table])])
+
+
+def _what(bandit: "Bandit") -> str:
+    context = f"by {listing(column.name for column in bandit.columns)}" if bandit.columns else "with no context so far"
+    return (
+        f"Chooses among {listing(bandit.actions)}, {context}. "
+        f"Its method is {bandit.method}, and {bandit.epsilon * 100:g}% of its choices are at random."
+    )
+
+
+def _busiest(bandit: "Bandit") -> list[Arm]:
+    return sorted(bandit.arms, key=lambda arm: (-arm.chosen, -arm.rewards))
+
+
+def _cells(arm: Arm) -> tuple[str, ...]:
+    mean = "–" if arm.mean_reward is None else figure(arm.mean_reward)
+    return str(arm.action), f"{arm.chosen:,}", f"{arm.rewards:,}", mean

@@ -1,0 +1,1 @@
+"""Policies learned and judged from a log of actions that something else chose."""
