@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from learnloop.loading import load as load
     from learnloop.mail.learn import spam_filter as spam_filter
     from learnloop.mail.model import SpamFilter as SpamFilter
+    from learnloop.reinforcement.bandits.bandit import bandit as bandit
+    from learnloop.reinforcement.bandits.learner import Bandit as Bandit
     from learnloop.streaming.learner import OnlineLearner as OnlineLearner
     from learnloop.streaming.online import online as online
     from learnloop.supervised.inspect import inspect as inspect
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from learnloop.supervised.split import split as split
 
 _HOMES = {
+    "Bandit": "reinforcement.bandits.learner",
     "ByGroup": "data.splits",
     "ByTime": "data.splits",
     "DataError": "errors",
@@ -50,6 +53,7 @@ _HOMES = {
     "ReadOptions": "data.options",
     "SpamFilter": "mail.model",
     "Stratified": "data.splits",
+    "bandit": "reinforcement.bandits.bandit",
     "inspect": "supervised.inspect",
     "learn": "supervised.learn",
     "load": "loading",

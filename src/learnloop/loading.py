@@ -7,6 +7,7 @@ from typing import Any
 from learnloop.archive.file import read_archive
 
 _HOMES = {
+    "BanditCheckpoint": "learnloop.reinforcement.bandits.checkpoint",
     "Checkpoint": "learnloop.streaming.checkpoint",
     "Inspection": "learnloop.supervised.inspection",
     "Model": "learnloop.supervised.model",

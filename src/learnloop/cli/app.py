@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from learnloop.cli import demo, drift, evaluate, inspect, learn, mail, predict, prepare, show, stream
+from learnloop.cli import bandit, demo, drift, evaluate, inspect, learn, mail, predict, prepare, show, stream
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, LearnloopWarning
 
@@ -31,6 +31,7 @@ for command in (
     demo.demo,
 ):
     app.command()(command)
+app.add_typer(bandit.app, name="bandit")
 app.add_typer(mail.app, name="mail")
 
 

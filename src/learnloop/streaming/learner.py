@@ -21,7 +21,7 @@ from learnloop.data.target import Target
 from learnloop.decisions.costs_file import CostsSource
 from learnloop.decisions.decide import decide
 from learnloop.decisions.goal import Goal
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.evaluation.evaluate import Evaluation, evaluate, judge
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding, warn
@@ -128,10 +128,7 @@ class OnlineLearner:
     ) -> pl.DataFrame:
         """Return `Model.predict`'s columns, from what has been learned so far. An absent column counts as blank."""
         table, wanted = as_table(data, like=()), Wanted(coverage, quantiles, (), samples, seed)
-        given = {reader.column.name for _, reader in self._inputs.header(table.cells.columns).readers}
-        absent = tuple(column.name for column in self.columns if column.name not in given and len(table))
-        blank = Finding("absent_columns", absent, f"The data lacks {listing(absent)}, which counted as blank.")
-        warn([*table.findings, *[blank] * bool(absent)])
+        warn([*table.findings, *self._inputs.absent(table)])
         if coverage is None and not np.size(quantiles) and not samples:
             return self._frame(self._answers(table))
         return belief_columns(self, self.belief(table), wanted)
