@@ -15,11 +15,11 @@ _CAUTIONS = (
 
 def findings_section(findings: Iterable[Finding]) -> Section:
     notes = [
-        Note(finding.message, "warning", "To check.") if _is_caution(finding) else Note(finding.message)
-        for finding in sorted(findings, key=_is_caution, reverse=True)
+        Note(finding.message, "warning", "To check.") if is_caution(finding) else Note(finding.message)
+        for finding in sorted(findings, key=is_caution, reverse=True)
     ]
     return Section("Findings", notes or ["The checks found nothing to report."])
 
 
-def _is_caution(finding: Finding) -> bool:
+def is_caution(finding: Finding) -> bool:
     return any(word in finding.kind for word in _CAUTIONS)
