@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from learnloop.cli import bandit, demo, drift, evaluate, inspect, learn, mail, predict, prepare, show, stream
+from learnloop.cli import bandit, demo, drift, evaluate, inspect, learn, mail, predict, prepare, show, stream, update
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, LearnloopWarning
 
@@ -24,6 +24,7 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     drift.drift,
+    update.update,
     show.show,
     stream.stream,
     prepare.prepare,

@@ -50,8 +50,8 @@ def learn(
 ) -> None:
     """Learn from good mail and spam, each an mbox, a Maildir, a folder of messages or a table of texts."""
     from learnloop.data.writing import check_output
+    from learnloop.locking import locked
     from learnloop.mail.learn import spam_filter
-    from learnloop.mail.locking import locked
 
     inputs = [table, *(ham or ()), *(spam or ())]
     check_output(output, inputs)
@@ -104,7 +104,7 @@ def correct(
     mail: Mailboxes = None,
 ) -> None:
     """Teach the saved filter that these messages are ham, or spam. Many may run at once."""
-    from learnloop.mail.locking import locked
+    from learnloop.locking import locked
     from learnloop.mail.reading import read_mail
 
     table = read_mail(mail or "-", _load(model).names)  # Before the lock, which a slow pipe must not hold.

@@ -17,9 +17,11 @@ def stacked(tables: Sequence[Table], columns: Sequence[Column]) -> Table:
 
     def stack(column: Column) -> pl.Series:
         parts = [table.values.get(column.name, pl.Series([None] * len(table))) for table in tables]
-        if len({part.dtype for part in parts}) > 1:
-            parts = [plain(part, column) for part in parts]
-        return pl.concat(parts)
+        types = {part.dtype for part in parts if part.count()}
+        if len(types) == 1:
+            dtype = types.pop()
+            return pl.concat([part if part.count() else pl.Series(dtype=dtype).clear(len(part)) for part in parts])
+        return pl.concat([plain(part, column) for part in parts or [pl.Series()]])
 
     findings = dict.fromkeys(finding for table in tables for finding in table.findings)
     return replace(made_up({column: stack(column) for column in columns}), findings=tuple(findings))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -94,19 +95,8 @@ def judge(
     terms = terms or Terms(positive=positive_class(target, held_out.baseline.mean(axis=0)))
     labels, weights, classes = held_out.labels, held_out.weights, len(target.classes)
     bootstrap = Bootstrap(held_out.units, weights)
-    in_time = isinstance(terms.split, ByTime)
     upwards = bootstrap.stretch * reach(terms.split, cross_validated)
-    # Each period has its own fit and its own level, so only rows of one period can be said to have been put in order.
-    periods = held_out.folds if in_time else None
-
-    def score(expected: Floats, answers: Ints, ranked: Floats) -> dict[str, Floats]:
-        if not classes:
-            return number_scores(expected, labels, bootstrap.mean)
-        return (
-            probability_scores(expected, labels, bootstrap)
-            | order_scores(ranked, labels, weights, terms.positive, bootstrap, periods)
-            | answer_scores(answers, labels, classes, terms.positive, bootstrap)
-        )
+    score = partial(resampled_scores, held_out, classes, terms, bootstrap)
 
     def best_answers(expected: Floats) -> Ints:
         return answer(expected, class_thresholds(metric, expected, weights, terms.positive))
@@ -142,6 +132,22 @@ def judge(
         confusion=confusion,
         cross_validated=cross_validated,
         terms=terms if rule is not None else replace(terms, baseline=None),
+    )
+
+
+def resampled_scores(
+    held_out: HeldOut, classes: int, terms: Terms, bootstrap: Bootstrap, expected: Floats, answers: Ints, ranked: Floats
+) -> dict[str, Floats]:
+    """Return every score of these predictions for the held-out rows. `ranked` is what puts the rows in order."""
+    labels = held_out.labels
+    if not classes:
+        return number_scores(expected, labels, bootstrap.mean)
+    # Each period has its own fit and its own level, so only rows of one period can be said to have been put in order.
+    periods = held_out.folds if isinstance(terms.split, ByTime) else None
+    return (
+        probability_scores(expected, labels, bootstrap)
+        | order_scores(ranked, labels, held_out.weights, terms.positive, bootstrap, periods)
+        | answer_scores(answers, labels, classes, terms.positive, bootstrap)
     )
 
 

@@ -39,6 +39,7 @@ from learnloop.supervised.outputs import ClassOutput, NumberOutput
 from learnloop.supervised.readable.inner_workings import hidden_layer, nearest_rows
 from learnloop.supervised.readable.views import View
 from learnloop.supervised.recipe import Candidate, Training
+from learnloop.supervised.updates.record import Intake, Update
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns, beyond_evidence
 from learnloop.uncertainty.distribution import Distribution
 
@@ -81,6 +82,8 @@ class Model(Result):
     views: tuple[View, ...] = ()  # What a named family shows of itself.
     steps: tuple[Step, ...] = ()  # The user's preparation steps. What they learned is in the graph.
     settings: dict[str, Any] = field(default_factory=dict)  # Keywords of `learn` that `update` must repeat.
+    last_update: Update | None = None
+    intake: Intake = field(default_factory=Intake)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -204,6 +207,23 @@ class Model(Result):
         from learnloop.evaluation.drift import drift
 
         return drift(self, self.summaries, data, reading)
+
+    def update(
+        self, labelled: Data, *, history: Data = None, forget: bool = False, seconds: float | None = None
+    ) -> "Model":
+        """Return a model that has learned these rows too if it proves better on the latest of them, or else this one.
+
+        The result's `last_update` says which, and why. This model is unchanged.
+
+        Args:
+            labelled: New rows with their labels, oldest first.
+            history: The rows that this model learned from, since its file holds none.
+            forget: Learn from `labelled` alone, with no `history`.
+            seconds: For the challenger. By default, what this model had. One that wins is fitted again on all rows.
+        """
+        from learnloop.supervised.updates.update import update
+
+        return update(self, labelled, history, forget, seconds)
 
     def neighbours(self, data: Data) -> pl.DataFrame:
         """Return each row's nearest training rows, for a model of the `neighbours` family."""

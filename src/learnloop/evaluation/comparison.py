@@ -1,0 +1,75 @@
+"""Two predictors on the same labelled rows: a paired test."""
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Floats
+from learnloop.data.table import Table
+from learnloop.estimate import Estimate
+from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.drift import Monitored
+from learnloop.evaluation.evaluate import predict_labelled, resampled_scores
+from learnloop.evaluation.held_out import HeldOut
+from learnloop.evaluation.metrics import SCORES, answer
+from learnloop.frozen import frozen
+
+_SURE = 3.5  # Standard deviations, which chance reaches about once in 4,000 tries.
+
+
+@frozen
+class Comparison:
+    """`gain` is how much better the challenger is on `metric`, row for row.
+
+    It is `informed` if its predictions clearly follow the labels. On labels that were mixed up, any timid model beats
+    a good one, so a gain alone proves nothing.
+    """
+
+    metric: str
+    rows: int
+    current: Estimate
+    challenger: Estimate
+    gain: Estimate
+    informed: bool
+
+    @property
+    def won(self) -> bool:
+        return self.informed and self.gain.low > 1e-9
+
+
+def compare(current: Monitored, challenger: Monitored, table: Table) -> Comparison:
+    """Judge both on rows that neither has learned from, by the current one's metric, weights and groups."""
+    metric, terms = current.evaluation.metric, current.evaluation.terms
+    theirs, ours = (predict_labelled(each, table, terms)[0] for each in (current, challenger))
+    bootstrap = Bootstrap(ours.units, ours.weights)  # One set of resamples for both is what pairs the test.
+
+    def score(predictor: Monitored, held_out: HeldOut) -> Floats:
+        own, expected = predictor.evaluation.terms, held_out.expected
+        answers, classes = answer(expected, own.thresholds), len(predictor.target.classes)
+        with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no weight.
+            return resampled_scores(held_out, classes, own, bootstrap, expected, answers, expected)[metric]
+
+    before, after, about = score(current, theirs), score(challenger, ours), SCORES[metric]
+    return Comparison(
+        metric=metric,
+        rows=len(ours.labels),
+        current=estimate(before, bootstrap.stretch, about.bounds),
+        challenger=estimate(after, bootstrap.stretch, about.bounds),
+        gain=estimate((after - before) * (1 if about.higher_is_better else -1), bootstrap.stretch),
+        informed=agreement(ours, len(challenger.target.classes)) >= _SURE,
+    )
+
+
+def agreement(held_out: HeldOut, classes: int) -> float:
+    """Return how far predictions follow the labels by rank, in standard deviations of what shuffled labels give.
+
+    The variance over all shuffles is Hoeffding's (1951), A combinatorial central limit theorem.
+    """
+    labels = held_out.labels[:, None]
+    said, true = _ranks(held_out.expected), labels == np.arange(classes) if classes else _ranks(labels)
+    said, true = said - said.mean(axis=0), true - true.mean(axis=0)
+    variance = np.sum((said.T @ said) * (true.T @ true)) / max(len(labels) - 1, 1)
+    return float(np.sum(said * true) / np.sqrt(variance)) if variance > 0 else 0.0
+
+
+def _ranks(values: Floats) -> Floats:
+    return np.column_stack([pl.Series(column).rank().to_numpy() for column in values.T])

@@ -1,0 +1,1 @@
+"""Learning again from new labels, and replacing a model only with a better one."""

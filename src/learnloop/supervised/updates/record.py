@@ -1,0 +1,49 @@
+"""What a model keeps of its updates."""
+
+from learnloop.estimate import figure
+from learnloop.evaluation.comparison import Comparison
+from learnloop.findings import Finding
+from learnloop.frozen import frozen
+
+
+@frozen
+class Intake:
+    """Which new rows a model has already learned, so that a later update never tests it on them."""
+
+    rows: int = 0  # So many labelled rows were given last time, and a growing file starts with them.
+    digest: str = ""  # Of those rows.
+    journal_time: float = 0.0  # A journal's labels up to this moment.
+
+
+@frozen
+class Update:
+    """What `update` did. There is no `comparison` if the new rows were too few for one."""
+
+    replaced: bool
+    new_rows: int
+    earlier_rows: int
+    comparison: Comparison | None = None
+    findings: tuple[Finding, ...] = ()
+
+    def verdict(self) -> str:
+        if (found := self.comparison) is None:
+            return f"Kept the current model: {self.new_rows:,} new labelled rows are too few to test another on."
+        if self.replaced:
+            return "Replaced the model: the challenger is clearly better."
+        if found.gain.low > 0:
+            return "Kept the current model: the challenger's predictions do not clearly follow the new labels."
+        return f"Kept the current model: the challenger is {'worse' if found.gain.high < 0 else 'not clearly better'}."
+
+    def __str__(self) -> str:
+        lines = [self.verdict()]
+        if found := self.comparison:
+            scores = {"current": found.current, "challenger": found.challenger, "gain": found.gain}
+            lines += [
+                f"The challenger learned from {self.earlier_rows:,} earlier rows and {self.new_rows - found.rows:,} "
+                f"new ones. Both were tested on the latest {found.rows:,}.",
+                "",
+                f"  {'':<10} {found.metric:>10}   95% interval",
+                *(f"  {k:<10} {figure(s.value):>10}   {figure(s.low)} to {figure(s.high)}" for k, s in scores.items()),
+            ]
+            lines += ["", "The new model has now learned from those too."] * self.replaced
+        return "\n".join([*lines, *(["", "Noticed:"] if self.findings else []), *(f"- {f}" for f in self.findings)])
