@@ -37,6 +37,7 @@ class Checkpoint:
     rows: int
     state: dict[str, Array]
     waiting: dict[str, Array]  # Rows whose labels are not due yet.
+    followed: tuple[str, int] = ("", 0)  # The journal that it was served with, and the last label learned from it.
 
     def __post_init__(self) -> None:
         """The kernel checks no bounds, so a file's arrays must fit each other before it sees them."""
