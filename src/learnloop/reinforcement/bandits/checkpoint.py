@@ -27,6 +27,7 @@ class BanditCheckpoint:
     seed: int
     columns: tuple[Column, ...]
     beliefs: dict[str, Array]
+    followed: tuple[str, int] = ("", 0)  # As in a streaming `Checkpoint`.
 
     def __post_init__(self) -> None:
         """The kernel checks no bounds, so a file's arrays must fit each other before it sees them."""

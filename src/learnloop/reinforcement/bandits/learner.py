@@ -51,6 +51,7 @@ class Bandit(RowResult):
 
     def __init__(self, saved: BanditCheckpoint) -> None:
         self.method, self.epsilon, self.ignore, self.seed = saved.method, saved.epsilon, saved.ignore, saved.seed
+        self.followed = saved.followed
         self._actions, self._beliefs = Actions(saved.actions), Beliefs(**saved.beliefs)
         self._inputs = Inputs("reward", ("action", "propensity", *saved.ignore), saved.columns)
         # A simulation may well use the same seed, and its rewards must not be tied to these draws.
@@ -121,8 +122,12 @@ class Bandit(RowResult):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, atomically, from which `learnloop.load` carries on exactly where this stands."""
+        write_archive(self.checkpoint(), path)
+
+    def checkpoint(self) -> BanditCheckpoint:
+        """Return what `save` writes. It shares the bandit's arrays, so copy it before learning more."""
         settings = (self.actions, self.method, self.epsilon, self.ignore, self.seed)
-        write_archive(BanditCheckpoint(*settings, self.columns, self._beliefs._asdict()), path)
+        return BanditCheckpoint(*settings, self.columns, self._beliefs._asdict(), self.followed)
 
     @property
     def actions(self) -> tuple[Any, ...]:
