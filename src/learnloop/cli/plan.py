@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from learnloop.cli.agent import EnvOptions, GridShape, env_options, grid_shape, model_name, named_values
+from learnloop.cli.finishing import ReportFile, check_outputs, finish, model_path
+from learnloop.cli.printing import AsJson, note
+from learnloop.cli.reading_options import with_read_options
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
+
+
+@with_read_options
+def plan(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="DATA|ENV",
+            help="A table of state, action, next_state, reward, and optionally probability and terminated. "
+            "Or the name of a Gymnasium environment that exposes its transitions, such as FrozenLake-v1.",
+        ),
+    ],
+    discount: Annotated[float, Option(help="What a reward is worth for each step that it lies ahead.")] = 0.99,
+    method: Annotated[str, Option(help="value-iteration or policy-iteration.")] = "value-iteration",
+    column: Annotated[
+        list[str] | None, Option(metavar="PART=COL", help="A column's own name, as in next_state=after. Repeatable.")
+    ] = None,
+    option: EnvOptions = None,
+    grid: GridShape = None,
+    actions: Annotated[Path | None, Option(metavar="FILE", help="Also write each state's action and value.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="[default: named after it]")] = None,
+    report: ReportFile = None,
+    as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Work out the best action in every state, from known transitions."""
+    from learnloop.data.reading import read_table
+    from learnloop.data.table import Table
+    from learnloop.data.writing import check_output, write_beside
+    from learnloop.reinforcement.environments.opening import opened
+    from learnloop.reinforcement.planning.plan import is_environment, plan
+
+    inputs = [] if is_environment(source) else [Path(source)]
+    output = output or (model_path(inputs, "plan") if inputs else model_name(source, "plan"))
+    check_outputs(inputs, output, report)
+    check_output(actions, [*inputs, output, report], rows=True)
+    if inputs and option:
+        raise LearnloopError(f"--option is for making an environment, and {source} is a table. Leave it out.")
+    if inputs:
+        columns = named_values(column, "--column", "next_state=after")
+        found = plan(read_table(inputs, reading), discount, method=method, columns=columns, grid=grid_shape(grid))
+    else:
+        with opened(source, **env_options(option)) as env:
+            found = plan(env, discount, method=method, grid=grid_shape(grid))
+    finish(found, output, report, as_json, then=())
+    if actions:
+        write_beside(Table({}, {}, found.policy.select("state")), found.policy.drop("state"), actions)
+        note(f"Wrote {actions}.")

@@ -1,0 +1,198 @@
+"""`agent`: learning to act by trial and error."""
+
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from learnloop.errors import LearnloopError, suggestion
+from learnloop.findings import Finding
+from learnloop.reinforcement.agents.dqn import DeepQ
+from learnloop.reinforcement.agents.experience import ReturnCurve, practise
+from learnloop.reinforcement.agents.result import Agent, GreedyPolicy, PolicyValues, Practice
+from learnloop.reinforcement.agents.selection import select
+from learnloop.reinforcement.agents.settings import Settings
+from learnloop.reinforcement.agents.tabular import DynaQ, MonteCarlo, QLearning, Sarsa, TemporalDifference
+from learnloop.reinforcement.checking import check_count, check_share
+from learnloop.reinforcement.environments.episodes import Episodes, judge
+from learnloop.reinforcement.environments.grids import find_grids, given_grid
+from learnloop.reinforcement.environments.opening import Environment, name_of, opened
+from learnloop.reinforcement.environments.spaces import GymSpace, describe
+
+_TABULAR: dict[str, Any] = {"monte-carlo": MonteCarlo, "sarsa": Sarsa, "q-learning": QLearning, "dyna-q": DynaQ}
+METHODS = (*_TABULAR, "dqn", "td")
+
+_MOST_CELLS, _MOST_ACTIONS, _MOST_INPUTS = 5_000_000, 1000, 5000
+_SMALL_TABLE = 50_000  # Beyond this the default steps could not try each action in each state more than a few times.
+_SELECTION_SHARE = 0.15
+_BASELINE_EPISODES = 30
+
+
+def agent(
+    env: Environment,
+    method: str = "auto",
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    discount: float | None = None,
+    epsilon: float | None = None,
+    rate: float | None = None,
+    policy: Any = None,
+    episodes: int = 100,
+    episode_steps: int | None = None,
+    grid: tuple[int, int] | None = None,
+) -> Agent | PolicyValues:
+    """Learn to act in an environment, or, given a `policy`, learn what each state is worth under it.
+
+    Args:
+        env: A Gymnasium environment with countable actions, or its name.
+        method: "monte-carlo", "sarsa", "q-learning", "dyna-q", "dqn", or "td" with a `policy`. By default it is
+            Q-learning where the states are few, and DQN elsewhere.
+        steps: All that learning may take: by default 100,000 for DQN and 300,000 for the others. Judging is extra.
+        seed: Seeds the environment, the exploration and the network.
+        discount: What a reward is worth for each step that it lies ahead: by default 0.995 for DQN and otherwise 0.99.
+        epsilon: The share of random actions once early exploration is over: 0.05 for DQN and otherwise 0.1.
+        rate: A constant step size for a table, or DQN's first learning rate. By default both fall as learning goes on.
+        policy: A function from state to action, anything with `act`, actions by state, or "random".
+        episodes: How many fresh episodes judge the result.
+        episode_steps: Cuts episodes off. By default only an environment with no time limit is cut off, at 1,000.
+        grid: Rows and columns, if the states are the cells of a map that the report should draw.
+    """
+    check_count("seed", seed, least=0)
+    check_count("episodes", episodes, least=2)
+    with opened(env) as made, threadpool_limits(1):  # The matrices are too small for threads to pay.
+        states, actions = describe(made.observation_space), describe(made.action_space)
+        method = _method(method, states, actions, policy is not None)
+        deep = method == "dqn"
+        check_count("steps", steps := (100_000 if deep else 300_000) if steps is None else steps)
+        settings = _settings(deep, discount, epsilon, rate)
+        grids = find_grids(made, states) if grid is None else given_grid(grid, states.size)
+        # Each has its own stream, so that no episode of judging repeats one of learning.
+        world, acting, judging = np.random.default_rng(seed).spawn(3)
+        learning, fresh = Episodes(made, world, episode_steps), Episodes(made, judging, episode_steps)
+
+        def record(curve: ReturnCurve) -> Practice:
+            return Practice(name_of(made), method, settings.discount, steps, curve, grids, episode_steps)
+
+        at_random = _as_function("random", states, actions, acting)
+        if method == "td":
+            act = _as_function(policy, states, actions, acting)
+            learner = TemporalDifference(states, lambda state: _index_of(act(state), actions), settings)
+            practice = record(practise(learning, learner, actions.member, steps))
+            score = judge(fresh, act, episodes)
+            return PolicyValues(states, learner.values(), learner.visits(), practice, score, score.findings)
+        if deep:
+            greedy, practice = _deep(learning, states, actions, settings, steps, acting, record)
+        else:
+            table = _TABULAR[method](states, actions.size, settings, random.Random(int(acting.integers(2**63))))
+            practice = record(practise(learning, table, actions.member, steps))
+            greedy = GreedyPolicy(states, actions, table.table())
+        score, baseline = judge(fresh, greedy.act, episodes), judge(fresh, at_random, min(episodes, _BASELINE_EPISODES))
+        learned = Agent(greedy, practice, score, baseline, score.findings)
+        return replace(learned, findings=(*_shortfalls(learned, made), *score.findings))
+
+
+def _deep(
+    episodes: Episodes,
+    states: GymSpace,
+    actions: GymSpace,
+    settings: Settings,
+    steps: int,
+    rng: np.random.Generator,
+    record: Callable[[ReturnCurve], Practice],
+) -> tuple[GreedyPolicy, Practice]:
+    training = steps - int(_SELECTION_SHARE * steps)
+    learner = DeepQ(states, actions.size or 0, settings, training, rng)
+    practice = record(practise(episodes, learner, actions.member, training))
+    latest_first = sorted(learner.candidates, reverse=True)
+    policies = [GreedyPolicy(states, actions, learner.candidates[step]) for step in latest_first]
+    best, taken = select(episodes, [each.act for each in policies], steps - training)
+    return policies[best], replace(
+        practice, steps=training + taken, selection_steps=taken, kept_from=latest_first[best]
+    )
+
+
+def _method(method: str, states: GymSpace, actions: GymSpace, has_policy: bool) -> str:
+    if method not in ("auto", *METHODS):
+        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
+    if actions.size is None or actions.parts[0].path or actions.size > _MOST_ACTIONS:
+        raise LearnloopError(
+            f"These methods choose among at most {_MOST_ACTIONS:,} actions, and this environment's are continuous, "
+            "nested or more. Wrap it to take Discrete actions, as gymnasium.wrappers.DiscretizeAction does."
+        )
+    cells = states.size * actions.size if states.size else np.inf
+    if method == "auto":
+        small = cells <= _SMALL_TABLE or (cells <= _MOST_CELLS and states.width > _MOST_INPUTS)
+        method = "td" if has_policy else "q-learning" if small else "dqn"
+    if has_policy != (method == "td"):
+        raise LearnloopError(
+            f"{method} learns a policy of its own. Leave out the policy, or evaluate it with the method 'td'."
+            if has_policy
+            else "td evaluates a given policy. Give one as the policy, or 'random'."
+        )
+    if method != "dqn" and cells > _MOST_CELLS:
+        raise LearnloopError(
+            f"{method} keeps a table of at most {_MOST_CELLS:,} values, and this environment's states are continuous "
+            f"or too many. {'Wrap it' if has_policy else 'Use the method dqn, or wrap it'} to give fewer states, as "
+            "gymnasium.wrappers.DiscretizeObservation does."
+        )
+    if method == "dqn" and states.width > _MOST_INPUTS:
+        raise LearnloopError(
+            f"The network would need {states.width:,} inputs, one for each value of a discrete state, and the limit is "
+            f"{_MOST_INPUTS:,}. Use q-learning, or describe the states by a Box of measurements."
+        )
+    return method
+
+
+def _settings(deep: bool, discount: float | None, epsilon: float | None, rate: float | None) -> Settings:
+    given = {"discount": discount, "epsilon": epsilon, "rate": rate}
+    for name, value in given.items():
+        if value is not None:
+            check_share(name, value)
+    if rate == 0:
+        raise LearnloopError("At a rate of 0 nothing is learned. Give a number above 0, such as 0.1.")
+    usual = Settings(discount=0.995, epsilon=0.05) if deep else Settings(discount=0.99, epsilon=0.1)
+    return replace(usual, **{name: float(value) for name, value in given.items() if value is not None})
+
+
+def _as_function(policy: Any, states: GymSpace, actions: GymSpace, rng: np.random.Generator) -> Callable[[Any], Any]:
+    if isinstance(policy, str) and policy == "random":
+        return lambda _: actions.member(int(rng.integers(actions.size or 0)))
+    if callable(function := getattr(policy, "act", policy)):
+        return function
+    if isinstance(policy, list | tuple | np.ndarray) and len(policy) == states.size:
+        return lambda state: policy[states.index(state)]
+    if not isinstance(policy, Mapping):
+        raise LearnloopError(
+            f"The policy is {policy!r:.60}. Give a function from state to action, a plan or an agent, "
+            f"a dict by state, a list of {states.size:,} actions in state order, or 'random'."
+        )
+
+    def looked_up(state: Any) -> Any:
+        key = tuple(state.tolist()) if isinstance(state, np.ndarray) else state
+        try:
+            return policy[key]
+        except (KeyError, TypeError):
+            raise LearnloopError(f"The policy has no action for the state {key!r}. Add one.") from None
+
+    return looked_up
+
+
+def _index_of(action: Any, actions: GymSpace) -> int:
+    try:
+        return actions.index(action)
+    except LearnloopError as error:
+        raise LearnloopError(f"The policy chose an action that is not legal: {error}") from None
+
+
+def _shortfalls(learned: Agent, env: Any) -> list[Finding]:
+    if not learned.beats_baseline:
+        message = "The agent is not clearly better than acting at random. Give it more steps, or try another method."
+        return [Finding("no_better_than_random", (), message)]
+    if env.spec and (goal := env.spec.reward_threshold) is not None and learned.mean_return.high < goal:
+        message = f"The mean return is below {goal:g}, which this environment counts as solved. More steps may help."
+        return [Finding("not_solved", (), message)]
+    return []

@@ -1,0 +1,22 @@
+"""What all methods of learning by acting can be told."""
+
+from dataclasses import dataclass
+
+_EXPLORING_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`rate` is None where the method's own schedule sets the step size."""
+
+    discount: float
+    epsilon: float
+    rate: float | None = None
+
+    def epsilon_at(self, progress: float) -> float:
+        """Return the chance of a random action, which falls from 1 to `epsilon` early in learning.
+
+        >>> [Settings(discount=0.99, epsilon=0.1).epsilon_at(progress) for progress in (0, 0.075, 0.5)]
+        [1.0, 0.5, 0.1]
+        """
+        return max(self.epsilon, 1 - progress / _EXPLORING_SHARE)

@@ -1,0 +1,119 @@
+"""Games won by making a straight line: noughts and crosses, and Connect Four."""
+
+from typing import NamedTuple
+
+from learnloop.errors import LearnloopError
+from learnloop.reinforcement.checking import check_count
+
+MARKS = "XO"
+_UNITS = (1, 16)  # What a mark of each player adds to a line's tally.
+
+
+class Board(NamedTuple):
+    """Each player's cells as bits, counted from the top left, and whose turn it is.
+
+    `tallies` has a byte for each line that could win: its crosses, plus 16 times its noughts. So one addition updates
+    every line through a cell, and finding the lines of any kind is a search of a few bytes.
+    """
+
+    crosses: int
+    noughts: int
+    turn: int
+    tallies: bytes
+
+
+class InARow:
+    """Players take turns to mark a cell, and the first with `length` in a line wins. X starts.
+
+    A move is a cell, counted from 0 along the rows. With `gravity` it is a column, and the mark falls.
+    """
+
+    def __init__(self, rows: int, columns: int, length: int, gravity: bool = False) -> None:
+        check_count("rows", rows, most=15)
+        check_count("columns", columns, most=15)
+        check_count("length", length, least=2, most=max(rows, columns))
+        self.rows, self.columns, self.length, self.gravity = rows, columns, length, gravity
+        self.name = f"{length} in a row on {rows} by {columns}" + " with gravity" * gravity
+        cells = range(rows * columns)
+        self._full = (1 << len(cells)) - 1
+        self._lines = [
+            sum(1 << (row + down * step) * columns + column + across * step for step in range(length))
+            for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
+            for row in range(rows - down * (length - 1))
+            for column in range(columns)
+            if 0 <= column + across * (length - 1) < columns
+        ]
+        self._through = [sum((line >> cell & 1) << 8 * at for at, line in enumerate(self._lines)) for cell in cells]
+        self._bottom = sum(1 << cell for cell in cells[-columns:])
+        self._odd_rows = sum(self._bottom >> up * columns for up in range(0, rows, 2))
+        # The cells that a move may fill, in the order in which it would.
+        fills = [cells[column::columns][::-1] for column in range(columns)] if gravity else [[cell] for cell in cells]
+        self._fills = dict(enumerate(fills))
+        self._by_promise = sorted(
+            self._fills, key=lambda move: -sum(self._through[cell].bit_count() for cell in self._fills[move])
+        )
+
+    def start(self) -> Board:
+        return Board(0, 0, 0, bytes(len(self._lines)))
+
+    def moves(self, board: Board) -> list[int]:
+        taken = board.crosses | board.noughts
+        return [move for move in self._by_promise if not taken >> move & 1]  # A column's number is its top cell's.
+
+    def play(self, board: Board, move: int) -> Board:
+        crosses, noughts, turn, tallies = board
+        taken = crosses | noughts
+        for cell in self._fills.get(move, ()):
+            if not taken >> cell & 1:
+                tallies = (int.from_bytes(tallies) + _UNITS[turn] * self._through[cell]).to_bytes(len(tallies))
+                if turn:
+                    return Board(crosses, noughts | 1 << cell, 0, tallies)
+                return Board(crosses | 1 << cell, noughts, 1, tallies)
+        raise LearnloopError(f"{move!r} is not a legal move. Choose from {sorted(self.moves(board))}.")
+
+    def outcome(self, board: Board) -> int | None:
+        if self.length * _UNITS[1 - board.turn] in board.tallies:
+            return -1
+        return 0 if board.crosses | board.noughts == self._full else None
+
+    def features(self, board: Board) -> list[int]:
+        """Count, for the player to move and then the other, open lines by their marks, and cells that would win.
+
+        With gravity, who must give way depends on who started, and on whether such a cell is on an odd row.
+        """
+        taken = board.crosses | board.noughts
+        in_reach = taken >> self.columns | self._bottom if self.gravity else self._full
+        counts = [board.turn, taken.bit_count()]
+        for unit in (_UNITS[board.turn], _UNITS[1 - board.turn]):
+            counts += [board.tallies.count(marks * unit) for marks in range(1, self.length)]
+            winning, at = 0, -1
+            while (at := board.tallies.find((self.length - 1) * unit, at + 1)) >= 0:
+                winning |= self._lines[at] & ~taken
+            later = winning & ~in_reach
+            counts += [cells.bit_count() for cells in (winning & in_reach, later & self._odd_rows, later)]
+        return counts
+
+    def draw(self, board: Board) -> str:
+        """Return the board as text, with the moves numbered from 1."""
+        width = len(str(len(self._fills)))
+
+        def mark(cell: int) -> str:
+            empty = "." if self.gravity else str(cell + 1)
+            return "X" if board.crosses >> cell & 1 else "O" if board.noughts >> cell & 1 else empty
+
+        lines = [[mark(row * self.columns + column) for column in range(self.columns)] for row in range(self.rows)]
+        if self.gravity:
+            lines.append([str(move + 1) for move in self._fills])
+        return "\n".join("  " + " ".join(text.rjust(width) for text in line) for line in lines)
+
+
+class NoughtsAndCrosses(InARow):
+    def __init__(self) -> None:
+        super().__init__(rows=3, columns=3, length=3)
+        self.name = "noughts and crosses"
+
+
+class ConnectFour(InARow):
+    def __init__(self) -> None:
+        super().__init__(rows=6, columns=7, length=4, gravity=True)
+        self.name = "Connect Four"

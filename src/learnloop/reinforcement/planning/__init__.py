@@ -1,0 +1,1 @@
+"""Planning: the best actions when the transitions are known."""
