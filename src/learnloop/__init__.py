@@ -25,8 +25,13 @@ if TYPE_CHECKING:
     from learnloop.loading import load as load
     from learnloop.mail.learn import spam_filter as spam_filter
     from learnloop.mail.model import SpamFilter as SpamFilter
+    from learnloop.reinforcement import games as games
+    from learnloop.reinforcement.agents.agent import agent as agent
+    from learnloop.reinforcement.agents.result import Agent as Agent
     from learnloop.reinforcement.bandits.bandit import bandit as bandit
     from learnloop.reinforcement.bandits.learner import Bandit as Bandit
+    from learnloop.reinforcement.planning.plan import plan as plan
+    from learnloop.reinforcement.planning.result import Plan as Plan
     from learnloop.streaming.learner import OnlineLearner as OnlineLearner
     from learnloop.streaming.online import online as online
     from learnloop.supervised.inspect import inspect as inspect
@@ -37,6 +42,7 @@ if TYPE_CHECKING:
     from learnloop.supervised.split import split as split
 
 _HOMES = {
+    "Agent": "reinforcement.agents.result",
     "Bandit": "reinforcement.bandits.learner",
     "ByGroup": "data.splits",
     "ByTime": "data.splits",
@@ -50,27 +56,30 @@ _HOMES = {
     "ModelFileError": "errors",
     "MultiModel": "supervised.multi_model",
     "OnlineLearner": "streaming.learner",
+    "Plan": "reinforcement.planning.result",
     "ReadOptions": "data.options",
     "SpamFilter": "mail.model",
     "Stratified": "data.splits",
+    "agent": "reinforcement.agents.agent",
     "bandit": "reinforcement.bandits.bandit",
     "inspect": "supervised.inspect",
     "learn": "supervised.learn",
     "load": "loading",
     "online": "streaming.online",
+    "plan": "reinforcement.planning.plan",
     "read": "data.reading",
     "read_table": "data.reading",
     "spam_filter": "mail.learn",
     "split": "supervised.split",
 }
-_MODULES = ("losses", "models", "steps")
+_MODULES = {"games": "reinforcement.games", "losses": "losses", "models": "models", "steps": "steps"}
 
 __all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return import_module(f"learnloop.{name}")
+        return import_module(f"learnloop.{_MODULES[name]}")
     if name in _HOMES:
         return getattr(import_module(f"learnloop.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'learnloop' has no attribute {name!r}")

@@ -7,11 +7,15 @@ from typing import Any
 from learnloop.archive.file import read_archive
 
 _HOMES = {
+    "Agent": "learnloop.reinforcement.agents.result",
     "BanditCheckpoint": "learnloop.reinforcement.bandits.checkpoint",
     "Checkpoint": "learnloop.streaming.checkpoint",
+    "GameEvaluation": "learnloop.reinforcement.games.evaluation",
     "Inspection": "learnloop.supervised.inspection",
     "Model": "learnloop.supervised.model",
     "MultiModel": "learnloop.supervised.multi_model",
+    "Plan": "learnloop.reinforcement.planning.result",
+    "PolicyValues": "learnloop.reinforcement.agents.result",
     "SpamFilter": "learnloop.mail.model",
 }
 

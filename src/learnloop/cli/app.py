@@ -7,7 +7,23 @@ import warnings
 
 import typer
 
-from learnloop.cli import bandit, demo, drift, evaluate, inspect, learn, mail, predict, prepare, show, stream, update
+from learnloop.cli import (
+    agent,
+    bandit,
+    demo,
+    drift,
+    evaluate,
+    inspect,
+    learn,
+    mail,
+    plan,
+    play,
+    predict,
+    prepare,
+    show,
+    stream,
+    update,
+)
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, LearnloopWarning
 
@@ -29,6 +45,9 @@ for command in (
     stream.stream,
     prepare.prepare,
     prepare.rank,
+    plan.plan,
+    agent.agent,
+    play.play,
     demo.demo,
 ):
     app.command()(command)

@@ -122,6 +122,7 @@ class HeatMap:
     format: str = ".2f"
     shades: Array | None = None
     caption: str = ""
+    texts: Sequence[Sequence[str]] = ()  # Shown in place of the numbers.
 
 
 @dataclass(frozen=True)
