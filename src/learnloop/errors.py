@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class LearnloopError(Exception):
@@ -31,6 +32,15 @@ def extra(name: str) -> Iterator[None]:
             f"This needs {error.name}, which comes with learnloop's {name!r} extra. "
             f'In your clone of learnloop, run: pip install ".[{name}]"'
         ) from error
+
+
+def check_whole(value: object, name: str, least: int = 0, most: int | None = None) -> int:
+    """Return an argument that must be a whole number, and refuse any other."""
+    number = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
+    if number is None or number < least or (most is not None and number > most):
+        span = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise LearnloopError(f"{name} is {value!r}. Give a whole number {span}.")
+    return number
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
