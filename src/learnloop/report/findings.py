@@ -10,6 +10,7 @@ _CAUTIONS = (
     *("suspect", "unchecked", "stray_labels"),
     *("out_of_time", "interrupted", "failed"),
     *("few_units", "rare_classes", "unknown_classes"),
+    *("cannot_tell", "estimated_propensities", "unsupported"),
 )
 
 

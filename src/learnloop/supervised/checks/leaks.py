@@ -46,8 +46,11 @@ class Leak:
         return Finding("suspect", self.columns, message)
 
 
-def find_leaks(sample: Sample, inputs: Sequence[str], trusted: Collection[str]) -> list[Leak]:
-    """Return the leaks and the suspects among `inputs`, passing over those that are `trusted`."""
+def find_leaks(sample: Sample, inputs: Sequence[str], trusted: Collection[str], *, spare: bool = True) -> list[Leak]:
+    """Return the leaks and the suspects among `inputs`, passing over those that are `trusted`.
+
+    With `spare`, a leak is only a suspect if no other input tells anything.
+    """
     target = sample.target.name
     tried = [sample.features[name] for name in inputs if name not in trusted]
     left = {feature.name: _unexplained(sample, feature) for feature in tried}
@@ -71,7 +74,7 @@ def find_leaks(sample: Sample, inputs: Sequence[str], trusted: Collection[str]) 
         leaks += [Leak(parts, formula.reason, certain=formula.certain)] if parts else []
     # If nothing informative would be left, take back the most doubtful first: near copies, then parts, then the rest.
     for spared in ([leak for leak in leaks if not leak.exact], [leak for leak in leaks if leak.columns[1:]], leaks):
-        if not sample.informative(_remaining(inputs, leaks)):
+        if spare and not sample.informative(_remaining(inputs, leaks)):
             leaks = [_last_resort(leak) if leak.certain and leak in spared else leak for leak in leaks]
 
     remaining, named = _remaining(inputs, leaks), {name for leak in leaks for name in leak.columns}
