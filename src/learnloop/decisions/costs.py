@@ -1,8 +1,9 @@
 """Deciding by least expected cost: an action for each row of classes, or a quantity for each row of numbers."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -37,6 +38,12 @@ class Tariff:
                 f"{leaks[0].place} reads {target.name!r}, the target, which is not known when deciding. "
                 "Use the other columns alone."
             )
+
+    def branch(self) -> Self:
+        """Return a tariff that knows the types that this one does, and keeps those that it meets to itself."""
+        other = copy(self)
+        other._typed = dict(self._typed)
+        return other
 
     def columns(self, table: Table | None, rows: Ints | slice = slice(None)) -> dict[str, pl.Series]:
         """Return the columns that the costs read, with numbers as floats so that none overflows or is rounded."""
@@ -136,18 +143,17 @@ class Costs:
         chosen = allocate(weighed, capacities)
         prices = shadow_prices(weighed, chosen) if self.limits else np.zeros(len(capacities))
         return Decided(
-            pl.DataFrame(
-                {
-                    "action": pl.Series(self.actions, strict=False)[chosen],
-                    "expected_cost": weighed[np.arange(len(chosen)), chosen],
-                }
-            ),
+            self.tabulate(weighed, chosen),
             tuple(
                 f"{name!r} is at its limit of {most:,} in {len(chosen):,} rows. One more would save {figure(price)}."
                 for name, most, price in zip(self.cells, capacities, prices, strict=True)
                 if price > 0 and name in self.limits
             ),
         )
+
+    def tabulate(self, weighed: Floats, chosen: Ints) -> pl.DataFrame:
+        actions = pl.Series(self.actions, strict=False)[chosen]
+        return pl.DataFrame({"action": actions, "expected_cost": weighed[np.arange(len(chosen)), chosen]})
 
 
 @dataclass(frozen=True)
