@@ -106,7 +106,7 @@ class Journal:
                 found = connection.execute("SELECT number, label FROM predictions WHERE id = ?", [name]).fetchone()
                 if found is None:
                     unknown.append(name)
-                elif found[1] == (text := _json(label)):
+                elif found[1] == (text := _json(_merged(found[1], label))):
                     counts["repeated"] += 1
                 else:
                     counts["new" if found[1] is None else "corrected"] += 1
@@ -138,6 +138,9 @@ class Journal:
             time.sleep(time.monotonic() - started)  # SQLite has no queue for its lock, so leave a server room.
         self._database.scrub()
         return erased
+
+    def unknown(self, ids: Iterable[str]) -> list[str]:
+        return [id for id in ids if not self._select("SELECT 1 FROM predictions WHERE id = ?", id)]
 
     def batches(self, *, labelled: bool = False) -> Iterator[list[Entry]]:
         """Yield the entries that there are now, in the order that they were predicted."""
@@ -191,6 +194,12 @@ class Journal:
 
 def _has(labelled: bool) -> str:
     return "label IS NOT NULL" if labelled else "TRUE"
+
+
+def _merged(earlier: str | None, label: Any) -> Any:
+    """Several targets' outcomes may come at different times, so an object replaces only those that it names."""
+    known = json.loads(earlier) if earlier and isinstance(label, dict) else None
+    return known | label if isinstance(known, dict) else label
 
 
 def _plain(action: object) -> object:

@@ -17,7 +17,7 @@ from learnloop.data.options import GUESS
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.data.tabulating import type_afresh
-from learnloop.data.target import Target
+from learnloop.data.target import Target, Task
 from learnloop.decisions.costs_file import CostsSource
 from learnloop.decisions.decide import decide
 from learnloop.decisions.goal import Goal
@@ -61,6 +61,7 @@ class OnlineLearner:
     def __init__(self, saved: Checkpoint) -> None:
         self.model, self.ignore, self.findings = saved.model, saved.ignore, saved.findings
         self.rows = saved.rows  # Given to `learn_one` or `replay`, with a label or without.
+        self.followed = saved.followed
         self._labels, self._inputs = saved.labels, Inputs(saved.labels.column.name, saved.ignore, saved.columns)
         self._state, self._waiting = State(**saved.state), Rows(**saved.waiting)
         self._scratch = new_scratch(self._state, 0)
@@ -155,8 +156,13 @@ class OnlineLearner:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, atomically, from which `learnloop.load` carries on exactly where this stands."""
+        write_archive(self.checkpoint(), path)
+
+    def checkpoint(self) -> Checkpoint:
+        """Return what `save` writes. It shares the learner's arrays, so copy it before learning more."""
         known = (self._labels, self.columns, self.findings, self.rows)
-        write_archive(Checkpoint(self.model, self.ignore, *known, self._state._asdict(), self._waiting._asdict()), path)
+        state, waiting = self._state._asdict(), self._waiting._asdict()
+        return Checkpoint(self.model, self.ignore, *known, state, waiting, self.followed)
 
     @property
     def scores(self) -> RunningScores:
@@ -190,6 +196,11 @@ class OnlineLearner:
     @property
     def target(self) -> Target:
         return self._labels.target
+
+    @property
+    def task(self) -> Task | None:
+        """None until a label has settled it."""
+        return self._labels.task
 
     @property
     def columns(self) -> tuple[Column, ...]:

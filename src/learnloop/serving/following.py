@@ -1,0 +1,46 @@
+"""Teaching an online learner from the journal.
+
+The journal is the learner's log, and its file is a checkpoint that says how much of the log it holds. So a crash loses
+no label and repeats none, and workers that follow one journal agree without ever talking to each other.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
+from typing import Protocol
+
+from learnloop.errors import DataError
+from learnloop.serving.journal import Entry, Journal
+
+
+class Learner(Protocol):
+    followed: tuple[str, int]  # A journal's identity, and the last label learned from it.
+
+    def checkpoint(self) -> object: ...
+
+
+class Follower:
+    """Hold `lock` to use the learner in any other way."""
+
+    def __init__(self, learner: Learner, teach: Callable[[Entry], None]) -> None:
+        self._learner, self._teach, self._saved, self.lock = learner, teach, learner.followed, threading.Lock()
+
+    @property
+    def unsaved(self) -> bool:
+        return self._learner.followed != self._saved
+
+    def follow(self, journal: Journal) -> None:
+        """Learn from the labels and corrections that the learner has not met, in order."""
+        with self.lock:
+            identity, last = self._learner.followed
+            for entry in journal.labelled_since(last if identity == journal.identity else 0):
+                assert entry.label_number is not None
+                with suppress(DataError):  # One that it cannot take, such as a class too many, must not block the rest.
+                    self._teach(entry)
+                self._learner.followed = (journal.identity, entry.label_number)
+
+    def snapshot(self) -> object:
+        """Return a frozen value, which can be saved while the learner carries on."""
+        with self.lock:
+            return deepcopy(self._learner.checkpoint())

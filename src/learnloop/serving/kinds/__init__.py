@@ -1,0 +1,43 @@
+"""Each kind of saved result as a `Served`. A kind's module is imported only when it is served."""
+
+from pathlib import Path
+from typing import Any
+
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.decisions.goal import Goal
+from learnloop.errors import LearnloopError
+from learnloop.result import RowResult
+from learnloop.serving.served import Served
+
+
+def served(model: Any, goal: Goal, reference: Path | None = None, reading: ReadOptions = GUESS) -> Served:
+    if reference and not goal:
+        raise LearnloopError("The reference rows are for pricing limits. Add --costs, or leave out --reference.")
+    match kind := type(model).__name__:
+        case "Model":
+            from learnloop.serving.kinds.batch import ServedModel
+
+            return ServedModel(model, goal, reference, reading)
+        case "OnlineLearner":
+            from learnloop.serving.kinds.online import ServedLearner
+
+            return ServedLearner(model, goal, reference, reading)
+        case "SpamFilter":
+            from learnloop.serving.kinds.mail import ServedFilter
+
+            return ServedFilter(model, goal, reference, reading)
+    if not isinstance(model, RowResult):
+        raise LearnloopError(f"A saved {kind} makes no predictions for rows. Name a model that `predict` takes.")
+    if goal:
+        raise LearnloopError(f"Costs and thresholds are for a model of one target, not a {kind}. Leave them out.")
+    if kind == "MultiModel":
+        from learnloop.serving.kinds.several import ServedTargets
+
+        return ServedTargets(model)  # type: ignore[arg-type]
+    if kind == "Bandit":
+        from learnloop.serving.kinds.bandit import ServedBandit
+
+        return ServedBandit(model)  # type: ignore[arg-type]
+    from learnloop.serving.kinds.result import ServedResult
+
+    return ServedResult(model)

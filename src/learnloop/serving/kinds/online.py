@@ -1,0 +1,67 @@
+"""Serving an online learner, which learns from feedback as it comes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from learnloop.data.options import ReadOptions
+from learnloop.data.reading import as_table
+from learnloop.data.summaries import summarise_inputs
+from learnloop.decisions.goal import Goal
+from learnloop.decisions.standing import standing_rule
+from learnloop.evaluation.drift import Drift, drift
+from learnloop.evaluation.evaluate import Evaluation
+from learnloop.serving.following import Follower
+from learnloop.serving.journal import Entry, Journal
+from learnloop.serving.kinds.batch import decided, interface_of
+from learnloop.serving.rows import check_cells, check_given, checked_label, free_label, read_recorded
+from learnloop.serving.scoring import answered, judge_answers
+from learnloop.serving.served import Answers, Interface, Row
+from learnloop.streaming.learner import OnlineLearner
+
+
+class ServedLearner:
+    promised = None  # Its own record is of rows that it predicted just before learning them, which flatters it.
+
+    def __init__(self, learner: OnlineLearner, goal: Goal, reference: Path | None, reading: ReadOptions) -> None:
+        self.follower = Follower(learner, lambda entry: learner.learn_one(entry.inputs, entry.label))
+        self._learner, self._lock = learner, self.follower.lock
+        table = reference and as_table(reference, like=(), options=reading)
+        self._rule = standing_rule(learner, goal, table) if goal else None
+
+    @property
+    def interface(self) -> Interface:
+        with self._lock:
+            return replace(interface_of(self._learner, self._rule), required=False)
+
+    def answer(self, rows: Sequence[Row]) -> Answers:
+        with self._lock:
+            check_given(rows, self._learner.columns)
+            if self._rule:
+                check_cells(rows, self._rule.reads)
+                return decided(self._learner, self._rule, as_table(list(rows), like=()))
+            return Answers([self._learner.predict_one(row) for row in rows])
+
+    def label(self, given: Any, new_classes: bool) -> Any:
+        with self._lock:
+            target, task = self._learner.target, self._learner.task
+        if task == "regression" or len(target.classes) > 1:
+            return checked_label(given, target, new_classes and not self._rule)  # Costs name every class.
+        return free_label(given)
+
+    def score(self, labelled: Sequence[Entry]) -> Evaluation | None:
+        with self._lock:
+            if self._learner.task != "regression" and len(self._learner.target.classes) < 2:
+                return None
+            held_out = answered(self._learner, [own.answer for own in labelled], [own.label for own in labelled])
+            return held_out and judge_answers(self._learner, held_out, None)
+
+    def drift(self, recent: Sequence[Row], journal: Journal) -> Drift | None:
+        """It has no fixed training rows, so the recent ones are compared with as many from just before them."""
+        earlier = [entry.inputs for entry in journal.latest(2 * len(recent))[: -len(recent)]]
+        with self._lock:
+            if len(earlier) < len(recent) or not (columns := self._learner.columns):
+                return None
+            summaries = summarise_inputs(read_recorded(earlier, columns), columns)
+            return drift(self._learner, summaries, read_recorded(recent, columns))
