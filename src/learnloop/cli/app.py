@@ -14,12 +14,14 @@ from learnloop.cli import (
     drift,
     evaluate,
     inspect,
+    journal,
     learn,
     mail,
     plan,
     play,
     predict,
     prepare,
+    serve,
     show,
     stream,
     update,
@@ -39,6 +41,7 @@ for command in (
     learn.learn,
     predict.predict,
     evaluate.evaluate,
+    serve.serve,
     drift.drift,
     update.update,
     show.show,
@@ -52,6 +55,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(bandit.app, name="bandit")
+app.add_typer(journal.app, name="journal")
 app.add_typer(mail.app, name="mail")
 
 
