@@ -1,0 +1,93 @@
+"""A model of the logging policy. It says where each action is supported, and supplies missing propensities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from learnloop.arrays import Floats
+from learnloop.errors import DataError, listing
+from learnloop.findings import Finding
+from learnloop.models.objectives import LogLoss
+from learnloop.reinforcement.logged import candidates
+from learnloop.reinforcement.logged.caution import Caution
+from learnloop.reinforcement.logged.crossfit import Blended, Design, Labels
+from learnloop.reinforcement.logged.log import Log
+from learnloop.reinforcement.logged.propensities import SURE
+from learnloop.reinforcement.logged.scorer import ActionScorer
+
+FEWEST_TRIES = 10
+_LEAST_CHANCE = 0.05  # Of an action that counts as supported, among few. With more, a quarter of an even share.
+_PREDICTABLE = 0.97
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    scorer: ActionScorer
+    chances: Floats  # Of each action in each row, out of fold.
+    propensities: Floats  # As logged, or else as estimated.
+    least_chance: float
+    deterministic: bool
+
+    def caution(self, log: Log, noise: float) -> Caution:
+        """`noise` is the standard deviation of the rewards about their model."""
+        counts = log.counts
+        penalties = np.where(counts >= FEWEST_TRIES, noise / np.sqrt(np.maximum(counts, 1)), np.inf)
+        return Caution(penalties, self.least_chance)
+
+
+def model_behaviour(design: Design) -> tuple[Behaviour, list[Finding]]:
+    log, actions = design.log, len(design.log.names)
+    findings = _rare_actions(log)
+    labels, known = Labels(log.actions, LogLoss(actions), of_actions=True), ~np.isnan(log.propensities)
+    if design.featurizer.columns and not _ignores_context(log):
+        models = design.cross_fit(candidates.for_actions(design), labels)
+    else:
+        models = [Blended(labels, (), labels.objective.prior(log.actions, np.ones(len(log))))] * len(design.folds)
+    chances = design.out_of_fold(models)
+
+    least = min(_LEAST_CHANCE, 0.25 / actions)
+    # An estimate near 0 is more likely wrong than right, and its row would outweigh all the others.
+    propensities = np.where(known, log.propensities, np.maximum(log.taken(chances), least / 5))
+    if known.mean() > 0.9:
+        deterministic = bool(np.mean(propensities > SURE) > _PREDICTABLE)
+        # The log shows how small a chance it really gave: by weight, since such rows are few by their nature.
+        least = min(least, 0.25 * np.quantile(propensities, 0.25, weights=1 / propensities, method="inverted_cdf"))
+    else:
+        commonest = log.counts.max() / len(log)
+        deterministic = bool(np.mean(log.taken(chances) > 0.9) > 0.9 and _misses(log, chances) < 0.1 * (1 - commonest))
+        deterministic &= _misses(log, chances) < 1 - _PREDICTABLE
+    if deterministic:
+        least = 1.0
+        findings.append(_deterministic(log))
+    return Behaviour(design.scorer(models), chances, propensities, float(least), deterministic), findings
+
+
+def _misses(log: Log, chances: Floats) -> float:
+    return float(np.mean(chances.argmax(axis=1) != log.actions))
+
+
+def _ignores_context(log: Log) -> bool:
+    """Say whether each action has one propensity and these sum to 1, as in a plain trial."""
+    means = np.bincount(log.actions, log.propensities) / np.maximum(np.bincount(log.actions), 1)
+    return bool(np.allclose(log.propensities, means[log.actions], rtol=0.02) and abs(means.sum() - 1) < 0.02)
+
+
+def _rare_actions(log: Log) -> list[Finding]:
+    rare = [name for name, count in zip(log.names, log.counts, strict=True) if count < FEWEST_TRIES]
+    if len(rare) == len(log.names):
+        raise DataError(
+            f"No action in {log.roles.action!r} was taken {FEWEST_TRIES} times, which is the least that can be judged. "
+            "Check that it is the right column, merge like actions, or log more."
+        )
+    message = f"The policy never takes {listing(rare)}: under {FEWEST_TRIES} rows are too few to judge an action by."
+    return [Finding("unsupported", (log.roles.action,), message)] * bool(rare)
+
+
+def _deterministic(log: Log) -> Finding:
+    return Finding(
+        "cannot_tell",
+        (log.roles.action,),
+        "The logging policy left next to nothing to chance, so the log cannot tell what another action would have "
+        "earned, and the learned policy only copies it. Choose a few percent of actions at random, and log their "
+        "propensities. Or if a column was filled in after the action and gives it away, name it in ignore.",
+    )

@@ -1,0 +1,182 @@
+"""Fitting a model for each fold on the other folds' rows, so that no row is scored by a model that has seen it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, TypeVar
+
+import numpy as np
+
+from learnloop.arrays import Array, Floats, Ints
+from learnloop.cores import cores
+from learnloop.data.splits import Fold, Layout
+from learnloop.features.encoder import Encoder, Teaching, fit_encoder
+from learnloop.features.featurizer import Featurizer, Inputs, featurize
+from learnloop.models.family import Examples, Fitted
+from learnloop.models.lowering import Builder, Tensor
+from learnloop.models.objectives import LogLoss, Objective, SquaredLoss
+from learnloop.models.watch import Watch
+from learnloop.reinforcement.logged.context import Context
+from learnloop.reinforcement.logged.families import LoggedMatrix
+from learnloop.reinforcement.logged.log import Log
+from learnloop.reinforcement.logged.scorer import ActionScorer
+from learnloop.supervised.recipe import Candidate
+from learnloop.supervised.training.bag import stopping_stages
+from learnloop.supervised.training.blend import fit_blend
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+FOLDS = 5
+MOST_TRAINING_ROWS = 100_000  # For one fit. Every row of a larger log is still used in judging.
+_MOST_TUNING_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a model is to predict. The user's value is `centre + spread * label`."""
+
+    values: Array
+    objective: Objective
+    centre: float = 0.0
+    spread: float = 1.0
+    of_actions: bool = False  # Whether it is the action itself, rather than what that earned.
+
+    @classmethod
+    def of_rewards(cls, rewards: Floats) -> "Labels":
+        """Rewards that take two values are modelled as chances, and others in standard units."""
+        low, high = float(rewards.min()), float(rewards.max())
+        if low < high and np.isin(rewards, (low, high)).all():
+            return cls((rewards == high).astype(np.int64), LogLoss(2), low, high - low)
+        centre, spread = float(rewards.mean()), float(rewards.std()) or 1.0
+        return cls((rewards - centre) / spread, SquaredLoss(), centre, spread)
+
+    def link(self, scores: Tensor) -> Tensor:
+        if not isinstance(self.objective, LogLoss):
+            return scores
+        if not self.of_actions:
+            return scores.op("Sigmoid")
+        return (scores * [-1, 1]).op("Sigmoid") if self.objective.classes == 2 else scores.op("Softmax")
+
+
+@dataclass(frozen=True)
+class Path:
+    """One candidate's fit on one fold. The sequences have an entry for each stage."""
+
+    encoder: Encoder
+    models: Sequence[Fitted]
+    scores: Sequence[Floats]
+    losses: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Blended:
+    """One fold's model."""
+
+    labels: Labels
+    members: Sequence[tuple[float, Encoder, Fitted]]
+    bias: Floats  # An entry for each score.
+
+    def lower(self, builder: Builder) -> Tensor:
+        parts = [model.lower(encoder.lower(builder)) * weight for weight, encoder, model in self.members]
+        return self.labels.link(reduce(add, parts, builder.input("numbers").for_each_row(self.bias)))
+
+
+@dataclass(frozen=True)
+class Design:
+    """What every fit shares."""
+
+    log: Log
+    units: Ints
+    featurizer: Featurizer
+    inputs: Inputs
+    tokens: Any
+    folds: Sequence[Fold]
+    seed: int
+
+    @classmethod
+    def of(cls, log: Log, context: Context, seed: int) -> "Design":
+        featurizer, inputs = featurize(log.table, context.columns, len(log.names))
+        tokens = inputs.tokens.matrix() if inputs.tokens is not None else None
+        # Unstratified, or each fold would get its share of the other folds' luck, and confirm it.
+        folds = Layout(context.units, np.zeros(len(log), np.int64)).folds(FOLDS, FOLDS, seed)
+        return cls(log, context.units, featurizer, inputs, tokens, folds, seed)
+
+    def sample(self, rows: Ints, most: int) -> Ints:
+        return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False)) if len(rows) > most else rows
+
+    def fit(self, candidate: Candidate, labels: Labels, train: Ints, tuning: Ints) -> Path:
+        """Learn from the `train` rows, and score the `tuning` rows after each stage."""
+        train = self.sample(train, MOST_TRAINING_ROWS)
+        values, weights, objective = labels.values[train], np.ones(len(train)), labels.objective
+        shown = self.inputs.dense_rows(train), Teaching(values, weights, self.units[train])
+        encoder, dense, tuning_dense = fit_encoder(
+            candidate.encoding, self.featurizer, *shown, self.inputs.dense_rows(tuning), self.seed
+        )
+
+        def matrix(dense: Floats, rows: Ints) -> LoggedMatrix:
+            tokens = self.tokens[rows] if candidate.encoding.tokens and self.tokens is not None else None
+            return LoggedMatrix(dense, encoder.levels, tokens, actions=self.log.actions[rows])
+
+        watch = Watch(lambda scores: float(objective.loss(scores, labels.values[tuning]).sum()))
+        examples = Examples(matrix(dense, train), values, weights, objective)
+        models = candidate.model.fit(examples, matrix(tuning_dense, tuning), watch, self.seed)
+        return Path(encoder, models, watch.scores, watch.losses)
+
+    def cross_fit(self, candidates: Sequence[Candidate], labels: Labels) -> list[Blended]:
+        """Return a blend for each fold. The other folds choose its members' stopping stages and weights too."""
+        tuning = [self.sample(fold.held_out, _MOST_TUNING_ROWS) for fold in self.folds]
+        tasks = [(fold.train, rows) for fold, rows in zip(self.folds, tuning, strict=True)]
+        paths = in_parallel(lambda task: [self.fit(candidate, labels, *task) for candidate in candidates], tasks)
+        chosen = [stopping_stages([path.losses for path in own])[1] for own in zip(*paths, strict=True)]
+        width = labels.objective.width if labels.of_actions else len(self.log.names)
+        blends = []
+        for fold, stages in enumerate(zip(*chosen, strict=True)):
+            others = [other for other in range(len(paths)) if other != fold]
+            scores = [
+                np.concatenate([_at(paths[other][member].scores, stage) for other in others])
+                for member, stage in enumerate(stages)
+            ]
+            truths = np.concatenate([labels.values[tuning[other]] for other in others])
+            blend = fit_blend(np.array(scores), truths, np.ones(len(truths)), labels.objective)
+            members = [
+                (weight, path.encoder, _at(path.models, stage))
+                for weight, path, stage in zip(blend.weights, paths[fold], stages, strict=True)
+                if weight
+            ]
+            blends.append(Blended(labels, members, np.broadcast_to(blend.bias, width)))
+        return blends
+
+    def scorer(self, models: Sequence[Blended]) -> ActionScorer:
+        """Return the mean of these models as one graph."""
+        builder, first = Builder(), models[0].labels
+        # Each model has its own standard units, which become the first one's.
+        parts = [
+            model.lower(builder) * (model.labels.spread / first.spread)
+            + (model.labels.centre - first.centre) / first.spread
+            for model in models
+        ]
+        graph = builder.finish(reduce(add, parts) / len(parts))
+        return ActionScorer(self.featurizer, graph, len(self.log.names), first.centre, first.spread)
+
+    def out_of_fold(self, models: Sequence[Blended]) -> Floats:
+        """Return each row's score for every action, from the model of the fold that held it out."""
+        scores = np.empty((len(self.log), len(self.log.names)))
+
+        def fill(fold: int) -> None:
+            rows = self.folds[fold].held_out
+            scores[rows] = self.scorer([models[fold]]).scores(self.log.table.take(rows))
+
+        in_parallel(fill, range(len(self.folds)))
+        return scores
+
+
+def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(work, items))
+
+
+def _at(stages: Sequence[Item], stage: int) -> Item:
+    return stages[min(stage, len(stages) - 1)]

@@ -1,0 +1,61 @@
+"""Conservative fitted Q-iteration: what each action is worth if the policy acts well from then on.
+
+Ernst, Geurts and Wehenkel (2005), Tree-based batch mode reinforcement learning. The best next action is sought only
+among those that the log supports there, as in Fujimoto and others (2019), Benchmarking batch deep reinforcement
+learning algorithms, since a model's errors are largest where it has no rows and a maximum would seek them out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from learnloop.arrays import Floats, Ints
+from learnloop.data.splits import Fold, Layout
+from learnloop.reinforcement.logged import candidates
+from learnloop.reinforcement.logged.caution import Caution
+from learnloop.reinforcement.logged.crossfit import Blended, Design, Labels, in_parallel
+
+_MOST_ITERATIONS = 10
+_TRACE = 0.7
+_TUNING_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Iteration:
+    design: Design
+    caution: Caution
+    chances: Floats
+
+    def run(self, start: list[Blended]) -> list[Blended]:
+        """Improve each fold's model of the logging policy's returns, on that fold's training episodes alone."""
+        return in_parallel(lambda pair: self._improve(*pair), zip(self.design.folds, start, strict=True))
+
+    def _improve(self, fold: Fold, model: Blended) -> Blended:
+        design, log = self.design, self.design.log
+        rows = fold.train[~log.cut_off[fold.train]]  # What followed the last step of a cut episode is not known.
+        if len(np.unique(design.units[rows])) < 2:
+            return model
+        inner = Layout(design.units[rows], np.zeros(len(rows), np.int64)).holdout(_TUNING_SHARE, design.seed)
+        table, values = log.table.take(fold.train), np.zeros(self.chances.shape)
+        # Each iteration settles one more step back from the end, if episodes have ends.
+        for _ in range(_MOST_ITERATIONS if log.cut_off.any() else min(log.episodes.longest, _MOST_ITERATIONS)):
+            values[fold.train] = design.scorer([model]).scores(table)
+            model = self._regress(self._targets(values), rows, inner)
+        return model
+
+    def _targets(self, values: Floats) -> Floats:
+        """Watkins's Q(λ): where the log went on as the policy would, its rewards stand in for part of the model."""
+        log, episodes = self.design.log, self.design.log.episodes
+        chosen = self.caution.choose(values, self.chances)
+        best = values[np.arange(len(log)), chosen]
+        traces = episodes.following(_TRACE * ((chosen == log.actions) & ~log.cut_off))
+        return episodes.returns(log.rewards + episodes.discount * (1 - traces) * episodes.following(best), traces)
+
+    def _regress(self, targets: Floats, rows: Ints, inner: Fold) -> Blended:
+        """Trees, because they never predict beyond their targets, which keeps the iteration from diverging."""
+        design, known = self.design, np.full(len(targets), targets[rows[0]])
+        known[rows] = targets[rows]
+        labels = Labels.of_rewards(known)
+        path = design.fit(candidates.trees(design), labels, rows[inner.train], rows[inner.held_out])
+        member = (1.0, path.encoder, path.models[int(np.argmin(path.losses))])
+        return Blended(labels, [member], np.zeros(len(design.log.names)))
