@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from learnloop.reinforcement.agents.result import Agent as Agent
     from learnloop.reinforcement.bandits.bandit import bandit as bandit
     from learnloop.reinforcement.bandits.learner import Bandit as Bandit
+    from learnloop.reinforcement.logged.policy import policy as policy
+    from learnloop.reinforcement.logged.result import LoggedPolicy as LoggedPolicy
     from learnloop.reinforcement.planning.plan import plan as plan
     from learnloop.reinforcement.planning.result import Plan as Plan
     from learnloop.streaming.learner import OnlineLearner as OnlineLearner
@@ -52,6 +54,7 @@ _HOMES = {
     "Inspection": "supervised.inspection",
     "LearnloopError": "errors",
     "LearnloopWarning": "errors",
+    "LoggedPolicy": "reinforcement.logged.result",
     "Model": "supervised.model",
     "ModelFileError": "errors",
     "MultiModel": "supervised.multi_model",
@@ -67,6 +70,7 @@ _HOMES = {
     "load": "loading",
     "online": "streaming.online",
     "plan": "reinforcement.planning.plan",
+    "policy": "reinforcement.logged.policy",
     "read": "data.reading",
     "read_table": "data.reading",
     "spam_filter": "mail.learn",

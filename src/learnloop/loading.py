@@ -12,6 +12,7 @@ _HOMES = {
     "Checkpoint": "learnloop.streaming.checkpoint",
     "GameEvaluation": "learnloop.reinforcement.games.evaluation",
     "Inspection": "learnloop.supervised.inspection",
+    "LoggedPolicy": "learnloop.reinforcement.logged.result",
     "Model": "learnloop.supervised.model",
     "MultiModel": "learnloop.supervised.multi_model",
     "Plan": "learnloop.reinforcement.planning.result",

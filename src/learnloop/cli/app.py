@@ -19,6 +19,7 @@ from learnloop.cli import (
     mail,
     plan,
     play,
+    policy,
     predict,
     prepare,
     serve,
@@ -51,6 +52,7 @@ for command in (
     plan.plan,
     agent.agent,
     play.play,
+    policy.policy,
     demo.demo,
 ):
     app.command()(command)
