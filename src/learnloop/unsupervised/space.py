@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.plain import from_numbers
 from learnloop.data.table import Table
@@ -138,11 +138,11 @@ class Space:
             matrix[rows] = np.hstack([part.transform(batch) for part in self.parts])
         return matrix
 
-    def by_column(self, amounts: Floats) -> Floats:
+    def by_column(self, amounts: Floats | Bools) -> Floats:
         """Add up amounts whose last axis is the coordinates, such as squared errors, for each of `columns`."""
-        totals = np.zeros((len(self.columns), *amounts.shape[:-1]))
-        np.add.at(totals, self.owners, np.moveaxis(amounts, -1, 0))
-        return np.moveaxis(totals, 0, -1)
+        order = np.argsort(self.owners, kind="stable")
+        starts = self.owners[order].searchsorted(np.arange(len(self.columns)))
+        return np.add.reduceat(amounts[..., order], starts, axis=-1, dtype=np.float64)
 
     def restore(self, matrix: Floats) -> pl.DataFrame:
         """Return rows in the user's columns and units. A rare level comes back null, and text not at all."""

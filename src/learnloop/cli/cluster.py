@@ -1,0 +1,45 @@
+from typing import Annotated, Any
+
+from typer import Option
+
+from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.printing import AsJson
+from learnloop.cli.reading_options import DataFiles, with_read_options
+from learnloop.data.options import GUESS, ReadOptions
+
+Scale = Annotated[str, Option(help="auto, each to standardise every number, or together if they share a unit.")]
+
+
+@with_read_options
+def cluster(
+    data: DataFiles,
+    groups: Annotated[int | None, Option(metavar="N", help="How many to make. [default: as many as there are]")] = None,
+    method: Annotated[str, Option(help="auto, kmeans, mixture, valleys, hierarchical or density.")] = "auto",
+    output: ModelFile = None,
+    report: ReportFile = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    scale: Scale = "auto",
+    batches: Annotated[bool, Option("--batches", help="Run k-means through a file too large for memory.")] = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Find groups of like rows and describe each, or say that there are none."""
+    from learnloop.data.reading import read_table
+    from learnloop.unsupervised.clustering.cluster import cluster, cluster_in_batches
+
+    output = output or model_path(data, "cluster")
+    check_outputs(data, output, report)
+    options: dict[str, Any] = {"method": method, "ignore": ignore, "keep": keep, "scale": scale, "seed": seed}
+    if batches:
+        found = cluster_in_batches(data, reading, groups, **options)
+    else:
+        found = cluster(read_table(data, reading), groups, **options)
+    finish(
+        found,
+        output,
+        report,
+        as_json,
+        then=("predict", "{model}", *map(str, data), "-o", "grouped.csv") * (found.count > 1),
+    )

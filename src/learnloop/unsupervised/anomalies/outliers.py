@@ -1,0 +1,130 @@
+"""From a raw table to the rows that do not belong in it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from learnloop.arrays import Floats
+from learnloop.data.reading import Data, as_table
+from learnloop.data.summaries import spread_rows
+from learnloop.data.table import Table
+from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.features.usable import checked_seed, named_columns
+from learnloop.findings import Finding
+from learnloop.unsupervised.anomalies.fitting import fit_with_held_out
+from learnloop.unsupervised.anomalies.measuring import measure, read_labels
+from learnloop.unsupervised.anomalies.rarity import Rarity
+from learnloop.unsupervised.anomalies.result import Outliers, checked_rate
+from learnloop.unsupervised.anomalies.scoring import OutlierScorer, located
+from learnloop.unsupervised.fitting_space import fit_space
+from learnloop.unsupervised.glimpse import MOST_DOTS, Dots, Glimpse, beside
+from learnloop.unsupervised.metric import RowMetric
+
+FEWEST_ROWS = 10
+
+_RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
+_MOST_FITTED_ROWS = 40_000
+_LEAST_SPREADS = np.array([0.02, 0.1, 0.1])  # Of each view. Among identical rows there would be none.
+_MOST_BLAMED = 500
+_MOST_LISTED = 20
+
+
+def outliers(
+    data: Data,
+    *,
+    normal: bool = False,
+    false_alarm_rate: float | None = None,
+    labels: str | None = None,
+    positive: object = None,
+    ignore: Iterable[str] = (),
+    keep: Iterable[str] = (),
+    scale: str = "auto",
+    seed: int = 0,
+) -> Outliers:
+    """Score each row by how unlike the others it is, and flag the oddest.
+
+    Args:
+        data: Any table that `learn` takes.
+        normal: Whether the rows are known to be normal. Otherwise some of them are presumed to be outliers.
+        false_alarm_rate: The share of normal rows that may be flagged: 0.01, or more if there are under 200 rows.
+        labels: A column that marks some rows as outliers (1) or normal (0). It only measures the result.
+        positive: The label of an outlier, if that is not plain.
+        ignore: Columns to leave out.
+        keep: Columns to use even if they are dates or look like identifiers.
+        scale: "each" standardises every number; "together" keeps numbers that share a unit in proportion.
+        seed: Seeds every random choice.
+    """
+    seed, table = checked_seed(seed), as_table(data)
+    if len(table) < FEWEST_ROWS:
+        raise DataError(
+            f"It takes at least {FEWEST_ROWS} rows to say which are odd, and there are {len(table)}. Add rows."
+        )
+    if labels is None and positive is not None:
+        raise LearnloopError("positive says which label marks an outlier, but no column of labels is named. Name one.")
+    if false_alarm_rate is None:
+        # The oddest training row ranks behind its own held-out score, so the rate must allow for two.
+        false_alarm_rate = next(rate for rate in _RATES if rate * (len(table) + 1) >= 2)
+    checked_rate(false_alarm_rate, len(table))
+    ignored = named_columns(table, ignore, "ignore")
+    if labels is not None:
+        ignored.add(labels := table.find(labels, "column of labels"))
+        known, odd = read_labels(table, labels, positive)
+        if normal and odd.any():
+            raise DataError(
+                f"The rows are said to be normal, but {labels!r} marks {odd.sum():,} as outliers. "
+                "Leave out normal, or learn without those rows and then measure with `evaluate`."
+            )
+    metric, findings = _metric(table, ignored, named_columns(table, keep, "keep"), scale)
+
+    with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.
+        scorer, held_out = _scorer(metric, table.take(spread_rows(len(table), _MOST_FITTED_ROWS)), bool(normal), seed)
+    row_scores = scorer.blend(scorer.views(table))
+    # Many identical rows share one score, which must not pass the threshold because two detectors differ slightly.
+    own = np.sort(row_scores)[(np.arange(1, len(held_out) + 1) * len(table) - 1) // len(held_out)]
+    held_out = np.maximum(held_out, own) if len(held_out) == len(table) else held_out
+    held = len(scorer.detector.references)
+    message = (
+        f"A row is scored by its distance from ordinary ones, so a saved file holds {held:,} "
+        "training rows, scaled. Share it only as you would share those."
+    )
+    findings = (*metric.findings, *findings, Finding("holds_rows", (), message))
+    rate = checked_rate(false_alarm_rate, len(held_out))
+    result = Outliers(bool(normal), rate, row_scores, held_out, {}, {}, findings, scorer)
+    if labels is not None:
+        result = replace(result, scores=measure(row_scores[known], result.flags[known], odd[known]))
+    return _with_oddest(result, table)
+
+
+def _metric(table: Table, ignored: set[str], kept: set[str], scale: str) -> tuple[RowMetric, tuple[Finding, ...]]:
+    offered = [column for name, column in table.columns.items() if name not in ignored]
+    dates = [column.name for column in offered if column.kind == "datetime" and column.name not in kept]
+    dates = dates if len(dates) < len(offered) else []
+    message = f"Left out {listing(dates)}: every later row would be odd for its date. To use it, name it in keep."
+    space = fit_space(table, ignore=[*ignored, *dates], keep=kept, scale=scale)
+    return RowMetric.fit(space, table), (Finding("dates", tuple(dates), message),) if dates else ()
+
+
+def _scorer(metric: RowMetric, table: Table, normal: bool, seed: int) -> tuple[OutlierScorer, Floats]:
+    """Return the scorer, and the sorted scores of rows that it has not seen."""
+    rarity = Rarity.fit(metric.space, metric.space.transform(table), metric.gaps(table))
+    detector, views = fit_with_held_out(located(metric, rarity, table)[0], normal, seed)
+    low, middles, high = np.quantile(views, [0.25, 0.5, 0.75], axis=0)
+    scorer = OutlierScorer(metric, rarity, detector, middles, np.maximum((high - low) / 1.349, _LEAST_SPREADS))
+    return scorer, np.sort(scorer.blend(views))
+
+
+def _with_oddest(result: Outliers, table: Table) -> Outliers:
+    scorer, flags = result.scorer, result.flags
+    oddest = np.argsort(-result.row_scores, kind="stable")[: min(flags.sum(), _MOST_BLAMED)]
+    blame = Counter(own[0].column for own in scorer.oddities(table.take(oddest), 1) if own)
+    listed = oddest[:_MOST_LISTED]
+    verdicts = result.verdicts(table.take(listed), result.row_scores[listed])
+    rows = beside(pl.DataFrame({"row": listed + 1}).hstack(verdicts.select("score", "reasons")), table, listed)
+    dotted = np.union1d(spread_rows(len(table), MOST_DOTS), oddest[:100])
+    dots = Dots.of(scorer.metric, scorer.points(table.take(dotted))[:, :-1], flags[dotted].astype(np.int64))
+    shares = {name: count / len(oddest) for name, count in blame.most_common()}
+    return replace(result, blame=shares, glimpse=Glimpse(rows, dots))

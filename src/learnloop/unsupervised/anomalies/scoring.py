@@ -1,0 +1,116 @@
+"""From a row to its score and its reasons."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from learnloop.arrays import Bools, Floats
+from learnloop.data.plain import brief, to_numbers
+from learnloop.data.table import Table
+from learnloop.frozen import frozen
+from learnloop.unsupervised.anomalies.detector import OutlierDetector
+from learnloop.unsupervised.anomalies.rarity import Rarity
+from learnloop.unsupervised.glimpse import shown
+from learnloop.unsupervised.metric import RowMetric
+
+_BATCH_CELLS = 1 << 20
+_LEAST_SHARE = 0.15  # Of the strongest reason's.
+
+
+@dataclass(frozen=True)
+class Oddity:
+    """One column's part in a row's distance from the ordinary rows most like it."""
+
+    column: str
+    text: str
+    share: float
+
+
+def batches(table: Table, width: int) -> Iterator[Table]:
+    step = max(_BATCH_CELLS // max(width, 64), 1)
+    if len(table) <= step:
+        return iter([table])
+    return (table.take(slice(start, start + step)) for start in range(0, len(table), step))
+
+
+def located(metric: RowMetric, rarity: Rarity, table: Table) -> tuple[Floats, Floats]:
+    """Return each row's point, whose last coordinate is the size of its surprises, and those for each column."""
+    matrix, gaps = metric.space.transform(table), metric.gaps(table)
+    surprise = rarity.surprise(metric.space, matrix, gaps)
+    return np.column_stack(
+        [metric.of_matrix(matrix, gaps), np.linalg.norm(surprise, axis=1).astype(np.float32)]
+    ), surprise
+
+
+@frozen
+class OutlierScorer:
+    metric: RowMetric
+    rarity: Rarity
+    detector: OutlierDetector
+    middles: Floats  # Of each view, among rows that the detector has not seen.
+    spreads: Floats
+
+    def points(self, table: Table) -> Floats:
+        return located(self.metric, self.rarity, table)[0]
+
+    def blend(self, views: Floats) -> Floats:
+        # Rounded, so that equal rows tie whichever batch they come in.
+        return ((views - self.middles) / self.spreads).mean(axis=1).round(6)
+
+    def views(self, table: Table) -> Floats:
+        parts = batches(table, self.metric.space.width)
+        return np.concatenate([self.detector.views(self.points(part)) for part in parts])
+
+    def oddities(self, table: Table, most: int) -> list[list[Oddity]]:
+        """Return for each row the columns in which it differs most from its neighbours."""
+        parts = batches(table, self.metric.space.width * self.detector.neighbours)
+        return [own for part in parts for own in self._oddities(part, most)]
+
+    def _oddities(self, table: Table, most: int) -> list[list[Oddity]]:
+        space, (points, surprise) = self.metric.space, located(self.metric, self.rarity, table)
+        near = self.detector.references[self.detector.near(points)[1]][..., :-1].astype(np.float64)
+        parts = np.median(space.by_column((near - points[:, None, :-1]) ** 2), axis=1) + surprise**2
+        shares = parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-12)
+        usual = self.metric.to_matrix(np.median(near, axis=1))
+        strongest = np.argsort(-shares, axis=1, kind="stable")[:, :most]
+        telling = shares > _LEAST_SHARE * shares.max(axis=1, keepdims=True)
+        texts = {
+            index: self._texts(table, index, usual, surprise[:, index], (strongest == index).any(axis=1))
+            for index in np.unique(strongest).tolist()
+        }
+        return [
+            [
+                Oddity(space.columns[index].name, texts[index][row], float(shares[row, index]))
+                for index in own
+                if telling[row, index]
+            ]
+            for row, own in enumerate(strongest.tolist())
+        ]
+
+    def _texts(self, table: Table, index: int, usual: Floats, surprise: Floats, wanted: Bools) -> dict[int, str]:
+        """Say for the wanted rows what one column holds, and what it holds in their neighbours."""
+        space, rows = self.metric.space, np.flatnonzero(wanted)
+        column = space.columns[index]
+        places, cells = space.places(column.name), table.values[column.name][rows]
+        first = space.coordinates[places[0]]
+        if first.kind in ("number", "flag"):
+            values = ["" if np.isnan(own) else brief(own, column) for own in to_numbers(cells, column)]
+            numbers = first.origin + first.unit * usual[rows, places[0]]
+            numbers = numbers.round() if first.whole else numbers.round(6 - int(np.log10(first.unit)))
+            others = [brief(own + 0.0, column) for own in numbers]
+        else:
+            values, levels = (
+                [shown(cell) for cell in cells],
+                [space.coordinates[place].level or "blank" for place in places],
+            )
+            others = [
+                shown(levels[own.argmax()]) if first.kind == "level" and own.max() > 0.5 else ""
+                for own in usual[np.ix_(rows, places)]
+            ]
+        texts = {}
+        for row, value, other in zip(rows.tolist(), values, others, strict=True):
+            remarks = ["rare"] * bool(surprise[row]) + [f"similar rows: {other}"] * (other not in ("", value))
+            said = f"{column.name} = {value}" if value else f"{column.name} is blank"
+            texts[row] = f"{said} ({'; '.join(remarks)})" if remarks else said
+        return texts

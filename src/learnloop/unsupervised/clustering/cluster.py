@@ -1,0 +1,193 @@
+"""From a raw table to its groups."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
+
+from learnloop.arrays import Floats, Ints
+from learnloop.data.batches import read_batches
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.reading import Data, as_table
+from learnloop.data.stacking import sampled
+from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
+from learnloop.data.table import Table
+from learnloop.data.tabulating import type_afresh
+from learnloop.errors import LearnloopError, listing, suggestion
+from learnloop.features.usable import checked_seed
+from learnloop.findings import Finding
+from learnloop.unsupervised.clustering.assigning import Assigner, Prototypes, means, sizes
+from learnloop.unsupervised.clustering.judging import judge
+from learnloop.unsupervised.clustering.methods import METHODS, Sample, best_method
+from learnloop.unsupervised.clustering.profiles import GroupTally, word_traits
+from learnloop.unsupervised.clustering.result import Clustering
+from learnloop.unsupervised.clustering.valleys import blurs
+from learnloop.unsupervised.fitting_space import fit_space
+from learnloop.unsupervised.glimpse import checked_count
+from learnloop.unsupervised.metric import RowMetric
+
+MOST_GROUPS = 200
+
+_SAMPLE_ROWS = 4000
+_MOST_LLOYD_CELLS = 2_000_000  # Beyond this, k-means goes through the rows once, in mini-batches.
+_STREAM_SAMPLE_ROWS = 50_000
+_UNSTABLE = 0.6
+
+
+def cluster(
+    data: Data,
+    groups: int | None = None,
+    *,
+    method: str = "auto",
+    ignore: Iterable[str] = (),
+    keep: Iterable[str] = (),
+    scale: str = "auto",
+    batches: bool = False,
+    seed: int = 0,
+) -> Clustering:
+    """Find groups of like rows, or say that there are none.
+
+    Args:
+        data: Any table that `learn` takes.
+        groups: How many to make. By default, as many as are parted by valleys in the density of the rows.
+        method: "kmeans", "mixture", "valleys", "hierarchical" or "density". "auto" chooses among the first three.
+        ignore: Columns to leave out.
+        keep: Columns to use even if they look like identifiers.
+        scale: "each" standardises every number; "together" keeps numbers that share a unit in proportion.
+        batches: Run k-means through a file a batch at a time, so that it need not fit in memory.
+        seed: Seeds every random choice.
+    """
+    if batches:
+        return cluster_in_batches(data, GUESS, groups, method=method, ignore=ignore, keep=keep, scale=scale, seed=seed)
+    seed = checked_seed(seed)
+    if not isinstance(method, str) or method not in ("auto", *METHODS):
+        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), ['auto', *METHODS])}")
+    if groups is not None and (groups := checked_count(groups, "number of groups")) > MOST_GROUPS:
+        raise LearnloopError(f"{groups:,} groups were asked for, and the limit is {MOST_GROUPS}. Ask for fewer.")
+    table = as_table(data)
+    metric = RowMetric.fit(fit_space(table, ignore=ignore, keep=keep, scale=scale), table)
+    with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.
+        return _cluster(table, metric, groups, method, seed)
+
+
+def cluster_in_batches(
+    data: Data,
+    reading: ReadOptions,
+    groups: int | None,
+    *,
+    method: str,
+    ignore: Iterable[str],
+    keep: Iterable[str],
+    scale: str,
+    seed: int,
+) -> Clustering:
+    """Read a file twice: for a fair sample, which sets the scales and the first centres, and then to move those."""
+    if method not in ("auto", "kmeans"):
+        raise LearnloopError(f"Only k-means works in batches. Leave out the method {method!r}, or leave out batches.")
+    data = Path(data).expanduser() if isinstance(data, str) else data
+    parts = read_batches(data, (), reading)
+    first, several = next(parts), next(parts, None) is not None
+    table = type_afresh(first.cells, first.origin)
+    if several:
+        columns = tuple(table.columns.values())
+        sample, _ = sampled(read_batches(data, columns, reading), columns, _STREAM_SAMPLE_ROWS)
+        table = replace(sample, findings=tuple(dict.fromkeys([*table.findings, *sample.findings])))
+    result = cluster(table, groups, method="kmeans", ignore=ignore, keep=keep, scale=scale, seed=seed)
+    if not several:
+        return result
+    # The sample's rows go on weighing on the centres, but are then taken out of the tally, which meets them again.
+    of_sample, labels = result.tally, []
+    for batch in read_batches(data, result.columns, reading):
+        labels.append((result := result.continued(batch)).labels.astype(np.int16))
+    return replace(result, tally=result.tally.plus(of_sample, -1), labels=np.concatenate(labels))
+
+
+def _cluster(table: Table, metric: RowMetric, groups: int | None, method: str, seed: int) -> Clustering:
+    matrix, gaps = metric.space.transform(table), metric.gaps(table)
+    points = metric.of_matrix(matrix, gaps)
+    rows = _sample_rows(points, groups or 2, seed)
+    sample = Sample(points[rows].astype(np.float64), blurs(metric, points[rows], gaps[rows]), seed)
+    wanted = min(groups or sample.natural_count, sample.distinct)
+    if wanted == 1:
+        method, assigner = "kmeans", METHODS["kmeans"](sample, 1)
+    elif method == "auto":
+        method, assigner = best_method(sample, wanted)
+    else:
+        assigner = METHODS[method](sample, wanted)
+    if method == "kmeans" and len(rows) < len(points):
+        assigner = _kmeans_on_all(points, assigner, sizes(assigner.assign(sample.points), wanted), seed)
+
+    counts = sizes(assigner.assign(points))
+    count = int(np.count_nonzero(counts))
+    assigner = assigner.renumbered(np.argsort(-counts, kind="stable")[:count])
+    labels = assigner.assign(points)
+    scores, stabilities = judge(sample, labels[rows], method, count)
+    result = Clustering(
+        method=method,
+        natural_count=sample.natural_count,
+        scores=scores,
+        findings=(),
+        labels=labels,
+        metric=metric,
+        assigner=assigner,
+        middles=means(points, labels, count),
+        tally=GroupTally.of(matrix, gaps, labels, count),
+        stabilities=stabilities,
+        words=word_traits(metric.space, table, labels, count),
+    )
+    findings = (*_findings(result, groups, sample), *metric.findings)
+    return replace(result, findings=findings).glimpsing(table, points)
+
+
+def _sample_rows(points: Floats, groups: int, seed: int) -> Ints:
+    rows = np.sort(np.random.default_rng(seed).permutation(len(points))[:_SAMPLE_ROWS])
+    if len(rows) < len(points) and len(np.unique(points[rows], axis=0)) < groups:
+        # Among very many repeats, a sample misses the rare rows.
+        first = np.unique(points.view(f"V{points.shape[1] * points.itemsize}"), return_index=True)[1]
+        rows = np.union1d(rows, first[:_SAMPLE_ROWS])
+    return rows
+
+
+def _kmeans_on_all(points: Floats, start: Assigner, counts: Ints, seed: int) -> Prototypes:
+    assert isinstance(start, Prototypes)
+    if points.size > _MOST_LLOYD_CELLS:
+        return start.moved(points[np.random.default_rng(seed).permutation(len(points))], counts)
+    fitted = KMeans(len(counts), init=start.points, n_init=1, max_iter=50).fit(points.astype(np.float64))
+    return replace(start, points=fitted.cluster_centers_)
+
+
+def _findings(result: Clustering, asked: int | None, sample: Sample) -> list[Finding]:
+    notes, count = {}, result.count
+    if not result.has_groups:
+        few = ", though so few rows could hardly show one" if result.rows < 40 else ""
+        then = (
+            "To cut them into segments anyway, give the number of groups" if count == 1 else "These are segments of it"
+        )
+        notes["no_groups"] = f"The rows form one mass, with no valley between any parts of it{few}. {then}."
+    elif asked and asked != result.natural_count:
+        notes["other_count"] = f"Left to itself, clustering finds {result.natural_count} groups in these rows."
+    if asked and asked > sample.distinct:
+        notes["few_rows"] = f"{asked} groups were asked for, but there are only {sample.distinct} distinct rows."
+    elif count != (wanted := asked or result.natural_count):
+        notes["fewer_groups" if count < wanted else "more_groups"] = (
+            f"The method {result.method!r} gave {count} rather than {wanted} groups. 'kmeans' makes any number."
+        )
+    if shaky := [group.number for group in result.groups if group.stability < _UNSTABLE]:
+        notes["suspect_groups"] = (
+            f"Clustering part of the rows often does not find group {listing(shaky, 12)} again. "
+            "Read little into those, or ask for fewer groups."
+        )
+    if result.method in ("hierarchical", "density"):
+        notes["holds_rows"] = (
+            f"This method places a new row by its nearest neighbour, so a saved file holds {len(sample.points):,} "
+            "training rows, scaled. Share it only as you would share those."
+        )
+    elif tiny := [group.number for group in result.groups if group.rows < FEWEST_ROWS_TO_NAME]:
+        notes["holds_rows"] = (
+            f"Group {listing(tiny, 12)}: under {FEWEST_ROWS_TO_NAME} rows, which the centre in a saved file all but "
+            "gives away. They may be outliers."
+        )
+    return [Finding(kind, (), message) for kind, message in notes.items()]

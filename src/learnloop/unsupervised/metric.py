@@ -1,0 +1,142 @@
+"""Distances between rows, for the jobs that compare them.
+
+A space's coordinates are linear in the user's values. Distances need two more steps: a long tail is drawn in, so that a
+few large amounts do not decide everything, and a blank gets the value that the row's other columns suggest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from learnloop.arrays import Bools, Floats, Ints
+from learnloop.data.plain import blanks
+from learnloop.data.summaries import spread_rows
+from learnloop.data.table import Table
+from learnloop.errors import listing
+from learnloop.findings import Finding
+from learnloop.frozen import frozen
+from learnloop.unsupervised.space import Space
+
+_MOST_ROWS = 20_000
+_LONG_TAIL = 9.0  # The kurtosis of an exponential distribution. A normal one has 3.
+_RIDGE = 0.05
+_MOST_PREDICTORS = 200
+_BLOCK_CELLS = 1 << 19  # Few enough to stay in the cache.
+# On this grid float64 sums are exact, so a row's distances are the same in any batch, and equal ones stay equal.
+_GRID = 2.0**-12
+
+
+@frozen
+class RowMetric:
+    """Turns rows into points, between which distance is Euclidean."""
+
+    space: Space
+    tailed: Ints  # The coordinates that become `arcsinh(x / knee) / spread`.
+    knees: Floats
+    spreads: Floats
+    related: Ints  # The coordinates that fill in each other's blanks, as a Gaussian of this mean and precision.
+    mean: Floats
+    precision: Floats
+
+    @classmethod
+    def fit(cls, space: Space, table: Table) -> "RowMetric":
+        sample = table.take(spread_rows(len(table), _MOST_ROWS))
+        matrix, numbers = space.transform(sample).astype(np.float64), space.of_kind("number")
+        # Columns that were scaled together must stay in proportion.
+        units = [space.coordinates[place].unit for place in numbers]
+        alone = [np.isclose(unit, units, rtol=1e-12, atol=0).sum() == 1 for unit in units]
+        tailed = np.array([at for at in numbers[alone] if _kurtosis(matrix[:, at]) > _LONG_TAIL], dtype=np.int64)
+        knees = np.array([2 * np.quantile(np.abs(values[values != 0]), 0.75) for values in matrix.T[tailed]])
+        drawn_in = np.arcsinh(matrix[:, tailed] / knees)
+        spreads = drawn_in.clip(-4, 4).std(axis=0)  # Or one wild cell would still shrink all the rest.
+        matrix[:, tailed] = drawn_in / spreads
+        related = np.arange(min(space.width, _MOST_PREDICTORS))
+        ordinary = matrix[:, related].clip(-5, 5)
+        covariance = np.atleast_2d(np.cov(ordinary.T)) + _RIDGE * np.eye(len(related))
+        return cls(space, tailed, knees, spreads, related, ordinary.mean(axis=0), np.linalg.inv(covariance))
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The space's findings, put right about blanks."""
+        filled = "Blanks in {} were filled with what each row's other columns suggest."
+        return tuple(
+            replace(own, message=filled.format(listing(own.columns))) if own.kind == "blanks" else own
+            for own in self.space.findings
+        )
+
+    def points(self, table: Table) -> Floats:
+        return self.of_matrix(self.space.transform(table), self.gaps(table))
+
+    def gaps(self, table: Table) -> Bools:
+        """Return which coordinates stand for a blank number."""
+        gaps = np.zeros((len(table), self.space.width), dtype=bool)
+        for place in self.space.of_kind("number", "flag"):
+            name = self.space.coordinates[place].column
+            gaps[:, place] = blanks(table.values[name], table.columns[name])
+        return gaps
+
+    def of_matrix(self, matrix: Floats, gaps: Bools) -> Floats:
+        points = matrix.copy()
+        points[:, self.tailed] = np.arcsinh(matrix[:, self.tailed] / self.knees) / self.spreads
+        gaps = gaps[:, self.related]
+        counts = gaps.sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            alike = np.flatnonzero(counts == count)
+            for block in _blocks(len(alike), max(count**2, len(self.related))):
+                rows = alike[block]
+                places = gaps[rows].nonzero()[1].reshape(len(rows), count)
+                pull = (
+                    np.where(gaps[rows], 0, points[np.ix_(rows, self.related)].clip(-5, 5) - self.mean) @ self.precision
+                )
+                among = self.precision[places[:, :, None], places[:, None, :]]
+                offsets = np.linalg.solve(among, np.take_along_axis(pull, places, axis=1)[..., None])[..., 0]
+                points[rows[:, None], self.related[places]] = self.mean[places] - offsets
+        return points
+
+    def to_matrix(self, points: Floats) -> Floats:
+        """Return the space's own coordinates of these points."""
+        matrix = points.astype(np.float64)
+        matrix[:, self.tailed] = np.sinh(matrix[:, self.tailed] * self.spreads) * self.knees
+        return matrix
+
+
+def _kurtosis(values: Floats) -> float:
+    squares = (values - values.mean()) ** 2
+    return float((squares**2).mean() / squares.mean() ** 2) if squares.any() else 0.0
+
+
+def nearest(points: Floats, among: Floats, count: int = 1) -> tuple[Floats, Ints]:
+    """Return the distances from each point to its `count` nearest `among` others, and their places, nearest first.
+
+    >>> nearest(np.array([[0.0, 0.0]]), np.array([[6.0, 8.0], [3.0, 4.0]]), 2)
+    (array([[ 5., 10.]]), array([[1, 0]]))
+    """
+    distances, places = np.empty((len(points), count)), np.empty((len(points), count), dtype=np.int64)
+    for block, partial, own in _partial_squares(points, among):
+        found = partial.argmin(axis=1)[:, None] if count == 1 else partial.argpartition(count - 1)[:, :count]
+        squares = np.take_along_axis(partial, found, axis=1)
+        order = squares.argsort(axis=1, kind="stable")
+        distances[block] = np.take_along_axis(squares, order, axis=1) + own
+        places[block] = np.take_along_axis(found, order, axis=1)
+    return np.sqrt(np.maximum(distances, 0)), places
+
+
+def _partial_squares(points: Floats, among: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Yield, for each block of points, two terms whose sum is the squared distances."""
+    among = _on_grid(among)
+    doubled, lengths = np.ascontiguousarray(-2 * among.T), (among**2).sum(axis=1)
+    for block in _blocks(len(points), max(among.shape)):
+        asked = _on_grid(points[block])
+        partial = asked @ doubled
+        partial += lengths
+        yield block, partial, (asked**2).sum(axis=1, keepdims=True)
+
+
+def _on_grid(points: Floats) -> Floats:
+    return np.round(points.astype(np.float64) / _GRID) * _GRID
+
+
+def _blocks(rows: int, width: int) -> Iterator[slice]:
+    step = max(_BLOCK_CELLS // width, 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
