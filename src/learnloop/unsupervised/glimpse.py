@@ -1,6 +1,5 @@
 """The few training rows that a result prints and draws. They stay in memory, and are never saved."""
 
-import numbers
 import os
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -12,7 +11,6 @@ from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.plain import spell
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError
 from learnloop.report.axes import axis_of
 from learnloop.report.sections import Curve, Plot
 from learnloop.result import RowResult
@@ -85,9 +83,3 @@ def shown(value: Any) -> str:
     """
     text = " ".join(spell(float(f"{value:.6g}") if isinstance(value, float) and abs(value) < 1e6 else value).split())
     return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
-
-
-def checked_count(count: object, what: str) -> int:
-    if isinstance(count, bool) or not isinstance(count, numbers.Integral) or int(count) < 1:
-        raise LearnloopError(f"The {what} is {count!r}. Give a whole number, 1 or more.")
-    return int(count)

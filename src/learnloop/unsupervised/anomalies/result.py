@@ -11,7 +11,7 @@ from learnloop.arrays import Bools, Floats
 from learnloop.data.columns import Column
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_whole
 from learnloop.estimate import Estimate, figure, percent
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
@@ -19,7 +19,7 @@ from learnloop.report.sections import Report
 from learnloop.unsupervised.anomalies.detector import VIEWS
 from learnloop.unsupervised.anomalies.measuring import measure, read_labels
 from learnloop.unsupervised.anomalies.scoring import OutlierScorer
-from learnloop.unsupervised.glimpse import Glimpse, GlimpsedResult, checked_count
+from learnloop.unsupervised.glimpse import Glimpse, GlimpsedResult
 
 REASONS = 3
 
@@ -88,7 +88,7 @@ class Outliers(GlimpsedResult):
         return self.explanations(table, reasons)
 
     def explanations(self, table: Table, reasons: int) -> pl.DataFrame:
-        most = min(checked_count(reasons, "number of reasons"), len(self.columns))
+        most = min(check_whole(reasons, "reasons", 1), len(self.columns))
         parts = (self.scorer.views(table) - self.scorer.middles) / self.scorer.spreads
         columns, oddities = dict(zip(VIEWS, map(pl.Series, parts.T), strict=True)), self.scorer.oddities(table, most)
         for place in range(most):

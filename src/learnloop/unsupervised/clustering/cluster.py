@@ -16,7 +16,7 @@ from learnloop.data.stacking import sampled
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
 from learnloop.data.tabulating import type_afresh
-from learnloop.errors import LearnloopError, listing, suggestion
+from learnloop.errors import LearnloopError, check_whole, listing, suggestion
 from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding
 from learnloop.unsupervised.clustering.assigning import Assigner, Prototypes, means, sizes
@@ -26,7 +26,6 @@ from learnloop.unsupervised.clustering.profiles import GroupTally, word_traits
 from learnloop.unsupervised.clustering.result import Clustering
 from learnloop.unsupervised.clustering.valleys import blurs
 from learnloop.unsupervised.fitting_space import fit_space
-from learnloop.unsupervised.glimpse import checked_count
 from learnloop.unsupervised.metric import RowMetric
 
 MOST_GROUPS = 200
@@ -65,8 +64,7 @@ def cluster(
     seed = checked_seed(seed)
     if not isinstance(method, str) or method not in ("auto", *METHODS):
         raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), ['auto', *METHODS])}")
-    if groups is not None and (groups := checked_count(groups, "number of groups")) > MOST_GROUPS:
-        raise LearnloopError(f"{groups:,} groups were asked for, and the limit is {MOST_GROUPS}. Ask for fewer.")
+    groups = None if groups is None else check_whole(groups, "groups", 1, MOST_GROUPS)
     table = as_table(data)
     metric = RowMetric.fit(fit_space(table, ignore=ignore, keep=keep, scale=scale), table)
     with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.

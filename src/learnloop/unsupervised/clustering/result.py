@@ -15,14 +15,14 @@ from learnloop.data.columns import Column
 from learnloop.data.reading import Data
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_whole
 from learnloop.estimate import Estimate, percent
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.report.sections import Report
 from learnloop.unsupervised.clustering.assigning import NOISE, Assigner, MixtureGroups, Prototypes
 from learnloop.unsupervised.clustering.profiles import GroupTally, GroupTrait, column_traits
-from learnloop.unsupervised.glimpse import MOST_DOTS, Dots, Glimpse, GlimpsedResult, beside, checked_count, shown
+from learnloop.unsupervised.glimpse import MOST_DOTS, Dots, Glimpse, GlimpsedResult, beside, shown
 from learnloop.unsupervised.metric import RowMetric
 
 METHOD_NAMES = {
@@ -116,7 +116,7 @@ class Clustering(GlimpsedResult):
 
     def typical_rows(self, data: Data = None, count: int = TYPICAL_ROWS) -> pl.DataFrame:
         """Return the `count` rows of `data` nearest the middle of each group, or else three of the clustered rows."""
-        count = checked_count(count, "count of rows")
+        count = check_whole(count, "count", 1)
         if data is not None:
             points = self.metric.points(table := self._read(data))
             return self._typical(table, points, self.assigner.assign(points), count)
