@@ -42,12 +42,17 @@ if TYPE_CHECKING:
     from learnloop.supervised.model import Model as Model
     from learnloop.supervised.multi_model import MultiModel as MultiModel
     from learnloop.supervised.split import split as split
+    from learnloop.unsupervised.anomalies.outliers import outliers as outliers
+    from learnloop.unsupervised.anomalies.result import Outliers as Outliers
+    from learnloop.unsupervised.clustering.cluster import cluster as cluster
+    from learnloop.unsupervised.clustering.result import Clustering as Clustering
 
 _HOMES = {
     "Agent": "reinforcement.agents.result",
     "Bandit": "reinforcement.bandits.learner",
     "ByGroup": "data.splits",
     "ByTime": "data.splits",
+    "Clustering": "unsupervised.clustering.result",
     "DataError": "errors",
     "Estimate": "estimate",
     "Finding": "findings",
@@ -59,16 +64,19 @@ _HOMES = {
     "ModelFileError": "errors",
     "MultiModel": "supervised.multi_model",
     "OnlineLearner": "streaming.learner",
+    "Outliers": "unsupervised.anomalies.result",
     "Plan": "reinforcement.planning.result",
     "ReadOptions": "data.options",
     "SpamFilter": "mail.model",
     "Stratified": "data.splits",
     "agent": "reinforcement.agents.agent",
     "bandit": "reinforcement.bandits.bandit",
+    "cluster": "unsupervised.clustering.cluster",
     "inspect": "supervised.inspect",
     "learn": "supervised.learn",
     "load": "loading",
     "online": "streaming.online",
+    "outliers": "unsupervised.anomalies.outliers",
     "plan": "reinforcement.planning.plan",
     "policy": "reinforcement.logged.policy",
     "read": "data.reading",
