@@ -20,7 +20,7 @@ def play(
     seconds: Annotated[float | None, Option(help="The computer's time for a move. [default: 1]")] = None,
     depth: Annotated[int | None, Option(help="The most moves that it looks ahead. 1 or 2 makes an easy game.")] = None,
     learn: Annotated[bool, Option("--learn", help="Do not play: learn an evaluation by self-play.")] = False,
-    games: Annotated[int, Option(help="How many games --learn plays.")] = 1500,
+    games: Annotated[int, Option(help="How many games --learn plays.")] = 2000,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="[default: named after GAME]")
     ] = None,

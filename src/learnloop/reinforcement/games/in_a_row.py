@@ -1,11 +1,12 @@
 """Games won by making a straight line: noughts and crosses, and Connect Four."""
 
+from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
 from learnloop.errors import LearnloopError
 from learnloop.reinforcement.checking import check_count
 
-MARKS = "XO"
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _UNITS = (1, 16)  # What a mark of each player adds to a line's tally.
 
 
@@ -36,14 +37,15 @@ class InARow:
         self.name = f"{length} in a row on {rows} by {columns}" + " with gravity" * gravity
         cells = range(rows * columns)
         self._full = (1 << len(cells)) - 1
-        self._lines = [
-            sum(1 << (row + down * step) * columns + column + across * step for step in range(length))
-            for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
-            for row in range(rows - down * (length - 1))
-            for column in range(columns)
-            if 0 <= column + across * (length - 1) < columns
-        ]
-        self._through = [sum((line >> cell & 1) << 8 * at for at, line in enumerate(self._lines)) for cell in cells]
+        # Lines that span the same rows are of one kind, and with gravity some kinds are worth far more than others.
+        kinds: dict[tuple[int, int], list[int]] = {}
+        for (down, across), row, column in product(_DIRECTIONS, range(rows), range(columns)):
+            if row + down * (length - 1) < rows and 0 <= column + across * (length - 1) < columns:
+                line = sum(1 << (row + down * step) * columns + column + across * step for step in range(length))
+                kinds.setdefault((down, row) if across else (down, -1), []).append(line)
+        self._lines = [line for lines in kinds.values() for line in lines]
+        self._kinds = list(pairwise(accumulate(map(len, kinds.values()), initial=0)))
+        self._through = [int.from_bytes(bytes(line >> cell & 1 for line in self._lines)) for cell in cells]
         self._bottom = sum(1 << cell for cell in cells[-columns:])
         self._odd_rows = sum(self._bottom >> up * columns for up in range(0, rows, 2))
         # The cells that a move may fill, in the order in which it would.
@@ -81,17 +83,31 @@ class InARow:
 
         With gravity, who must give way depends on who started, and on whether such a cell is on an odd row.
         """
-        taken = board.crosses | board.noughts
+        taken, count = board.crosses | board.noughts, board.tallies.count
         in_reach = taken >> self.columns | self._bottom if self.gravity else self._full
+        units = _UNITS[board.turn], _UNITS[1 - board.turn]
+        threats = [self._winning_cells(board, unit) & ~taken for unit in units]
         counts = [board.turn, taken.bit_count()]
-        for unit in (_UNITS[board.turn], _UNITS[1 - board.turn]):
-            counts += [board.tallies.count(marks * unit) for marks in range(1, self.length)]
-            winning, at = 0, -1
-            while (at := board.tallies.find((self.length - 1) * unit, at + 1)) >= 0:
-                winning |= self._lines[at] & ~taken
-            later = winning & ~in_reach
-            counts += [cells.bit_count() for cells in (winning & in_reach, later & self._odd_rows, later)]
+        for unit, own, other in zip(units, threats, reversed(threats), strict=True):
+            counts += [count(marks * unit, *kind) for marks in range(1, self.length - 1) for kind in self._kinds]
+            later = own & ~in_reach
+            first = later & ~self._above(other & ~in_reach)  # The column would not get past the other's.
+            groups = own & in_reach, later, first & self._odd_rows, first & ~self._odd_rows, own & own >> self.columns
+            counts += [cells.bit_count() for cells in groups]
         return counts
+
+    def _winning_cells(self, board: Board, unit: int) -> int:
+        """Return the cells of the lines that lack one of a player's marks."""
+        cells, at = 0, -1
+        while (at := board.tallies.find((self.length - 1) * unit, at + 1)) >= 0:
+            cells |= self._lines[at]
+        return cells
+
+    def _above(self, cells: int) -> int:
+        above = 0
+        while cells := cells >> self.columns:
+            above |= cells
+        return above
 
     def draw(self, board: Board) -> str:
         """Return the board as text, with the moves numbered from 1."""

@@ -16,14 +16,15 @@ from learnloop.reinforcement.games.game import LONGEST_GAME, LearnableGame, chec
 from learnloop.reinforcement.games.matches import match, searcher
 
 _HIDDEN = 32
-_ROUNDS = 50
-_EPSILON = 0.1
-_LAMBDA = 0.7
-_RATE, _BATCH, _PASSES = 0.01, 64, 4
+_ROUNDS = 100
+_EPSILON = 0.05
+_LONGEST_OPENING = 8  # Random moves, without which it would only know the games that it likes to play.
+_LAMBDA = 0.6
+_RATE, _DECAY, _BATCH = 0.01, 0.2, 64
 
 
 def self_play(
-    game: LearnableGame[Any, Any], *, games: int = 1500, seed: int = 0, depth: int = 3, judged: int = 100
+    game: LearnableGame[Any, Any], *, games: int = 2000, seed: int = 0, depth: int = 3, judged: int = 100
 ) -> GameEvaluation:
     """Learn an evaluation for `best_move` from the game's `features`, knowing nothing of it but the rules.
 
@@ -83,7 +84,7 @@ class _Learner:
         self._parameters, self._gradient = np.zeros((2, parameter_count(self._sizes)), np.float32)
         self._layers = as_layers(self._parameters, self._sizes)
         initialise(self._layers, rng)
-        self._optimiser = AdamW(self._parameters)
+        self._optimiser = AdamW(self._parameters, _DECAY)
 
     def learn(self, games: int, rate: float) -> float:
         """Play some games and learn from them. Return the squared error with which it had foretold their outcomes."""
@@ -92,12 +93,11 @@ class _Learner:
         targets, outcomes = (np.concatenate([each[part] for each in played])[:, None] for part in (1, 2))
         error = float(np.mean((np.tanh(forward(self._layers, inputs)) - outcomes) ** 2))
         into = as_layers(self._gradient, self._sizes)
-        for _ in range(_PASSES):
-            for rows in np.array_split(self._rng.permutation(len(inputs)), math.ceil(len(inputs) / _BATCH)):
-                # The slope of the cross-entropy, which unlike that of the squared error does not vanish near 1 or -1.
-                slope = np.tanh(forward(self._layers, inputs[rows], tape := Tape([], []))) - targets[rows]
-                backward(self._layers, tape, (slope / len(rows)).astype(np.float32), into)
-                self._optimiser.step(self._gradient, rate)
+        for rows in np.array_split(self._rng.permutation(len(inputs)), math.ceil(len(inputs) / _BATCH)):
+            # The slope of the cross-entropy, which unlike that of the squared error does not vanish near 1 or -1.
+            slope = np.tanh(forward(self._layers, inputs[rows], tape := Tape([], []))) - targets[rows]
+            backward(self._layers, tape, (slope / len(rows)).astype(np.float32), into)
+            self._optimiser.step(self._gradient, rate)
         return error
 
     def network(self) -> PositionNetwork:
@@ -112,12 +112,12 @@ class _Learner:
         """Return a game's positions, with each one's target and final outcome."""
         game, position = self._game, self._game.start()
         positions: list[Any] = []
-        best, explored = [], []
+        best, explored, opening = [], [], self._rng.integers(_LONGEST_OPENING + 1)
         while (outcome := game.outcome(position)) is None and len(positions) < LONGEST_GAME:
             options = [game.play(position, move) for move in legal_moves(game, position)]
             worth = -self._values(options)
             choice = int(self._rng.choice(np.flatnonzero(worth == worth.max())))
-            if self._rng.random() < _EPSILON:
+            if len(positions) < opening or self._rng.random() < _EPSILON:
                 choice = int(self._rng.integers(len(options)))
             positions.append(position)
             best.append(float(worth.max()))
