@@ -146,10 +146,14 @@ class Model(Result):
         """Return `predict`'s columns for one row, as a dict."""
         table = as_table([row], like=self.columns)
         warn(table.findings)
-        answer = {name: values.item() for name, values in self.output.columns(self.belief(table)).items()}
+        return self.answers(self.belief(table))[0]
+
+    def answers(self, belief: Belief) -> list[dict[str, Any]]:
+        """Return the rows of `tabulate` as dicts. For a few rows, making the frame costs as much as predicting."""
+        columns = {name: values.tolist() for name, values in self.output.columns(belief).items()}
         if classes := self.target.classes:
-            answer["prediction"] = classes[answer["prediction"]]
-        return answer
+            columns["prediction"] = [classes[index] for index in columns["prediction"]]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def distribution(self, data: Data) -> Distribution:
         """Return each row's distribution of a number, whose methods give intervals, densities and so on as arrays."""
