@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from support import BOOSTING, LINEAR, NETWORK, TARGETS, customers, fixed, only, quick_learn
 
@@ -12,3 +14,12 @@ def models():
 @pytest.fixture(params=TARGETS)
 def model(request, models):
     return models[request.param]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])

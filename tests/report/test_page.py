@@ -1,6 +1,5 @@
 import html
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -82,15 +81,6 @@ def test_a_report_does_not_replace_the_data(tmp_path):
     with pytest.raises(ll.LearnloopError, match="not a page"):
         write_page(Report("t", "v"), data)
     assert data.read_text() == "a,b"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 
 
 @pytest.fixture(scope="module")
