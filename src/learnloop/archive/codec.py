@@ -45,8 +45,9 @@ def encode(value: Any, parts: dict[str, bytes]) -> Any:
 
 
 def _attach(content: bytes, suffix: str, parts: dict[str, bytes]) -> dict[str, str]:
-    name = f"{len(parts)}.{suffix}"
-    parts[name] = content
+    # Several targets' models may share one pretrained graph, which is large.
+    same = (name for name, part in parts.items() if part is content) if suffix == "onnx" else ()
+    parts[name := next(iter(same), f"{len(parts)}.{suffix}")] = content
     return {"$": suffix, "part": name}
 
 

@@ -5,6 +5,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Container
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ def read_archive(path: str | os.PathLike[str], kinds: Container[str], prepare: C
                 if manifest.pop("version") > FORMAT_VERSION or manifest["kind"] not in kinds:
                     raise ModelFileError(f"{path} was saved by a newer learnloop. Upgrade learnloop to open it.")
                 prepare(kind := manifest.pop("kind"))
-                return decode({"$": kind, **manifest}, archive.read)
+                return decode({"$": kind, **manifest}, cache(archive.read))
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise ModelFileError(f"Cannot open the model {path}: {error.strerror}. Check the path.") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -32,6 +32,7 @@ class Column:
     digits: int = 0  # The length of codes whose leading zeros a spreadsheet may have dropped.
     truths: tuple[str, ...] = ()  # How false and true were spelled.
     missing: tuple[str, ...] = ()  # The user's own words for a missing value.
+    pictures: bool = False  # Whether the cells are paths of pictures, which a pretrained model reads.
     blank_share: float = 0.0
     sizes: tuple[float, ...] = ()  # Of the numbers other than 0, roughly: least, 10%, median, 90% and greatest.
 

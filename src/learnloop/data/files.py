@@ -22,6 +22,7 @@ from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
 from learnloop.data.options import ReadOptions
 from learnloop.data.outline import find_outline
+from learnloop.data.pictures import folder_of_pictures
 from learnloop.data.records import is_json, read_json
 from learnloop.data.table import Origin
 from learnloop.data.unpacking import unpack
@@ -54,6 +55,13 @@ def from_files(
     """
     parts = []
     for file in files:
+        if (
+            isinstance(file, str | os.PathLike)
+            and file
+            and len(pictures := folder_of_pictures(Path(file).expanduser()))
+        ):
+            parts.append((pictures, Origin(untyped=True)))
+            continue
         try:
             with ExitStack() as opened:
                 parts.append(_parse(unpack(_content(file, opened)), options, expected, read_text or text_table))

@@ -36,7 +36,7 @@ def names_rows(cells: pl.Series, column: Column, *, telling: bool = False) -> bo
 
     It takes more to condemn a column that is `telling`, which is to say tied to a target.
     """
-    if column.kind not in ("category", "number"):
+    if column.kind not in ("category", "number") or column.pictures:
         return False
     known = cells.drop_nulls().drop_nans()
     if (distinct := known.n_unique()) < max(DISTINCT * len(known), 2):

@@ -48,7 +48,7 @@ def _value(cell: Any, column: Column) -> Any:
     kind = column.kind
     if type(cell) not in (float, str, int, bool):
         cell = plain(cell)
-    if kind == "other":
+    if kind == "other" or column.pictures:
         return _UNUSUAL
     if column.missing and column.canonical(cell) in column.missing_keys:
         return None

@@ -58,6 +58,7 @@ class Table:
     cells: _Deferred = _Deferred()
     findings: tuple[Finding, ...] = ()
     origin: Origin = IN_MEMORY
+    backbones: Mapping[str, Any] = field(default_factory=dict)  # The pretrained models that are to read columns.
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values()))) if self.values else self.cells.height

@@ -16,6 +16,7 @@ from learnloop.data.names import find_name, match_names, series_name
 from learnloop.data.numbers import parse_number
 from learnloop.data.options import SEPARATOR_NAMES
 from learnloop.data.parsing import Typed
+from learnloop.data.pictures import located
 from learnloop.data.table import Origin, Table
 from learnloop.errors import DataError, listing, suggestion
 from learnloop.findings import Finding
@@ -96,7 +97,7 @@ def type_like(cells: pl.DataFrame, origin: Origin, like: Sequence[Column]) -> Ta
         else:  # A file in another locale may well have its dates in another order.
             unsure = not order and (was.date_order is None or decimal is not None)
         findings += [*_about_cells(one, unsure), *_against_training(one, was)]
-        typed.append(replace(one, column=was))
+        typed.append(replace(one, column=was, values=located(one.values, origin.paths) if was.pictures else one.values))
 
     shown = _agreed([now.decimal for _, now in proved if now.kind == "number"])
     habit = _agreed([column.decimal for column in like]) if origin.separator == ";" else None

@@ -13,6 +13,7 @@ from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import SCORES, answer
 from learnloop.frozen import frozen
 
+_LUCK = 1.3  # Two equal recipes also differ by the luck of their training rows, which resampling these cannot show.
 _SURE = 3.5  # Standard deviations, which chance reaches about once in 4,000 tries.
 
 
@@ -54,7 +55,7 @@ def compare(current: Monitored, challenger: Monitored, table: Table) -> Comparis
         rows=len(ours.labels),
         current=estimate(before, bootstrap.stretch, about.bounds),
         challenger=estimate(after, bootstrap.stretch, about.bounds),
-        gain=estimate((after - before) * (1 if about.higher_is_better else -1), bootstrap.stretch),
+        gain=estimate((after - before) * (1 if about.higher_is_better else -1), _LUCK * bootstrap.stretch),
         informed=agreement(ours, len(challenger.target.classes)) >= _SURE,
     )
 

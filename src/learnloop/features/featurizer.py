@@ -6,7 +6,8 @@ featurizer serves every fold. Levels are kept as hashes, which leaves the traini
 
 import math
 import zlib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,8 +17,13 @@ from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.features.calendar import PARTS, calendar_parts
+from learnloop.features.pretrained.backbone import Backbone
+from learnloop.features.pretrained.pictures import PictureBackbone
+from learnloop.features.pretrained.sentences import SentenceBackbone
 from learnloop.features.text import Tokens, tokenize
 from learnloop.frozen import frozen
+
+EMBEDDING = "embedding"  # As a part in `number_sources`.
 
 _LARGEST = float(np.finfo(np.float32).max)
 _FEWEST_CODE_LEVELS = 12  # A tree can isolate each value of a number that has fewer.
@@ -57,12 +63,16 @@ class Featurizer:
     levels: Array  # Sorted keys, each a code's index above a 32-bit hash of one of its levels.
     token_bits: int
     character_grams: bool
+    backbones: dict[str, SentenceBackbone | PictureBackbone] = field(
+        default_factory=dict
+    )  # They give the last numbers.
 
     @cached_property
     def number_sources(self) -> list[tuple[str, str]]:
         """The column behind each number, and which part of it the number is ("" for the whole)."""
         parts = {"datetime": PARTS, "text": ("length",), "category": ()}
-        return [(column.name, part) for column in self.columns for part in parts.get(column.kind, ("",))]
+        own = [(column.name, part) for column in self.columns for part in parts.get(column.kind, ("",))]
+        return own + [(name, EMBEDDING) for name, backbone in self.backbones.items() for _ in range(backbone.width)]
 
     @cached_property
     def level_counts(self) -> Ints:
@@ -78,7 +88,7 @@ class Featurizer:
         return np.searchsorted(self.levels, self._code_marks)
 
     def transform(self, table: Table) -> Inputs:
-        numbers = _numbers(table, self.columns)
+        numbers = _numbers(table, self.columns, self.backbones)
         return self._inputs(table, numbers, self._keys(table, numbers))
 
     def _keys(self, table: Table, numbers: Floats) -> Array:
@@ -107,7 +117,8 @@ class Featurizer:
 
 def featurize(table: Table, columns: tuple[Column, ...], outputs: int = 1) -> tuple[Featurizer, Inputs]:
     """Return a featurizer for these columns, and the table's inputs. `outputs` is the width of the model's scores."""
-    numbers = _numbers(table, columns)
+    backbones = {column.name: table.backbones[column.name] for column in columns if column.name in table.backbones}
+    numbers = _numbers(table, columns, backbones)
     known = [values[~np.isnan(values)] for values in numbers]
     texts = [table.values[column.name] for column in columns if column.kind == "text"]
     letters = int(sum(cells.str.len_chars().sum() for cells in texts))
@@ -117,19 +128,21 @@ def featurize(table: Table, columns: tuple[Column, ...], outputs: int = 1) -> tu
         categories=tuple(
             column
             for column in columns
-            if column.kind == "category" or (column.kind == "text" and _repeats(table.values[column.name]))
+            if (column.kind == "category" and not column.pictures)
+            or (column.kind == "text" and _repeats(table.values[column.name]))
         ),
         coded_numbers=_coded(numbers, known),
         levels=np.empty(0, dtype=np.uint64),
         token_bits=max(10, min(letters.bit_length(), 19 - int(math.log2(outputs)))),
         character_grams=letters * outputs < 6e6,
+        backbones=backbones,
     )
     keys = featurizer._keys(table, numbers)
     featurizer = replace(featurizer, levels=pl.Series(keys.ravel()).unique().sort().to_numpy())
     return featurizer, featurizer._inputs(table, numbers, keys)
 
 
-def _numbers(table: Table, columns: tuple[Column, ...]) -> Floats:
+def _numbers(table: Table, columns: tuple[Column, ...], backbones: Mapping[str, Backbone]) -> Floats:
     """Return a row per number, as `Featurizer.number_sources` lists them."""
     rows: list[Array] = []
     for column in columns:
@@ -143,6 +156,8 @@ def _numbers(table: Table, columns: tuple[Column, ...]) -> Floats:
                 rows.append(cells.to_physical().to_numpy() / 3.6e12)
             case "text":
                 rows.append(np.log1p([len(cell.strip()) if cell else 0 for cell in cells.to_list()]))
+    for name, backbone in backbones.items():
+        rows.extend(backbone.embed(table.values[name].to_list()).T)
     numbers = np.array(rows, dtype=np.float64).reshape(len(rows), len(table))
     numbers[~(np.abs(numbers) <= _LARGEST)] = np.nan
     return numbers

@@ -10,7 +10,7 @@ from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.features.categories import Lookup, OneHot
 from learnloop.features.encoding import Encoding
-from learnloop.features.featurizer import Featurizer, Inputs
+from learnloop.features.featurizer import EMBEDDING, Featurizer, Inputs
 from learnloop.features.numbers import Raw, varying
 from learnloop.models.lowering import Builder, Tensor
 
@@ -46,8 +46,8 @@ class StandardScores(Raw):
 
 
 def own_numbers(featurizer: Featurizer) -> Ints:
-    """Return the numbers that are whole columns. A date counts as its moment, without its weekday or month."""
-    return np.flatnonzero([part in ("", "moment") for _, part in featurizer.number_sources])
+    """Return the numbers that are whole columns, or embeddings. A date counts as its moment alone."""
+    return np.flatnonzero([part in ("", "moment", EMBEDDING) for _, part in featurizer.number_sources])
 
 
 def plain_steps(
@@ -119,6 +119,8 @@ def _level_term(column: Column, has_level: Bools, table: Table) -> Term:
 
 def _number_term(step: Raw, place: int, featurizer: Featurizer) -> Term:
     name, part = featurizer.number_sources[step.columns[place]]
+    if part == EMBEDDING:
+        name, part = f"{name} {step.columns[place] - featurizer.number_sources.index((name, part)) + 1}", ""
     per_unit = _MINUTES_A_DAY if part else 1
     origin, unit, blank = float(featurizer.origins[step.columns[place]]), 1.0, None
     if isinstance(step, StandardScores):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from learnloop.data.pictures import holds_pictures
 from learnloop.data.splits import dense_ranks
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError, listing
@@ -32,7 +33,13 @@ def usable_columns(table: Table, offered: Sequence[str]) -> tuple[list[str], lis
     if constant := [name for name in offered if name not in nested and _is_constant(table.values[name])]:
         message = f"Left out {listing(constant)}: blank, or the same, in all {len(table):,} rows."
         findings.append(Finding("constant", tuple(constant), message))
-    unusable = {*nested, *constant}
+    if paths := [name for name in offered if holds_pictures(table.values[name]) and name not in table.backbones]:
+        message = (
+            f"Left out {listing(paths)}, which names picture files. To learn from the pictures, ask for a pretrained "
+            "model: pretrained=True, or --pretrained auto."
+        )
+        findings.append(Finding("pictures", tuple(paths), message))
+    unusable = {*nested, *constant, *paths}
     return [name for name in offered if name not in unusable], findings
 
 

@@ -16,11 +16,16 @@ class Graph:
     """A serialised ONNX model. Its first output is the usual one."""
 
     onnx: bytes
+    optimised: bool = False  # Lowering leaves little to fuse, and the search for it slows every start.
 
     def __post_init__(self) -> None:
         # onnxruntime opens any file that a tensor names, which it must do under this key. Our graphs hold no text.
         if b"location" in self.onnx:
             raise ModelFileError("The model's graph refers to other files, so it is not learnloop's. Do not use it.")
+
+    @property
+    def inputs(self) -> list[str]:
+        return self._session[1]
 
     def run(self, inputs: Mapping[str, Array], output: int = 0) -> Floats:
         session, names, outputs = self._session
@@ -32,8 +37,8 @@ class Graph:
         # Waking a second thread costs more than one row does. Large tables run batches side by side instead.
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        # Lowering leaves little to fuse, and the search for it slows every start.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if not self.optimised:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.add_session_config_entry("session.load_model_format", "ONNX")
         try:
             session = onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
@@ -42,7 +47,7 @@ class Graph:
         return session, [given.name for given in session.get_inputs()], [given.name for given in session.get_outputs()]
 
     def __getstate__(self) -> dict[str, object]:
-        return {"onnx": self.onnx}  # A session cannot be copied.
+        return {"onnx": self.onnx, "optimised": self.optimised}  # A session cannot be copied.
 
     def __repr__(self) -> str:
         return f"Graph({len(self.onnx):,} bytes)"

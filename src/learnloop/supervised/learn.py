@@ -16,12 +16,12 @@ from learnloop.data.splits import Split
 from learnloop.errors import LearnloopError
 from learnloop.features.usable import checked_seed, named_columns
 from learnloop.models.family import Recipe
+from learnloop.progress import progress
 from learnloop.steps.parsing import steps_of
 from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.preparation import Prepared, Request, prepare
-from learnloop.supervised.progress import progress
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.several import is_several, learn_several
 

@@ -150,7 +150,7 @@ def test_the_gain_is_the_difference_of_the_two_scores_and_its_interval_is_paired
     found = compare(current, other, table)
     losses = [model.evaluate(table).scores["log_loss"].value for model in (current, other)]
     assert found.gain.value == pytest.approx(losses[0] - losses[1])
-    assert found.gain.high - found.gain.low < (found.current.high - found.current.low) / 2
+    assert found.gain.high - found.gain.low < 0.7 * (found.current.high - found.current.low)
 
 
 def test_agreement_is_spearmans_statistic():

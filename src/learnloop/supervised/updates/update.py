@@ -109,7 +109,7 @@ def _settings(model: Model, new: Table, seconds: float | None) -> dict[str, Any]
 def _learn(model: Model, parts: Sequence[Table], settings: dict[str, Any]) -> Model:
     from learnloop.supervised.learn import learn
 
-    table = replace(stacked(parts, rows.own_columns(model)), findings=())
+    table = replace(stacked(parts, rows.own_columns(model)), findings=(), backbones=model.featurizer.backbones)
     return learn(table, model.target.name, **settings)
 
 

@@ -1,4 +1,4 @@
-"""A live line on the terminal while learning runs."""
+"""A live line on the terminal while long work runs."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(seconds: float) -> Iterator[Callable[[str], None]]:
+def progress(seconds: float = float("inf"), *, shown: bool = True) -> Iterator[Callable[[str], None]]:
     """Yield a function that says what is happening. Off a terminal it says nothing."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not shown or sys.stderr is None or not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console

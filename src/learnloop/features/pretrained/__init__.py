@@ -1,0 +1,1 @@
+"""Texts and pictures as the numbers that a pretrained model gives them."""

@@ -1,0 +1,84 @@
+"""Giving a table's columns the pretrained models that the user asked for."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from learnloop.data.columns import Column
+from learnloop.data.pictures import holds_pictures, located
+from learnloop.data.plain import plain
+from learnloop.data.table import Table
+from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.features.pretrained.backbone import Backbone
+from learnloop.features.pretrained.fetching import FOR_PICTURES, FOR_TEXT, fetch
+from learnloop.features.pretrained.pictures import PictureBackbone, unreadable_message
+from learnloop.findings import Finding
+
+Named: TypeAlias = bool | str | os.PathLike[str] | Backbone
+# True for the usual models, one model for every column that it suits, or either of those by column.
+Pretrained: TypeAlias = Named | Mapping[str, Named] | None
+
+
+def with_pretrained(table: Table, pretrained: Pretrained, unused: Collection[str] = ()) -> Table:
+    """Return the table with a backbone for each chosen column, having embedded its cells."""
+    if not pretrained:
+        return table
+    if not isinstance(pretrained, bool | str | os.PathLike | Backbone | Mapping):
+        raise LearnloopError(f"`pretrained` is {pretrained!r}. Give True, a model's name, or a dict of them by column.")
+    chosen: dict[str, Named]
+    if isinstance(pretrained, Mapping):
+        chosen = {table.find(name, "column to embed"): own for name, own in pretrained.items() if own}
+    else:
+        offered = [name for name in table.columns if name not in unused]
+        suited = [name for name in offered if table.columns[name].kind == "text" or holds_pictures(table.values[name])]
+        if not suited:
+            raise DataError(
+                "A pretrained model reads free text or paths of pictures, and no column holds either. "
+                "Name the column, as in pretrained={'title': True} or --pretrained title=auto."
+            )
+        chosen = dict.fromkeys(suited, pretrained)
+    fetched: dict[Named, Backbone] = {}
+    backbones = {}
+    for name, wanted in chosen.items():
+        if table.columns[name].kind not in ("text", "category"):
+            raise DataError(f"{name!r} holds no text to embed. Name a column of text, or of paths of pictures.")
+        of_pictures = holds_pictures(table.values[name])
+        wanted = (FOR_PICTURES if of_pictures else FOR_TEXT) if wanted is True else wanted
+        if not isinstance(backbone := wanted, Backbone):
+            backbone = fetched[wanted] = fetched.get(wanted) or fetch(str(wanted))
+        if isinstance(backbone, PictureBackbone) == of_pictures or isinstance(pretrained, Mapping):
+            backbones[name] = backbone
+    if not backbones:
+        raise DataError(f"{pretrained!r} does not read what {listing(chosen)} holds. Set pretrained to True (auto).")
+    for name, backbone in backbones.items():
+        table = _attached(table, table.columns[name], backbone)
+    return table
+
+
+def _attached(table: Table, column: Column, backbone: Backbone) -> Table:
+    name, values = column.name, plain(table.values[column.name], column)
+    message = f"Embedded {name!r} with the pretrained {backbone.name}, which the result holds a copy of."
+    findings = [Finding("pretrained", (name,), message)]
+    if isinstance(backbone, PictureBackbone):
+        # As typed, since reading a category merges the spellings that differ in case.
+        column = Column(name, "category", cased=True, verbatim=True, pictures=True)
+        values = located(plain(table.cells.get_column(name), column), table.origin.paths)
+        unreadable = backbone.unreadable(values.to_list())
+        findings += [Finding("unreadable", (name,), unreadable_message(unreadable))] * bool(unreadable)
+    else:
+        column = replace(column, kind="text")
+    if np.isnan(Backbone.embed(backbone, values.to_list())[:, 0]).all():
+        raise DataError(
+            f"{backbone.name} could read nothing in {name!r}, which starts {listing(values.head(2))}. "
+            "A picture's path is taken from the table's folder, or else from the working one."
+        )
+    return replace(
+        table,
+        values=table.values | {name: values},
+        columns=table.columns | {name: column},
+        findings=(*table.findings, *findings),
+        backbones={**table.backbones, name: backbone},
+    )
