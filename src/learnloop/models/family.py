@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from learnloop.arrays import Array, Floats
+import numpy as np
+
+from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.models.objectives import Objective
 
 if TYPE_CHECKING:
@@ -20,6 +22,36 @@ class Matrix:
     levels: tuple[int, ...] = ()
     tokens: Any = None  # A SciPy CSR array of the words in each row, if there is text.
 
+    def take(self, rows: Ints | slice) -> "Matrix":
+        return Matrix(self.dense[rows], self.levels, None if self.tokens is None else self.tokens[rows])
+
+
+def stacked(first: Matrix, second: Matrix) -> Matrix:
+    from scipy.sparse import vstack
+
+    tokens = None if first.tokens is None else vstack([first.tokens, second.tokens], format="csr")
+    return Matrix(np.vstack([first.dense, second.dense]), first.levels, tokens)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Where the user's rules fire, with a column for each, and the class that each speaks for."""
+
+    on_labelled: Bools
+    on_unlabelled: Bools
+    classes: Ints
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """Rows with no label, encoded as the examples are. None of them is a held-out row."""
+
+    matrix: Matrix
+    votes: Votes | None = None
+
+    def __len__(self) -> int:
+        return len(self.matrix.dense)
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -29,6 +61,7 @@ class Examples:
     labels: Array
     weights: Floats
     objective: Objective
+    unlabelled: Unlabelled | None = None  # Given only to the families that use them.
 
 
 class Fitted(Protocol):

@@ -39,9 +39,10 @@ def _one_of(*choices: str) -> _Rule:
 # A setting's name means the same in every family that has it.
 _RULES = {
     **dict.fromkeys(
-        ["batch", "count", "degree", "depth", "epochs", "layers", "leaf_rows", "rounds", "trees"], _whole(1)
+        ["batch", "count", "degree", "depth", "epochs", "layers", "leaf_rows", "rounds", "steps", "trees", "width"],
+        _whole(1),
     ),
-    **dict.fromkeys(["bins", "leaves"], _whole(2)),
+    **dict.fromkeys(["bins", "clusters", "leaves"], _whole(2)),
     **dict.fromkeys(
         ["cost", "gamma", "rate", "smoothing", "token_scale"], _number("a number above 0", lambda value: value > 0)
     ),
@@ -52,6 +53,7 @@ _RULES = {
         _number("a number above 0, and at most 1", lambda value: 0 < value <= 1),
     ),
     "dropout": _number("a number from 0 to 0.99", lambda value: 0 <= value <= 0.99),
+    **dict.fromkeys(["masked", "reach"], _number("a number between 0 and 1", lambda value: 0 < value < 1)),
     "shrinkage": _number("a number from 0 to 1", lambda value: 0 <= value <= 1),
     "criterion": _one_of("gini", "entropy"),
     "kernel": _one_of("rbf", "linear", "polynomial"),
@@ -112,6 +114,7 @@ def with_settings(family: type[Any], text: str) -> Recipe:
     >>> with_settings(Tree, "(leaves=[2, 4], criterion=entropy)")
     Tree(leaves=[2, 4], depth=None, leaf_rows=1, criterion='entropy')
     """
+    called = getattr(family, "method", None) or family.family
     try:
         match ast.parse(f"family{text.strip() or '()'}", mode="eval").body:
             case ast.Call(func=ast.Name(), args=[], keywords=keywords):
@@ -120,13 +123,13 @@ def with_settings(family: type[Any], text: str) -> Recipe:
                 raise ValueError(text)
     except (SyntaxError, ValueError, TypeError):
         raise LearnloopError(
-            f"Cannot read the settings {text.strip()!r} of {family.family}. "
+            f"Cannot read the settings {text.strip()!r} of {called}. "
             "Write them as in 'tree(leaves=4)' or 'tree(leaves=[2, 4, 8], depth=3)'."
         ) from None
     names = [field.name for field in fields(family)]
     for name in settings:
         if name not in names:
-            raise LearnloopError(f"The {family.family} model has no setting {name!r}. {suggestion(name, names)}")
+            raise LearnloopError(f"The {called} model has no setting {name!r}. {suggestion(name, names)}")
     return family(**settings)
 
 

@@ -24,8 +24,10 @@ from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.preparation import Prepared, Request, prepare
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.several import is_several, learn_several
+from learnloop.supervised.unlabelled.rules import rules_of
 
 Models: TypeAlias = Training | Recipe | Sequence[Recipe | str] | Mapping[str, Any] | None
+RulesOfThumb: TypeAlias = Mapping[Any, str | Sequence[str]] | Sequence[str] | None
 
 
 class _Options(TypedDict, total=False):
@@ -40,6 +42,8 @@ class _Options(TypedDict, total=False):
     metric: str | None
     models: Models
     steps: Iterable[Step | str]
+    unlabelled: bool
+    rules: RulesOfThumb
     seed: int
     executor: Executor | None
 
@@ -74,6 +78,8 @@ def learn(
     metric: str | None = None,
     models: Models = None,
     steps: Iterable[Step | str] = (),
+    unlabelled: bool = True,
+    rules: RulesOfThumb = None,
     seed: int = 0,
     executor: Executor | None = None,
 ) -> Model | MultiModel:
@@ -81,8 +87,7 @@ def learn(
 
     Args:
         data: A path, a polars or pandas frame, an Arrow table, a NumPy array or a list of dicts.
-        target: The column to predict. Rows in which it is blank are set aside. A list of columns, or one
-            column of lists, gives a `MultiModel`.
+        target: The column to predict. A list of columns, or one column of lists, gives a `MultiModel`.
         seconds: The most that the whole call may take. It ends sooner when more time would not help.
         task: "classification" or "regression". By default the target's values decide. "multilabel" reads
             cells such as "a|b" as lists.
@@ -95,6 +100,9 @@ def learn(
         metric: The score to optimise. By default "log_loss" or "rmse". docs/honesty.md lists the others.
         models: Families or recipes to use in place of the default blend, or a model's `recipe` to repeat it.
         steps: Preparation steps from `ll.steps`, fitted inside each fold and kept in the model.
+        unlabelled: Whether rows in which the target is blank may help the default blend, where they are most of the
+            table. docs/few-labels.md describes how.
+        rules: Noisy labels for those rows, as conditions by label: `{"spam": "text ILIKE '%prize%'"}`.
         seed: Seeds every random choice.
         executor: Runs the fits, in place of a thread on each core.
     """
@@ -103,6 +111,8 @@ def learn(
         raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
     if executor is not None and not hasattr(executor, "submit"):
         raise LearnloopError(f"The executor is {executor!r}. Give one from concurrent.futures, or leave it out.")
+    if not isinstance(unlabelled, bool):
+        raise LearnloopError(f"unlabelled is {unlabelled!r}. Make it True or False, and name a method in `models`.")
     seed = checked_seed(seed)
     recorded = list(models.values()) if isinstance(models, Mapping) else [models]
     if recorded and all(isinstance(each, Training) for each in recorded):
@@ -112,11 +122,13 @@ def learn(
         say("Reading and checking the data")
         table = as_table(data)
         keep = tuple(sorted(named_columns(table, keep, "keep")))
-        request = Request(target, task, split, ignore, keep, weights, baseline, metric)
+        request = Request(target, task, split, ignore, keep, weights, baseline, metric, rules_of(rules))
         # The split, task, metric and the like can be read off the model, and these cannot.
-        asked = {"seconds": float(seconds), "keep": keep}
-        fit = partial(_fit, asked=asked, steps=steps_of(steps), seed=seed, executor=executor)
+        asked = {"seconds": float(seconds), "keep": keep, "unlabelled": unlabelled, "rules": request.rules}
+        fit = partial(_fit, asked=asked, steps=steps_of(steps), seed=seed, executor=executor, unlabelled=unlabelled)
         if is_several(table, request):
+            if request.rules:
+                raise LearnloopError("Rules suggest labels for one target. Leave them out, or learn that target alone.")
             return learn_several(table, request, models, started + seconds, partial(fit, curve=False), say)
         if isinstance(models, Mapping):
             raise LearnloopError("A dict of `models` is for several targets. Give this target's own entry.")

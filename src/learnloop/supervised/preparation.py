@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, levels_of, parse_split
 from learnloop.data.table import Table
@@ -22,8 +22,10 @@ from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.supervised.checks.screening import screen
 from learnloop.supervised.checks.stray_labels import stray_finding, stray_labels
+from learnloop.supervised.unlabelled.rules import Rules
 
 FEWEST_ROWS = 5
+CHOSEN = "learnloop_chosen"  # The column in which `label` marks the rows that it did not draw at random.
 _FEWEST_UNITS = 3  # Two to hold out in turn, and in time order, one before them.
 
 
@@ -39,6 +41,7 @@ class Request:
     weights: Any = None
     baseline: str | None = None
     metric: str | None = None
+    rules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,12 @@ class Prepared:
     split: Split
     layout: Layout
     findings: tuple[Finding, ...]
+    whole: Table  # As it was given.
+    blank: Ints  # The positions there of the rows with no label.
     terms: Terms = field(default_factory=Terms)
     rule: Array | None = None  # The baseline column, as `HeldOut.rule` keeps it.
+    rules: Rules | None = None
+    scored: Bools | None = None  # Which rows may count in the score, unless all may.
 
     def judge(self, held_out: HeldOut) -> tuple[HeldOut, Evaluation]:
         """Put the user's baseline beside a new model's out-of-fold predictions, and score both."""
@@ -88,9 +95,10 @@ def prepare(table: Table, request: Request) -> Prepared:
 
     findings = [*table.findings, *findings]
     labels: Array = target.encode(table.values[target.name])
-    rows = np.flatnonzero(~np.isnan(labels))
-    if len(rows) < len(table):
-        findings.append(blank_labels(target, len(table) - len(rows), len(table)))
+    rules = Rules.parse(request.rules, table, target) if request.rules else None
+    whole, blank, rows = table, np.flatnonzero(np.isnan(labels)), np.flatnonzero(~np.isnan(labels))
+    if len(blank):
+        findings.append(blank_labels(target, len(blank), len(table)))
     weights = _weights(table, request.weights, weighing, rows)
     if weightless := int(np.count_nonzero(weights == 0)):
         findings.append(Finding("weights", (), f"Set aside {weightless:,} rows, whose weight is 0."))
@@ -106,10 +114,13 @@ def prepare(table: Table, request: Request) -> Prepared:
         raise DataError(f"Target {target.name!r} has one value in the rows that count. Learning needs at least two.")
 
     reserved = {target.name, *(column.name for column in (weighing, baseline) if column and column.name not in keep)}
-    offered = [name for name in table.columns if name not in reserved and name not in ignore]
+    offered = [name for name in table.columns if name not in reserved and name not in ignore and name != CHOSEN]
     screened = screen(table, target.name, labels, offered, ignore - reserved, keep - {target.name}, asked)
     split = screened.split
     split_column = None if isinstance(split, str) or split.column is None else table.columns[split.column]
+    scored, notes = _drawn_at_random(table)
+    strata = labels if target.classes else _deciles(labels)
+    strata = strata if scored is None else strata + scored * (strata.max() + 1)  # Every fold gets rows that score.
     return Prepared(
         table=table,
         rows=rows,
@@ -119,11 +130,38 @@ def prepare(table: Table, request: Request) -> Prepared:
         weights=weights / weights.mean(),
         metric=metric,
         split=split,
-        layout=lay_out(table, split, screened.units, labels if target.classes else _deciles(labels), _FEWEST_UNITS),
-        findings=(*findings, *screened.findings),
+        layout=lay_out(table, split, screened.units, strata, _FEWEST_UNITS),
+        findings=(*findings, *screened.findings, *notes),
+        whole=whole,
+        blank=blank,
         terms=Terms(split, split_column, weighing, baseline),
         rule=rule_values(table.values[baseline.name], baseline, target) if baseline else None,
+        rules=rules,
+        scored=scored,
     )
+
+
+def _drawn_at_random(table: Table) -> tuple[Bools | None, list[Finding]]:
+    """Return the rows that are a fair sample, if `label` chose the others for being hard."""
+    chosen = chosen_rows(table)
+    if not (count := int(chosen.sum())):
+        return None, []
+    if (fair := len(table) - count) < FEWEST_ROWS:
+        message = (
+            f"All but {fair} of the labelled rows were chosen for being hard, so the score is of hard rows and says "
+            "little about new ones. Label more, with some drawn at random."
+        )
+        return None, [Finding("chosen_rows", (CHOSEN,), message)]
+    message = f"The {count:,} rows chosen for labelling teach the model, and only the other {fair:,} score it."
+    return ~chosen, [Finding("chosen_rows", (CHOSEN,), message)]
+
+
+def chosen_rows(table: Table) -> Bools:
+    if CHOSEN not in table.columns or not table.values[CHOSEN].count():
+        return np.zeros(len(table), dtype=bool)
+    if table.columns[CHOSEN].kind not in ("boolean", "number"):
+        raise DataError(f"{CHOSEN!r} must be true for rows that `label` chose, and otherwise false or blank. Mend it.")
+    return table.values[CHOSEN].cast(bool).fill_null(False).to_numpy()
 
 
 def find_split(table: Table, given: object) -> Split | None:

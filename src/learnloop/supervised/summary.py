@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _MOST_FINDINGS = 8
 _WEIGHTY = {
     *("leak", "suspect", "stray_labels"),
-    *("entity", "near_duplicates", "time_order", "suspect_split"),
+    *("entity", "near_duplicates", "time_order", "suspect_split", "chosen_rows", "unlabelled"),
     *("interrupted", "out_of_time"),
 }
 

@@ -12,6 +12,7 @@ _CAUTION = 30.0  # The pull towards even weights, in squared standard errors of 
 _SMALLEST_SHARE = 0.07
 _MOST_MEMBERS = 10
 _MOST_SCORES = 150_000
+_DOUBTED_GAIN, _TRUSTED_GAIN = 0.75, 2.0  # In standard errors. Further members always gain a little by chance.
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,33 @@ class Blend:
     def scores(self, members: Floats) -> Floats:
         return np.tensordot(self.weights, members, 1) + self.bias
 
+    def among(self, kept: Bools) -> "Blend":
+        """Widen a blend of the `kept` members to all of them."""
+        weights = np.zeros(len(kept))
+        weights[kept] = self.weights
+        return Blend(weights, self.bias)
+
     def as_average(self) -> "Blend":
         """Keep the members' shares, and drop the correction to their level and spread."""
         if not len(self.weights):
             return self
         shares = self.weights if self.weights.any() else np.ones(len(self.weights))
         return Blend(shares / shares.sum(), np.zeros_like(self.bias))
+
+
+def fit_wary_blend(members: Floats, doubted: Bools, labels: Array, weights: Floats, objective: Objective) -> Blend:
+    """Do `fit_blend`, but admit the `doubted` members only as far as their gain stands out from the noise.
+
+    With few labels, every further member is another chance for the blend to fit that noise.
+    """
+    full = fit_blend(members, labels, weights, objective)
+    if doubted.all() or not doubted.any():
+        return full
+    safe, shares = fit_blend(members[~doubted], labels, weights, objective).among(~doubted), weights / weights.sum()
+    gains = objective.loss(safe.scores(members), labels) - objective.loss(full.scores(members), labels)
+    gain = shares @ gains
+    trust = np.interp(gain / (np.linalg.norm(shares * (gains - gain)) + 1e-12), [_DOUBTED_GAIN, _TRUSTED_GAIN], [0, 1])
+    return Blend(trust * full.weights + (1 - trust) * safe.weights, trust * full.bias + (1 - trust) * safe.bias)
 
 
 def fit_blend(members: Floats, labels: Array, weights: Floats, objective: Objective) -> Blend:

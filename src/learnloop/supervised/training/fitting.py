@@ -6,18 +6,25 @@ from dataclasses import replace
 from typing import Any
 
 from learnloop.data.summaries import summarise_inputs
+from learnloop.errors import LearnloopError
 from learnloop.evaluation.segments import worst_segments
 from learnloop.findings import Finding
+from learnloop.models.guessing import RuleLabels, SemiSupervised
 from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.outputs import ClassOutput
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.readable.viewing import with_views
+from learnloop.supervised.recipe import Training
 from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.ensemble import assemble
 from learnloop.supervised.training.learning_curve import learning_curve
+from learnloop.supervised.training.named import recipes_of
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.search import search
+from learnloop.supervised.unlabelled.candidates import pool_entries, worth_trying
+from learnloop.supervised.unlabelled.findings import pool_findings
+from learnloop.supervised.unlabelled.pool import Pool
 
 _FEW_STEPS = 30  # Rounds of boosting, or steps down a gradient.
 
@@ -31,12 +38,16 @@ def fit_model(
     steps: tuple[Step, ...],
     seed: int,
     executor: Executor | None,
+    unlabelled: bool = True,
     curve: bool = True,
 ) -> Model:
     """`curve` says whether to spend a few small fits on the learning curve."""
     problem = Problem.pose(prepared, steps)
+    unasked = models is None and unlabelled and worth_trying(prepared)
+    if (_asks_for_pool(prepared, models, unlabelled) or unasked) and len(prepared.blank):
+        problem = replace(problem, pool=Pool.draw(prepared, problem.featurizer, seed))
     summaries = summarise_inputs(prepared.table, problem.featurizer.columns)
-    found = search(problem, models, seed, deadline, executor, say)
+    found = search(problem, models, seed, deadline, executor, say, pool_entries(problem, unasked=unasked))
     say("Blending and scoring")
     ensemble = assemble(prepared, problem, found.folds, found.bags)
     held_out, evaluation = prepared.judge(ensemble.held_out)
@@ -51,7 +62,8 @@ def fit_model(
         split=prepared.split,
         evaluation=evaluation,
         findings=(
-            *prepared.findings,
+            *(each for each in prepared.findings if not (problem.pool and each.kind == "blank_labels")),
+            *pool_findings(prepared, problem, ensemble.members, ensemble.pool_losses),
             *found.findings,
             *(starved(found.bags, len(prepared.rows)) if models is None else ()),
         ),
@@ -69,6 +81,23 @@ def fit_model(
         steps=steps,
     )
     return with_views(model, prepared, problem, found.bags)
+
+
+def _asks_for_pool(prepared: Prepared, models: Any, unlabelled: bool) -> bool:
+    """Say whether the rules or the models call for unlabelled rows, and refuse options that are at odds."""
+    if isinstance(models, Training):
+        recipes = [run.candidate.model for run in models.runs]
+    else:
+        recipes = [] if models is None else recipes_of(models)
+    by_rules = any(isinstance(recipe, RuleLabels) for recipe in recipes)
+    if by_rules and not prepared.rules:
+        raise LearnloopError("The rule-labels model has no rules. Give some, such as 'bad: debt > 9000'.")
+    if prepared.rules and recipes and not by_rules and not isinstance(models, Training):
+        raise LearnloopError("None of the models uses the rules. Add 'rule-labels', or one such as 'rule-labels tree'.")
+    asked = bool(prepared.rules) or any(isinstance(recipe, SemiSupervised) for recipe in recipes)
+    if asked and not unlabelled:
+        raise LearnloopError("Unlabelled rows are turned off, and the rules or models need them. Drop one of the two.")
+    return asked
 
 
 def starved(bags: Sequence[Bag], rows: int) -> list[Finding]:

@@ -15,7 +15,9 @@ from learnloop.findings import Finding
 from learnloop.models import Linear, OneVsOne, OneVsRest
 from learnloop.models.family import Recipe
 from learnloop.models.given import GivenFormula
+from learnloop.models.guessing import SemiSupervised
 from learnloop.models.objectives import LogLoss
+from learnloop.models.pretraining import Pretraining
 from learnloop.models.settings import combinations, innermost, with_settings
 from learnloop.models.single_stage import SingleStage
 from learnloop.supervised.recipe import Candidate, Run, Training
@@ -23,6 +25,7 @@ from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.scheduler import Entry
 from learnloop.supervised.training.sizing import TooSlow, size
+from learnloop.supervised.unlabelled.candidates import can_pretrain, with_student
 
 FOLDS = 5
 MOST_PAIRS = 2000
@@ -44,7 +47,14 @@ _FAMILIES: dict[type[Any], tuple[Encoding, str | None]] = {
 NAMES = {family.family: family for family in _FAMILIES}
 _ALL = listing(NAMES, most=len(NAMES))
 _WRAPPERS = {"one-vs-rest": OneVsRest, "one-vs-one": OneVsOne}
-_CLASSIFIERS = (models.LDA, models.NaiveBayes, OneVsRest, OneVsOne)
+_METHODS: dict[str, type[Any]] = {
+    method.method: method
+    for method in (
+        *(models.SelfTraining, models.LabelSpreading, models.ClusterThenLabel, models.RuleLabels),
+        *(models.Autoencoded, models.MaskedCells),
+    )
+}
+_CLASSIFIERS = (models.LDA, models.NaiveBayes, OneVsRest, OneVsOne, models.SelfTraining)
 
 
 def recipes_of(given: Any) -> list[Recipe]:
@@ -80,18 +90,20 @@ def _recipe(given: Any, wrapped: bool = False) -> Any:
     if isinstance(given, str):
         words, bracket, settings = given.partition("(")
         name = "-".join(words.casefold().replace("_", " ").split()).replace("neighbors", "neighbours")
-        for prefix, wrapper in _WRAPPERS.items():
+        for prefix, wrapper in (_WRAPPERS | _METHODS).items():
             if name.startswith(f"{prefix}-") and not wrapped:
                 return wrapper(_recipe(name.removeprefix(f"{prefix}-") + bracket + settings, wrapped=True))
-        if name not in NAMES:
-            raise LearnloopError(f"There is no model family {words.strip()!r}. {suggestion(name, NAMES)}")
-        given = with_settings(NAMES[name], bracket + settings)
-    if isinstance(given, type) and given in _FAMILIES:
-        return given()
-    if isinstance(given, OneVsRest | OneVsOne) and not wrapped:
+        if name not in (known := NAMES if wrapped else NAMES | _METHODS):
+            raise LearnloopError(f"There is no model family {words.strip()!r}. {suggestion(name, known)}")
+        given = with_settings(known[name], bracket + settings)
+    if isinstance(given, type) and (given in _FAMILIES or given in _METHODS.values()):
+        given = given()
+    if isinstance(given, SemiSupervised) and given.recipe is None and not wrapped:
+        return given
+    if type(given) in (_WRAPPERS | _METHODS).values() and not wrapped:
         return replace(given, recipe=_recipe(given.recipe, wrapped=True))
     if type(given) not in _FAMILIES or (wrapped and _is_by_hand(given)):
-        place = "be wrapped for many classes" if wrapped else "be used in `models`"
+        place = "be wrapped in another model" if wrapped else "be used in `models`"
         raise LearnloopError(
             f"{given!r} cannot {place}. Give a recipe to learn, such as ll.models.Tree(leaves=4), or one of {_ALL}."
         )
@@ -103,13 +115,14 @@ def _is_by_hand(recipe: Recipe) -> bool:
 
 
 def libraries_of(given: Any) -> list[str]:
-    return [library for recipe in recipes_of(given) if (library := _FAMILIES[type(innermost(recipe))][1])]
+    families = (_FAMILIES.get(type(innermost(recipe))) for recipe in recipes_of(given))
+    return [family[1] for family in families if family and family[1]]
 
 
 def candidates_of(recipe: Recipe, problem: Problem) -> list[Candidate]:
     """Return a candidate for each combination of the recipe's settings, or refuse a task that does not suit it."""
     classes = problem.objective.classes if isinstance(problem.objective, LogLoss) else 0
-    if isinstance(recipe, _CLASSIFIERS) and not classes:
+    if (isinstance(recipe, _CLASSIFIERS) or isinstance(innermost(recipe), _CLASSIFIERS)) and not classes:
         raise DataError(
             f"The {recipe.family} model predicts classes, and the target is a number. "
             "Choose another, such as 'linear' or 'forest', or set task to 'classification'."
@@ -118,7 +131,16 @@ def candidates_of(recipe: Recipe, problem: Problem) -> list[Candidate]:
         raise DataError(f"{classes} classes make {pairs:,} pairs, and the limit is {MOST_PAIRS:,}. Use one-vs-rest.")
     if isinstance(recipe, Linear) and _is_by_hand(recipe):
         return [Candidate(_given_formula(recipe, problem, classes), _RAW)]
+    if isinstance(recipe, SemiSupervised):
+        recipe = with_student(recipe, problem)
     encoding, _ = _FAMILIES[type(innermost(recipe))]
+    if isinstance(recipe, Pretraining):
+        if not can_pretrain(problem):
+            raise DataError(
+                f"The {recipe.method} model learns how columns depend on each other, and needs two that are not "
+                "free text. Use 'self-training' or 'label-spreading'."
+            )
+        encoding = replace(_SCALED, tokens=encoding.tokens)
     featurizer = problem.featurizer
     if not (encoding.tokens or featurizer.categories or len(own_numbers(featurizer))):
         raise DataError(

@@ -17,6 +17,7 @@ from learnloop.supervised.recipe import Candidate, Run, Training
 from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.scheduler import Entry
 from learnloop.supervised.training.shape import Shape
+from learnloop.supervised.unlabelled.candidates import uses_pool
 
 SMALL_ROWS = 2500
 _ENOUGH_JUDGED_ROWS = 40_000
@@ -47,18 +48,28 @@ def plan_folds(shape: Shape, seconds: float, seed: int) -> Training:
 
 
 def default_portfolio(
-    shape: Shape, training: Training, seconds: float, finished: Sequence[Bag], *, trees: bool
+    shape: Shape,
+    training: Training,
+    seconds: float,
+    finished: Sequence[Bag],
+    *,
+    trees: bool,
+    further: Sequence[Entry] = (),
 ) -> list[Entry]:
-    """`finished` grows as candidates finish, so that later entries can tell whether they are worth their time."""
+    """`finished` grows as candidates finish, so that later entries can tell whether they are worth their time.
+
+    `further` has the candidates that use unlabelled rows.
+    """
     nodes = _MOST_NODES * max(seconds / 30, 1) ** 0.5 / (1 if training.refit else training.folds)
     planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts, nodes, trees)
     per_fold = max(seconds, 1e-3) * cores() / (training.folds + 1.5 * training.refit)
     patient = seconds >= _SEARCH_SECONDS
     if shape.rows < SMALL_ROWS:
         entries = list(planner.for_few_rows())
-        entries += [Entry(partial(_again, finished, index), _LEFTOVER) for index in range(len(entries))]
+        entries += [*further, *(Entry(partial(_again, finished, index), _LEFTOVER) for index in range(len(entries)))]
     else:
         entries = planner.for_many_rows(per_fold / (1 + patient), patient=patient)
+        entries[1:1] = further
     if patient:
         rng = np.random.default_rng(training.seed)
         affordable = per_fold / (3 * shape.setup_seconds(planner.rows) + 800 * shape.round_seconds(planner.rows) + 0.1)
@@ -89,6 +100,7 @@ def _given_at_least(least: float, entry: Entry, seconds: float) -> Run | None:
 
 def _again(finished: Sequence[Bag], index: int, seconds: float) -> Run | None:
     """Repeat a candidate on a fresh deal of the folds, if there is time to do it in full."""
+    finished = [bag for bag in finished if not uses_pool(bag.run.candidate)]
     if index >= len(finished) or (first := finished[index]).run.repeat or first.out_of_time:
         return None
     return replace(first.run, repeat=1, steps=()) if first.seconds / len(first.run.steps) < seconds else None

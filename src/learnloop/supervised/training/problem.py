@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from learnloop.evaluation.metrics import RANKING_METRICS, positive_class, rankin
 from learnloop.features.encoder import Encoder, Teaching, fit_encoder
 from learnloop.features.featurizer import Featurizer, Inputs, featurize
 from learnloop.models.family import Examples, Fitted, Matrix
+from learnloop.models.guessing import SemiSupervised
 from learnloop.models.lowering import Tensor
 from learnloop.models.objectives import AbsoluteLoss, LogLoss, Objective, SquaredLoss
 from learnloop.models.watch import Watch
@@ -20,6 +21,7 @@ from learnloop.steps.staging import Plan, plan
 from learnloop.steps.step import Step
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.recipe import Candidate
+from learnloop.supervised.unlabelled.pool import Pool
 
 _RIDERS = 400
 
@@ -40,6 +42,7 @@ class Problem:
     metric: str | None = None
     positive: int | None = None
     plan: Plan | None = None  # The user's preparation steps.
+    pool: Pool | None = None  # The unlabelled rows, if any candidate is to use them.
 
     @classmethod
     def pose(cls, prepared: Prepared, steps: Sequence[Step] = ()) -> "Problem":
@@ -69,6 +72,14 @@ class Problem:
     def loss(self, scores: Floats, rows: Ints) -> float:
         """Return the summed, weighted loss of these rows' scores."""
         return float(self.weights[rows] @ self.objective.loss(scores, self.labels[rows]))
+
+    def in_users_units(self, losses: Floats) -> tuple[str, Floats]:
+        """Return the name and the values of the score that these mean losses amount to."""
+        if isinstance(self.objective, LogLoss):
+            return "log loss", losses
+        if isinstance(self.objective, SquaredLoss):
+            return "RMSE", self.spread * np.sqrt(2 * losses)
+        return "MAE", self.spread * losses
 
     def stopping_loss(self, scores: Floats, rows: Ints) -> float:
         """Return `loss`, unless the metric is one of order, which can go on improving after the loss has turned."""
@@ -162,6 +173,9 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
     loss = (lambda scores: problem.stopping_loss(restore(scores[:judged]), held_out)) if judged else None
     watch = Watch(loss, started + task.seconds, cancelled, task.script)
     examples = Examples(matrix(dense, train), labels, weights, problem.objective)
+    if isinstance(recipe := task.candidate.model, SemiSupervised) and problem.pool:
+        unlabelled = problem.pool.shown(encoder, encoding.tokens, Fold(train, held_out), recipe.most_rows)
+        examples = replace(examples, unlabelled=unlabelled)
     models = task.candidate.model.fit(examples, scored, watch, task.seed)
     if not np.isfinite(watch.losses).all():
         raise FloatingPointError("its loss is not finite")

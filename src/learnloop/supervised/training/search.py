@@ -37,7 +37,9 @@ def search(
     deadline: float,
     executor: Executor | None,
     say: Callable[[str], None],
+    further: Sequence[Entry] = (),
 ) -> Found:
+    """`further` has candidates to add to the default ones."""
     shape, named = Shape.of(problem), None
     finished: list[Bag] = []
     trees = load_libraries(models, deadline - time.monotonic())
@@ -47,7 +49,7 @@ def search(
         seconds = deadline - time.monotonic()
         deadline -= shape.finishing_seconds(seconds)
         training = plan_folds(shape, seconds, seed)
-        portfolio = default_portfolio(shape, training, seconds, finished, trees=trees)
+        portfolio = default_portfolio(shape, training, seconds, finished, trees=trees, further=further)
     else:
         named = NamedSearch(problem, models, seed)
         training, portfolio = named.training, named.portfolio

@@ -1,0 +1,83 @@
+"""How near rows are to each other, judged with no label."""
+
+from typing import Any
+
+import numpy as np
+
+from learnloop.arrays import Floats
+from learnloop.models.family import Matrix
+
+_TOPICS = 64
+_COLUMNS_PER_TEXT = 8  # What free text counts for, beside the other columns.
+_PIECE_ROWS = 512
+
+
+def ranges(dense: Floats) -> Floats:
+    """Return the span of each column, less any few wild values.
+
+    Standard scores would magnify a column that is nearly always the same, and with it that column's noise.
+
+    >>> ranges(np.array([[0, 5], [16, 5], [0, 5]])).tolist()
+    [16.0, 1.0]
+    """
+    least, low, high, most = np.quantile(dense, [0, 0.005, 0.995, 1], axis=0, method="nearest").astype(np.float64)
+    return np.where(high > low, high - low, np.where(most > least, most - least, 1))
+
+
+def spans(matrix: Matrix) -> Floats:
+    """Return the plain columns, centred and in units of their ranges. A missing number is at the centre."""
+    dense = matrix.dense[:, : matrix.dense.shape[1] - len(matrix.levels)].astype(np.float64)
+    known = ~np.isnan(dense)
+    centred = np.where(known, dense - np.nansum(dense, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
+    return (centred / ranges(centred)).clip(-1.5, 1.5).astype(np.float32)
+
+
+def weighted_words(tokens: Any) -> Any:
+    """Return TF-IDF rows of length 1, over the tokens that at least two rows share."""
+    rows = np.bincount(tokens.indices, minlength=tokens.shape[1])
+    shared = np.flatnonzero(rows > 1)
+    words = tokens[:, shared].multiply(1 + np.log((1 + tokens.shape[0]) / (1 + rows[shared]))).tocsr()
+    lengths = np.sqrt(words.power(2).sum(axis=1))
+    return words.multiply(1 / np.maximum(lengths, 1e-9)[:, None]).tocsr().astype(np.float32)
+
+
+def text_share(matrix: Matrix) -> float:
+    """Return the part of the distance between rows that their words make up."""
+    return 0.0 if matrix.tokens is None else _COLUMNS_PER_TEXT / (_COLUMNS_PER_TEXT + matrix.dense.shape[1])
+
+
+def coordinates(matrix: Matrix, seed: int) -> Floats:
+    """Return a point for each row, with text as its mix of topics. The points' variances sum to about 1."""
+    codes = matrix.dense[:, matrix.dense.shape[1] - len(matrix.levels) :].T
+    levels = [own[:, None] == np.arange(count) for own, count in zip(codes, matrix.levels, strict=True)]
+    share = text_share(matrix)
+    blocks = [(np.hstack([spans(matrix), *levels]), 1 - share)]
+    if share and min((words := weighted_words(matrix.tokens)).shape) > 1:
+        from sklearn.utils.extmath import randomized_svd
+
+        left, sizes, _ = randomized_svd(words, min(_TOPICS, *words.shape), n_iter=1, random_state=seed)
+        topics = left * sizes
+        blocks.append((topics / np.maximum(np.linalg.norm(topics, axis=1, keepdims=True), 1e-9), share))
+    scaled = [block * np.sqrt(part / (block.var(axis=0).sum() or 1)) for block, part in blocks]
+    return np.hstack(scaled).astype(np.float32)
+
+
+def neighbour_graph(points: Floats, count: int) -> Any:
+    """Return a symmetric sparse matrix that ties each point to its `count` nearest, the nearer the more strongly."""
+    from scipy.sparse import csr_array
+
+    rows, count = len(points), min(count, len(points) - 1)
+    lengths, places, strengths = np.square(points).sum(axis=1), [], []
+    for start in range(0, rows, _PIECE_ROWS):
+        piece = np.arange(start, min(start + _PIECE_ROWS, rows))
+        gaps = (-2 * points[piece]) @ points.T
+        gaps += lengths
+        gaps[np.arange(len(piece)), piece] = np.inf
+        near = np.argpartition(gaps, count - 1, axis=1)[:, :count].copy()
+        squares = np.maximum(np.take_along_axis(gaps, near, axis=1) + lengths[piece, None], 0)
+        # Each point's own reach sets its scale, so that sparse regions hold together as well as dense ones.
+        strengths.append(np.exp(-4 * squares / (squares.max(axis=1, keepdims=True) + 1e-4)))
+        places.append(near)
+    ties = np.concatenate(strengths).ravel(), np.concatenate(places).ravel(), np.arange(rows + 1) * count
+    graph = csr_array(ties, shape=(rows, rows))
+    return graph + graph.T

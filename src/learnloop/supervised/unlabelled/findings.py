@@ -1,0 +1,58 @@
+"""Saying what the unlabelled rows and the rules added."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from learnloop.estimate import figure
+from learnloop.findings import Finding
+from learnloop.supervised.model import Member
+from learnloop.supervised.preparation import Prepared
+from learnloop.supervised.training.problem import Problem
+from learnloop.supervised.unlabelled.candidates import uses_pool
+
+
+def pool_findings(
+    prepared: Prepared, problem: Problem, members: Sequence[Member], losses: tuple[float, float] | None
+) -> list[Finding]:
+    """`losses` has the blend's held-out loss without the candidates that use unlabelled rows, and with them."""
+    name, tried = prepared.target.name, [member for member in members if uses_pool(member.candidate)]
+    if not problem.pool:
+        message = f"No row has a blank {name!r}, so there were no unlabelled rows to learn from."
+        return [Finding("unlabelled", (name,), message)] if tried or prepared.rules else []
+    rows = f"{len(prepared.blank):,} rows in which {name!r} is blank"
+    if not tried:
+        message = f"There was no time to learn from the {rows}. Allow more seconds."
+    elif used := [member for member in tried if member.weight]:
+        most = min(len(problem.pool), max(member.candidate.model.most_rows for member in used))  # type: ignore[attr-defined]
+        sample = f"{most:,} of " * (most < len(prepared.blank))
+        message = f"Also learned from {sample}the {rows}, by {_methods(used)}.{_gain(problem, losses)}"
+    else:
+        message = f"The {rows} added nothing: by the true labels, {_methods(tried)} earned no weight."
+    return [Finding("unlabelled", (name,), message), *_rule_findings(prepared, problem)]
+
+
+def _methods(members: Sequence[Member]) -> str:
+    *first, last = dict.fromkeys(member.candidate.model.method for member in members)  # type: ignore[attr-defined]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _gain(problem: Problem, losses: tuple[float, float] | None) -> str:
+    if losses is None:
+        return " Only true labels were scored."
+    name, (before, after) = problem.in_users_units(np.array(losses))
+    return f" On held-out true labels, {name} went from {figure(before)} without them to {figure(after)}."
+
+
+def _rule_findings(prepared: Prepared, problem: Problem) -> list[Finding]:
+    if not (problem.pool and (votes := problem.pool.votes) and prepared.rules):
+        return []
+    findings = []
+    for index, rule in enumerate(prepared.rules.written):
+        checked = prepared.labels[votes.on_labelled[:, index]]
+        right = np.count_nonzero(checked == votes.classes[index])
+        record = f"is right in {right:,} of the {len(checked):,}" if len(checked) else "fires in none of the"
+        reach = votes.on_unlabelled[:, index].mean()
+        message = f"The rule {rule!r} fires in {reach:.1%} of the unlabelled rows, and {record} labelled ones"
+        findings.append(Finding("rule", (), message + (" that it fires in." if len(checked) else ".")))
+    return findings

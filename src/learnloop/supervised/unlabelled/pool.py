@@ -1,0 +1,65 @@
+"""The unlabelled rows, and which of them each fold may see."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from learnloop.arrays import Ints
+from learnloop.data.splits import ByTime, Fold
+from learnloop.features.encoder import Encoder
+from learnloop.features.featurizer import Featurizer, Inputs
+from learnloop.models.family import Matrix, Unlabelled, Votes
+from learnloop.supervised.checks.screening import named_units
+from learnloop.supervised.preparation import Prepared
+
+_MOST_ROWS = 20_000
+_MOST_CELLS = 2_000_000
+_FEWEST_AMONG_WIDE = 1000
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A sample of the unlabelled rows, in random order."""
+
+    inputs: Inputs
+    tokens: Any
+    votes: Votes | None
+    units: tuple[Ints, Ints] | None  # The group or the moment of each labelled row, and of each of these.
+    chronological: bool
+
+    @classmethod
+    def draw(cls, prepared: Prepared, featurizer: Featurizer, seed: int) -> "Pool":
+        most = np.clip(_MOST_CELLS // len(prepared.columns), _FEWEST_AMONG_WIDE, _MOST_ROWS)
+        rows = np.random.default_rng(seed).permutation(prepared.blank)[:most]
+        table, rules = prepared.whole.take(rows), prepared.rules
+        inputs = featurizer.transform(table)
+        votes = Votes(rules.fired(prepared.table), rules.fired(table), rules.classes) if rules else None
+        units, _ = named_units(prepared.whole, prepared.split)
+        return cls(
+            inputs.dense_rows(slice(None)),
+            None if inputs.tokens is None else inputs.tokens.matrix(),
+            votes,
+            None if units is None else (units[prepared.rows], units[rows]),
+            isinstance(prepared.split, ByTime),
+        )
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def open_to(self, fold: Fold) -> Ints:
+        """Return the rows that are of no held-out group or time. In use, the model will not have seen those either."""
+        if self.units is None or not len(fold.held_out):
+            return np.arange(len(self))
+        held_out, own = self.units[0][fold.held_out], self.units[1]
+        return np.flatnonzero(own < held_out.min() if self.chronological else ~np.isin(own, held_out))
+
+    def shown(self, encoder: Encoder, tokens: bool, fold: Fold, most: int) -> Unlabelled | None:
+        """Return at most so many rows, as this fold's fit sees them."""
+        if not len(rows := self.open_to(fold)[:most]):
+            return None
+        (dense,) = encoder.transform(self.inputs.dense_rows(rows))
+        matrix = Matrix(dense, encoder.levels, self.tokens[rows] if tokens and self.tokens is not None else None)
+        if (votes := self.votes) is not None:
+            votes = Votes(votes.on_labelled[fold.train], votes.on_unlabelled[rows], votes.classes)
+        return Unlabelled(matrix, votes)
