@@ -1,5 +1,6 @@
 import time
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -8,6 +9,10 @@ from learnloop.cli.prepare import Steps
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
+
+if TYPE_CHECKING:
+    from learnloop.data.table import Table
 
 _LONGEST_START = 0.5  # In a process that has done more, the time went on something else.
 _SAVING_SHARE = 0.01  # More time gives a larger model.
@@ -46,6 +51,20 @@ def learn(
         ),
     ] = None,
     steps: Steps = None,
+    unlabelled: Annotated[
+        bool,
+        Option(
+            help="Let rows with a blank target help, where they are most of the table. To choose how, name "
+            "self-training, label-spreading, cluster-then-label, autoencoder or masked-cells in --models."
+        ),
+    ] = True,
+    rule: Annotated[
+        list[str] | None,
+        Option(metavar="'LABEL: CONDITION'", help="A noisy label for such rows, as in 'bad: debt > 9000'. Repeatable."),
+    ] = None,
+    answers: Annotated[
+        Path | None, Option(metavar="FILE", help="Fill in the target with the answers from `learnloop label`.")
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
@@ -57,8 +76,10 @@ def learn(
     from learnloop.supervised.learn import learn
 
     output = output or model_path(data)
-    check_outputs(data, output, report)
+    check_outputs([*data, answers], output, report)
     table = read_table(data, reading)
+    if answers:
+        table, task = _with_answers(table, target, answers, task)
     left = max(seconds * (1 - _SAVING_SHARE) - _EXIT_SECONDS - (time.monotonic() - started), min(seconds, 0.01))
     model = learn(
         table,
@@ -73,6 +94,19 @@ def learn(
         metric=metric,
         models=models,
         steps=steps or (),
+        unlabelled=unlabelled,
+        rules=rule,
         seed=seed,
     )
     finish(model, output, report, as_json)
+
+
+def _with_answers(table: "Table", targets: list[str], answers: Path, task: str | None) -> tuple["Table", str]:
+    from learnloop.supervised.labelling.session import label
+
+    if len(targets) > 1:
+        raise LearnloopError("A file of answers is for one target. Name only that one.")
+    if not answers.expanduser().is_file():
+        raise LearnloopError(f"There is no file {answers}. Give the one that `learnloop label` named when it ended.")
+    session = label(table, targets[0], answers=answers, task=task)
+    return session.table, "regression" if session.is_number else "classification"

@@ -1,0 +1,1 @@
+"""Asking for the labels that would help most."""

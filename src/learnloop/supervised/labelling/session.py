@@ -1,0 +1,316 @@
+"""A labelling session: the answers so far, and the rows to ask about next."""
+
+import numbers
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from learnloop.data.columns import Column
+from learnloop.data.identifiers import names_rows
+from learnloop.data.names import match_names
+from learnloop.data.reading import Data, as_table
+from learnloop.data.table import Table
+from learnloop.data.writing import check_output
+from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.estimate import Estimate
+from learnloop.features.usable import checked_seed, named_columns, usable_columns
+from learnloop.findings import Finding
+from learnloop.supervised.labelling.answering import Answering
+from learnloop.supervised.labelling.asking import MOST_ASKED, Asking, State
+from learnloop.supervised.labelling.journal import Answer, Journal
+from learnloop.supervised.labelling.marks import Marks
+from learnloop.supervised.preparation import CHOSEN, chosen_rows
+
+_FEWEST_ROWS_OF_A_COUNTER = 20
+
+
+def label(
+    data: Data,
+    target: str,
+    *,
+    answers: str | os.PathLike[str] | None = None,
+    classes: Iterable[Any] = (),
+    task: str | None = None,
+    ignore: Iterable[str] = (),
+    random_share: float = 0.2,
+    seed: int = 0,
+) -> "Labelling":
+    """Start or resume labelling the rows in which `target` is blank. The data is never changed.
+
+    Args:
+        data: Anything that `read` takes.
+        target: The column to fill in. It need not exist yet.
+        answers: A file that gets every answer at once, and from which a later call resumes.
+        classes: The labels to offer from the start. An answer may always bring a new one.
+        task: "classification" or "regression". By default the labels decide, and with none it is classes.
+        ignore: Columns that should not sway the choice of rows.
+        random_share: The share of the rows to draw at random. Only those can score a model.
+        seed: Seeds every random choice.
+
+    >>> session = label({"size": [1.5, 2.5, 8.5, 9.5]}, "kind")
+    >>> for row in session.next(4).iter_rows(named=True):
+    ...     session.answer(row["row"], "big" if row["size"] > 5 else "small")
+    >>> session.table.frame["kind"].to_list()
+    ['small', 'small', 'big', 'big']
+    """
+    if not isinstance(random_share, numbers.Real) or not 0 <= float(random_share) <= 1:
+        raise LearnloopError(f"The share to draw at random is {random_share!r}. Make it from 0 to 1, such as 0.2.")
+    if not isinstance(target, str) or not target.strip():
+        raise LearnloopError(f"The target is {target!r}. Give the name of one column, which may be a new one.")
+    table, path = as_table(data), None if answers is None else Path(answers).expanduser()
+    if not len(table):
+        raise DataError("The data has no rows to label. Give a table with a row for each example.")
+    name, journal = match_names([target], table.columns).get(target, target), Journal.open(path)
+    earlier, offered = journal.settings, [classes] if isinstance(classes, str) else list(classes)
+    if not match_names([name], [earlier.get("target", name)]):
+        raise DataError(f"The answers in {path} are for {earlier['target']!r}, not {name!r}. Name another file.")
+    if offered and (task or earlier.get("task")) == "regression":
+        raise LearnloopError("Classes were given for a target that is a number. Drop them, or set the task.")
+    answering = Answering.of(table, name, task or earlier.get("task") or ("classification" if offered else None))
+    journal.settings = {
+        "target": name,
+        "task": "regression" if answering.is_number else "classification",
+        "classes": [answering.meaning(each, {}) for each in offered] or earlier.get("classes", []),
+        "columns": earlier.get("columns") or [own for own in table.columns if own not in (name, CHOSEN)],
+    }
+    ignored = named_columns(table, ignore, "ignore") | {name, CHOSEN}
+    return Labelling(table, answering, journal, _inputs(table, ignored), float(random_share), checked_seed(seed))
+
+
+def _inputs(table: Table, ignored: set[str]) -> list[Column]:
+    usable, _ = usable_columns(table, [name for name in table.columns if name not in ignored])
+    if not usable:
+        raise DataError("No column is left that tells the rows apart. Add columns, or ignore fewer.")
+    long = len(table) >= _FEWEST_ROWS_OF_A_COUNTER
+    telling = [name for name in usable if not (long and names_rows(table.values[name], table.columns[name]))]
+    return [table.columns[name] for name in telling or usable]
+
+
+class Labelling:
+    """What `label` returns. It changes with every answer. Rows are counted from 0, as in a data frame."""
+
+    def __init__(
+        self, data: Table, answering: Answering, journal: Journal, inputs: list[Column], random_share: float, seed: int
+    ) -> None:
+        self.data, self.target, self.is_number = data, answering.column.name, answering.is_number
+        self._answering, self._journal = answering, journal
+        self._marks = Marks(data, journal.settings["columns"])
+        self._places = self._marks.find([(answer.row, answer.mark) for answer in journal.answers])
+        self._asking = Asking(data, inputs, answering.given, chosen_rows(data), random_share, seed)
+        self._drawn: set[int] = set()
+        self.findings = (*data.findings, *self._noticed())
+
+    def next(self, count: int = 1) -> pl.DataFrame:
+        """Return up to `count` rows to label, as `row` and then their own columns. Asking again gives the same."""
+        rows, name = self.next_rows(count), "row"
+        shown = {own: cells[np.array(rows, dtype=np.int64)] for own, cells in self.data.values.items()}
+        while name in shown:
+            name += "_learnloop"
+        return pl.DataFrame({name: pl.Series(rows, dtype=pl.Int64)} | shown).drop(
+            own for own in (self.target, CHOSEN) if own in shown
+        )
+
+    def next_rows(self, count: int = 1) -> list[int]:
+        """Return the positions alone of the rows that `next` gives."""
+        if not isinstance(count, numbers.Integral) or not 1 <= count <= MOST_ASKED:
+            raise LearnloopError(
+                f"Cannot choose {count!r} rows. Ask for 1 to {MOST_ASKED:,}, and for more once labelled."
+            )
+        rows, drawn = self._asking.next(self._state, int(count), self.is_number)
+        self._drawn = self._drawn - set(rows) | drawn
+        return rows
+
+    def answer(self, row: int, label: Any) -> None:
+        """Give a row its label, or a different one."""
+        self._record({row: self.meaning(label)})
+
+    def skip(self, row: int) -> None:
+        """Leave a row unlabelled, and do not ask about it again."""
+        self._record({row: None})
+
+    def undo(self) -> int | None:
+        """Take back the latest answer or skip, even one from an earlier session. Return its row, if there was one."""
+        for answer in reversed(self._journal.answers):
+            if (row := self._place(answer)) is not None:
+                self._journal.undo(answer)
+                self._drawn = self._drawn | {row} if answer.random else self._drawn - {row}
+                vars(self).pop("_state", None)
+                return row
+        return None
+
+    def write_sheet(self, path: str | os.PathLike[str], count: int) -> int:
+        """Write the next rows to a file, to be labelled in a spreadsheet. Return how many there were."""
+        from learnloop.supervised.labelling import sheets
+
+        check_output(path := Path(path).expanduser(), [*self.data.origin.paths, self._journal.path], rows=True)
+        if path.exists() and (waiting := len(self._new_in(path)[0])):
+            raise LearnloopError(f"{path} has {waiting:,} answers that were not read in. Read it, or name a new file.")
+        rows = self.next_rows(count)
+        self._journal.add()  # The marks in the sheet depend on the settings.
+        tickets = [
+            Answer(row, mark, None, row in self._drawn) for row, mark in zip(rows, self._marks.of(rows), strict=True)
+        ]
+        sheets.write(self.data, self.target, tickets, path)
+        return len(rows)
+
+    def read_sheet(self, path: str | os.PathLike[str]) -> int:
+        """Take in the labels from a sheet that `write_sheet` wrote, all or none. Return how many were new."""
+        labels, drawn = self._new_in(Path(path).expanduser())
+        self._drawn = self._drawn - labels.keys() | drawn
+        self._record(labels)
+        return len(labels)
+
+    @property
+    def table(self) -> Table:
+        """The data with the answers filled in, for `learn`. A last column marks the rows that may not score a model."""
+        state, rows = self._state, len(self.data)
+        chosen = np.zeros(rows, dtype=bool)
+        chosen[list(state.labels.keys() - state.fair)] = True
+        ours = {self.target: self._answering.series(state.labels, rows), CHOSEN: pl.Series("chosen", chosen)}
+        columns = {self.target: self._answering.column, CHOSEN: Column(CHOSEN, "boolean")}
+        cells = pl.DataFrame({own.name: own for own in self.data.cells.get_columns()} | ours)
+        findings = tuple(finding for finding in self.findings if finding.kind != "new_target")
+        return Table(self.data.values | ours, self.data.columns | columns, cells, findings, self.data.origin)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels so far, in an order that does not change as they are added to."""
+        return list(self._classes.values())
+
+    @property
+    def counts(self) -> dict[Any, int]:
+        """How many rows have each class."""
+        counts = Counter(self._state.labels.values())
+        return {label: counts[label] for label in self.classes}
+
+    @property
+    def scores(self) -> dict[str, Estimate]:
+        """The quick model's `accuracy` or `mae` on the random rows, each left out in turn. Empty if they are few."""
+        return self._asking.scores(self._state, self.is_number)
+
+    def summary(self) -> dict[str, Any]:
+        state = self._state
+        return {
+            "target": self.target,
+            "rows": len(self.data),
+            "labelled": len(state.labels),
+            "random": len(state.fair),
+            "skipped": len(state.skipped),
+            "classes": self.counts,
+            "scores": self.scores,
+            "findings": self.findings,
+        }
+
+    def meaning(self, answer: Any) -> Any:
+        """Return the label that an answer stands for: "Spam " is the class "spam", and "1,024" a number."""
+        return self._answering.meaning(answer, self._classes)
+
+    def __str__(self) -> str:
+        state = self._state
+        skipped = f", and {len(state.skipped):,} skipped" * bool(state.skipped)
+        lines = [f"{len(state.labels):,} of {len(self.data):,} rows have {self.target!r}{skipped}."]
+        lines += [
+            f"On the {len(state.fair):,} not chosen, a quick model's {name} is {score}."
+            for name, score in self.scores.items()
+        ]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Labelling of {self.target!r}: {len(self._state.labels):,} of {len(self.data):,} rows>"
+
+    @cached_property
+    def _first_classes(self) -> list[Any]:
+        if self.is_number:
+            return []
+        given = Counter(self._answering.given.values())
+        commonest = self._answering.distinct(label for label, _ in given.most_common())
+        offered = self._journal.settings["classes"]
+        named = [commonest.get(self._answering.column.canonical(label), label) for label in offered]
+        return [*named, *sorted(commonest.values())]
+
+    @property
+    def _classes(self) -> dict[str, Any]:
+        if self.is_number:
+            return {}
+        answered = (answer.label for answer in self._answers().values() if answer.label is not None)
+        return self._answering.distinct([*self._first_classes, *answered])
+
+    @cached_property
+    def _state(self) -> State:
+        answers, classes = self._answers(), self._classes
+        labels = self._answering.given | {row: each.label for row, each in answers.items() if each.label is not None}
+        meanings = {label: self._answering.meaning(label, classes) for label in set(labels.values())}
+        return self._asking.state(
+            {row: meanings[label] for row, label in labels.items()},
+            skipped=answers.keys() - labels.keys(),
+            drawn={row for row, answer in answers.items() if answer.random},
+        )
+
+    def _answers(self) -> dict[int, Answer]:
+        """Return each row's latest answer. A label that the data has since been given wins over it."""
+        placed = ((self._place(answer), answer) for answer in self._journal.answers)
+        return {row: answer for row, answer in placed if row is not None}
+
+    def _place(self, answer: Answer) -> int | None:
+        row = self._places.get((answer.row, answer.mark))
+        return None if row in self._answering.given else row
+
+    def _record(self, labels: Mapping[int, Any]) -> None:
+        for row in labels:
+            if not isinstance(row, numbers.Integral) or not 0 <= row < len(self.data):
+                raise LearnloopError(
+                    f"There is no row {row!r}. Give one from `next`, from 0 to {len(self.data) - 1:,}."
+                )
+            if row in self._answering.given:
+                raise LearnloopError(f"Row {row} has a label in the data itself. Change it there.")
+        rows: Sequence[int] = [int(row) for row in labels]
+        drawn = self._drawn | {row for row, answer in self._answers().items() if answer.random}
+        marks = self._marks.of(rows)
+        self._journal.add(
+            *(Answer(row, mark, labels[row], row in drawn) for row, mark in zip(rows, marks, strict=True))
+        )
+        self._places |= {(row, mark): row for row, mark in zip(rows, marks, strict=True)}
+        vars(self).pop("_state", None)
+
+    def _new_in(self, path: Path) -> tuple[dict[int, Any], set[int]]:
+        """Return the labels in a sheet that differ from those known, and which of their rows were drawn at random."""
+        from learnloop.supervised.labelling import sheets
+
+        filled, classes = sheets.read(path, self.target), self._classes
+        places = self._marks.find([(answer.row, answer.mark) for answer in filled])
+        if len(places) < len({(answer.row, answer.mark) for answer in filled}):
+            raise DataError(f"Some rows of {path} are not in the data. Give the data that the sheet was written from.")
+        labels, drawn = {}, set()
+        for answer in filled:
+            row = places[answer.row, answer.mark]
+            try:
+                meant = self._answering.meaning(answer.label, classes)
+            except LearnloopError as error:
+                raise DataError(f"In {path}, at {sheets.ticket(answer)}: {error}") from error
+            classes.setdefault(self._answering.column.canonical(meant), meant)
+            if row not in self._answering.given and self._state.labels.get(row) != meant:
+                labels[row] = meant
+                drawn |= {row} if answer.random else set()
+        return labels, drawn
+
+    def _noticed(self) -> list[Finding]:
+        findings = []
+        if self.target not in self.data.columns and not self._journal.answers:
+            near = suggestion(self.target, self.data.columns)
+            message = f"The data has no column {self.target!r}, so the answers will make a new one."
+            findings.append(Finding("new_target", (self.target,), message + f" {near}" * near.startswith("Did")))
+        if lost := len({(answer.row, answer.mark) for answer in self._journal.answers} - self._places.keys()):
+            if not self._places:
+                raise DataError(
+                    f"None of the {lost:,} rows answered in {self._journal.path} is in this data. "
+                    "Give the same data and reading options as before, or name a new file for the answers."
+                )
+            message = f"{lost:,} answered rows are no longer in the data as they were, so their answers are not used."
+            findings.append(Finding("lost_answers", (), message))
+        return findings
