@@ -105,6 +105,12 @@ def backward(layers: Sequence[Layer], tape: Tape, gradient: Floats, into: Sequen
     return gradient
 
 
+def gather_gradient(codes: Ints, by_vector: Floats, into: Floats) -> None:
+    """Write the gradient of a table of embeddings `into` one of its shape, given that of the rows at `codes`."""
+    cells = codes[:, :, None] * into.shape[1] + np.arange(into.shape[1])
+    into.ravel()[:] = np.bincount(cells.ravel(), by_vector.ravel(), into.size)
+
+
 def lower_hidden(layers: Sequence[Layer], x: "Tensor") -> list["Tensor"]:
     """Return the input of every layer: `x`, and then each hidden layer's units."""
     inputs = [x]

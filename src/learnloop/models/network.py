@@ -103,8 +103,7 @@ class Perceptron:
         first = mlp.backward(self.layers, tape, slopes, into.layers)
         if self.levels:
             by_vector = first @ self.layers[0].weights[self._plain :].T
-            cells = self._codes(dense)[:, :, None] * _EMBEDDING_WIDTH + np.arange(_EMBEDDING_WIDTH)
-            into.embeddings.ravel()[:] = np.bincount(cells.ravel(), by_vector.ravel(), self.embeddings.size)
+            mlp.gather_gradient(self._codes(dense), by_vector, into.embeddings)
 
     def lower(self, dense: "Tensor") -> "Tensor":
         from learnloop.models.lowering import side_by_side

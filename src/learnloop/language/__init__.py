@@ -1,0 +1,1 @@
+"""A small next-character model of the user's own text."""

@@ -1,0 +1,120 @@
+"""From text to a language model."""
+
+import math
+import time
+from dataclasses import replace
+from itertools import islice
+from numbers import Real
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from learnloop.arrays import Floats, Ints
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.reading import Data
+from learnloop.errors import LearnloopError, check_whole
+from learnloop.estimate import Estimate
+from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.features.usable import checked_seed
+from learnloop.findings import Finding
+from learnloop.language.alphabet import alphabet_of, in_bits
+from learnloop.language.corpus import read_corpus
+from learnloop.language.model import BASELINE_ORDER, LanguageModel
+from learnloop.language.network import STAGES, LanguageRecipe, NextTokenNetwork
+from learnloop.language.ngrams import kneser_ney
+from learnloop.models.watch import Watch
+from learnloop.supervised.progress import progress
+
+_LONGEST_GRAM = 7
+_MOST_PASSES = 40
+_PASSAGE = 1_000  # Characters. Neighbouring ones are alike, so intervals take whole passages as independent.
+_SECONDS_TO_SCORE_A_CHARACTER = 8e-6
+
+
+def language_model(
+    data: Data,
+    column: str | None = None,
+    *,
+    seconds: float = 60,
+    steps: int | LanguageRecipe | None = None,
+    seed: int = 0,
+    reading: ReadOptions = GUESS,
+) -> LanguageModel:
+    """Learn to predict each character of a text from those before it.
+
+    Args:
+        data: A text file or several, a long string, a list of texts, or a table with a column of text.
+        column: The table's column, if several hold text.
+        seconds: The most time that the whole call may take.
+        steps: A number of batches to learn from, in place of the clock. An earlier model's `recipe` repeats it.
+        seed: For the first weights, the order of learning, and which separate texts are held out.
+        reading: How to read the files, such as their encoding.
+    """
+    started = time.monotonic()
+    if not isinstance(seconds, Real) or not seconds > 0:
+        raise LearnloopError(f"seconds is {seconds!r}. Give a time above 0.")
+    if not isinstance(steps, LanguageRecipe | None):
+        check_whole(steps, "steps", least=1)
+    seed = steps.seed if isinstance(steps, LanguageRecipe) else checked_seed(seed)
+    # The matrices are small, so further threads gain little, and lose much on a busy machine.
+    with progress(seconds if steps is None else math.inf) as say, threadpool_limits(1):
+        corpus = read_corpus(data, column, seed, reading)
+        alphabet = alphabet_of(corpus.taught)
+        taught, check, test = (corpus.tokens(texts, alphabet) for texts in (corpus.taught, corpus.check, corpus.test))
+        say("Counting n-grams")
+        orders = islice(kneser_ney(np.concatenate([taught, check]), test, len(alphabet)), _LONGEST_GRAM)
+        ngram_bits = [in_bits(np.log(probabilities), test) for probabilities in orders]
+
+        recipe = steps if isinstance(steps, LanguageRecipe) else _recipe(len(taught), steps, seed)
+        watch, findings = Watch(lambda bits: float(bits.mean())), list(corpus.findings)
+        if steps is None:
+            watch.deadline = started + seconds - _SECONDS_TO_SCORE_A_CHARACTER * len(test)
+        best: NextTokenNetwork | None = None
+        try:
+            for network in recipe.fit(taught, len(alphabet), watch):
+                watch.record(in_bits(network.log_probabilities(check), check))
+                best = network if watch.losses[-1] == min(watch.losses) else best
+                say(f"{min(watch.losses):.3f} bits per character")
+        except KeyboardInterrupt:
+            if best is None:
+                raise
+            findings.append(Finding("interrupted", (), "Learning was interrupted. This is the best model so far."))
+        assert best is not None
+        bits = in_bits(best.log_probabilities(test), test)
+
+    gain = _estimate(ngram_bits[BASELINE_ORDER - 1] - bits)
+    if gain.low <= 0:
+        cure = "It ran out of time: give it more seconds" if watch.out_of_time else "Give it more text, or more steps"
+        message = f"The network is no better than counting runs of {BASELINE_ORDER} characters. {cure}."
+        findings.append(Finding("no_better_than_baseline", (), message))
+    return LanguageModel(
+        column=corpus.column,
+        separate=corpus.separate,
+        alphabet=alphabet,
+        network=best,
+        recipe=replace(recipe, steps=tuple(watch.steps[: len(watch.losses)])),
+        characters=(len(taught), len(test)),
+        bits=_estimate(bits),
+        ngram_bits=tuple(map(_estimate, ngram_bits)),
+        gain=gain,
+        curve=tuple(watch.losses),
+        findings=tuple(findings),
+    )
+
+
+def _recipe(characters: int, steps: int | None, seed: int) -> LanguageRecipe:
+    """Less text gets a shorter memory and more dropout, or it would be learned by heart."""
+    recipe = LanguageRecipe((), seed)
+    if characters < 30_000:
+        recipe = replace(recipe, context=4, layers=(384,), dropout=0.5, rate=0.015, batch=128)
+    elif characters < 300_000:
+        recipe = replace(recipe, context=6, layers=(384,), dropout=0.25, rate=0.012)
+    steps = steps or _MOST_PASSES * characters // recipe.batch
+    stages: Ints = np.diff(np.ceil(np.linspace(0, steps, STAGES + 1)).astype(int))
+    return replace(recipe, steps=tuple(stages[stages > 0].tolist()))
+
+
+def _estimate(bits: Floats) -> Estimate:
+    passages = np.arange(len(bits)) // min(_PASSAGE, math.ceil(len(bits) / 10))
+    bootstrap = Bootstrap(passages, np.ones(len(bits)))
+    return estimate(bootstrap.mean(bits), bootstrap.stretch)

@@ -1,0 +1,56 @@
+"""What a language model's report shows."""
+
+import numpy as np
+
+from learnloop.estimate import figure
+from learnloop.language.model import BASELINE_ORDER, LanguageModel
+from learnloop.report.sections import Axis, Curve, Listing, Note, Plot, Report, Section, Stat, Stats
+
+_TEMPERATURES = (0.5, 0.8, 1.0)
+
+
+def language_report(model: LanguageModel) -> Report:
+    bits, baseline = model.bits.value, model.baseline["bits_per_character"].value
+    verdict = (
+        f"On held-out text the network needs {figure(bits)} bits per character, which is "
+        f"{'fewer' if model.beats_baseline else 'not clearly fewer'} than "
+        f"a {BASELINE_ORDER}-gram model's {figure(baseline)}."
+    )
+    headline = [
+        Stat("Bits per character", figure(bits), f"{figure(model.bits.low)} to {figure(model.bits.high)}"),
+        Stat("Perplexity", figure(2**bits), f"among {len(model.alphabet.code_points):,} characters"),
+        Stat("Learned from", f"{model.characters[0]:,}", f"characters; {model.characters[1]:,} held out"),
+    ]
+    samples = [
+        (f"{heat:g}", model.generate(length=240, temperature=heat).replace("\n", " ↵ ")) for heat in _TEMPERATURES
+    ]
+    memory = (
+        f"The network sees only the last {model.network.context} characters: it learns spelling and manner, not sense."
+    )
+    return Report(
+        "Language model",
+        verdict,
+        "good" if model.beats_baseline else "warning",
+        [Stats(headline), *(Note(finding.message, "warning") for finding in model.findings)],
+        [
+            Section("How well it predicts", [_beside_ngrams(model), _learning(model)]),
+            Section("What it writes", [Listing(("Temperature", "Sample"), samples, caption=memory)]),
+        ],
+    )
+
+
+def _beside_ngrams(model: LanguageModel) -> Plot:
+    orders = np.arange(1, len(model.ngram_bits) + 1)
+    curves = [
+        Curve(orders[[0, -1]], [model.bits.value] * 2, "network"),
+        Curve(orders, [bits.value for bits in model.ngram_bits], "n-gram models", "marked line"),
+    ]
+    caption = "Lower is better. The n-gram models count runs of n characters, with Kneser-Ney smoothing."
+    return Plot("Beside n-gram models", Axis("n"), Axis("bits per character"), curves, caption=caption)
+
+
+def _learning(model: LanguageModel) -> Plot:
+    passes = np.cumsum(model.recipe.steps) * model.recipe.batch / model.characters[0]
+    caption = "On a second, smaller piece of held-out text, which chose where to stop."
+    curves = [Curve(passes, model.curve, style="marked line")]
+    return Plot("While learning", Axis("passes over the text"), Axis("bits per character"), curves, caption=caption)
