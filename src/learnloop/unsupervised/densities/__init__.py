@@ -1,0 +1,1 @@
+"""How the rows of a table are distributed: densities, probabilities and new rows."""

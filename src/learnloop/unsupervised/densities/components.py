@@ -1,0 +1,94 @@
+"""A weighted sum of simple distributions. A kernel density has one for each row, and a mixture a few."""
+
+from functools import cached_property
+
+import numpy as np
+
+from learnloop.arrays import Bools, Floats, Ints
+from learnloop.frozen import frozen
+from learnloop.unsupervised.densities.variables import Cells
+from learnloop.unsupervised.mixture import GaussianMixture, log_sum
+
+_BATCH_TERMS = 500_000
+
+
+@frozen
+class DensityComponents:
+    """Within a component, the `linked` numbers are jointly normal, and every other number and code is independent.
+
+    Arrays have a row for each component. `means`, `variances` and `levels` have an entry for each variable.
+    """
+
+    weights: Floats
+    means: Floats
+    variances: Floats
+    levels: tuple[Floats, ...]  # The probability of each code.
+    linked: Ints
+    covariances: Floats
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def alone(self) -> Bools:
+        return ~np.isin(np.arange(self.means.shape[1]), self.linked)
+
+    @cached_property
+    def _quadratic(self) -> Floats:
+        """The log density of each lone number, as coefficients of its square, itself and 1."""
+        means, variances = self.means[:, self.alone], self.variances[:, self.alone]
+        return (
+            -0.5
+            * np.hstack([1 / variances, -2 * means / variances, means**2 / variances + np.log(2 * np.pi * variances)]).T
+        )
+
+    @cached_property
+    def _log_levels(self) -> dict[int, Floats]:
+        """A row for each code, and a last one of zeros, which UNKNOWN picks."""
+        blank = np.zeros((1, len(self)))
+        return {at: np.vstack([np.log(table.T), blank]) for at, table in enumerate(self.levels) if table.size}
+
+    @cached_property
+    def _whole(self) -> GaussianMixture:
+        return self._marginal(np.ones(len(self.linked), dtype=bool))
+
+    def log_joint(self, cells: Cells) -> Floats:
+        """Return the log of weight times density, by row and component. Unknown cells are integrated out."""
+        lone = cells.numbers[:, self.alone]
+        known = ~np.isnan(lone)
+        lone = np.where(known, lone, 0)
+        logs = np.hstack([lone**2, lone, known]) @ self._quadratic
+        logs += np.log(self.weights)
+        for at, table in self._log_levels.items():
+            logs += table[cells.codes[:, at]]
+        linked = cells.numbers[:, self.linked]
+        if np.isnan(linked).any():
+            patterns, which = np.unique(~np.isnan(linked), axis=0, return_inverse=True)
+            for index, pattern in enumerate(patterns):
+                rows = np.flatnonzero(which == index)
+                logs[rows] += self._marginal(pattern).log_joint(linked[np.ix_(rows, pattern)])
+        elif len(self.linked):
+            logs += self._whole.log_joint(linked)
+        return logs
+
+    def log_density(self, cells: Cells) -> Floats:
+        size = max(1, _BATCH_TERMS // len(self))
+        batches = (cells[start : start + size] for start in range(0, max(len(cells), 1), size))
+        return np.concatenate([log_sum(self.log_joint(batch)) for batch in batches])
+
+    def _marginal(self, kept: Bools) -> GaussianMixture:
+        return GaussianMixture(
+            np.ones(len(self)), self.means[:, self.linked[kept]], self.covariances[:, kept][:, :, kept]
+        )
+
+
+def choose(probabilities: Floats, uniforms: Floats) -> Ints:
+    """Draw a column for each row, in proportion to its entries."""
+    totals = probabilities.cumsum(axis=1)
+    return (totals[:, :-1] <= uniforms[:, None] * totals[:, -1:]).sum(axis=1)
+
+
+def code_shares(codes: Ints, count: int) -> Floats:
+    """Return how often each of a variable's codes occurs, with half a row more so that none is impossible."""
+    counts = np.bincount(codes[codes >= 0], minlength=count) + 0.5
+    return counts / (counts.sum() or 1)

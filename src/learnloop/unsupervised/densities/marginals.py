@@ -1,0 +1,95 @@
+"""The distribution of one measured column, given conditions on the others."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from learnloop.arrays import Floats
+from learnloop.unsupervised.densities.components import DensityComponents
+from learnloop.unsupervised.densities.events import Events, paths_within
+from learnloop.unsupervised.densities.variables import MeasuredVariable
+from learnloop.unsupervised.mixture import shares
+
+_GRID = 600
+_REACH = 5  # In deviations.
+_LEAST_PROMINENCE = 0.1  # As a share of the highest peak.
+_LEAST_PILE = 0.05  # An atom with this share of the rows is a peak too.
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """The probability of each atom, and Gaussians on the warped scale that share the rest. Values are `to_numbers`'."""
+
+    variable: MeasuredVariable
+    atom_shares: Floats
+    weights: Floats
+    means: Floats
+    deviations: Floats
+
+    def curve(self, values: Floats) -> Floats:
+        """Return the density in the column's units, without the atoms."""
+        if (warp := self.variable.warp) is None:
+            return np.zeros(len(values))
+        line = self.variable.on_line(values)
+        scores = (warp.forward(line)[:, None] - self.means) / self.deviations
+        heights = np.exp(-0.5 * scores**2) @ (self.weights / self.deviations) / np.sqrt(2 * np.pi)
+        return np.nan_to_num(heights * np.exp(warp.log_slope(line)), posinf=0)
+
+    def mean(self) -> float:
+        return float(np.average(self._masses[0], weights=self._masses[1]))
+
+    def quantile(self, share: float) -> float:
+        values, masses = self._masses
+        totals = masses.cumsum()
+        at = min(int(totals.searchsorted(share)), len(values) - 1)
+        if values[at] in self.variable.atoms or not at:
+            return float(values[at])
+        # A slice's value is its middle.
+        return float(self.variable.snapped(np.interp([share], totals - masses / 2, values))[0])
+
+    def peaks(self) -> Floats:
+        from scipy.signal import find_peaks
+
+        variable = self.variable
+        if variable.warp is None:
+            values, heights = variable.atoms, self.atom_shares
+        else:
+            values = np.linspace(self.quantile(0.002), self.quantile(0.998), _GRID)
+            heights = self.curve(values)
+        found = values[find_peaks(np.pad(heights, 1), prominence=_LEAST_PROMINENCE * heights.max())[0] - 1]
+        piles = variable.atoms[self.atom_shares >= _LEAST_PILE] if variable.warp else found[:0]
+        return np.union1d(variable.snapped(found), piles)
+
+    @cached_property
+    def _masses(self) -> tuple[Floats, Floats]:
+        """Values in order with their probabilities: the atoms, and the middles of thin slices of the rest."""
+        from scipy.special import ndtr
+
+        values, masses = self.variable.atoms, self.atom_shares
+        if self.variable.warp is not None:
+            matter = self.weights >= 1e-6 * self.weights.max()
+            reach = self.means[matter] + _REACH * self.deviations[matter] * np.array([[-1], [1]])
+            # Half of the cuts follow the weight, so that a narrow component beside a broad one is still resolved.
+            rng, chances = np.random.default_rng(0), self.weights / self.weights.sum()
+            which = rng.choice(len(chances), _GRID // 2, p=chances)
+            following = rng.normal(self.means[which], 1.5 * self.deviations[which])
+            cuts = np.union1d(np.linspace(reach.min(), reach.max(), _GRID // 2), following)
+            slices = np.diff(ndtr((cuts[:, None] - self.means) / self.deviations) @ self.weights)
+            values = np.append(values, self.variable.off_warp((cuts[1:] + cuts[:-1]) / 2))
+            masses = np.append(masses, slices)
+        order = np.argsort(values, kind="stable")
+        return values[order], masses[order] / masses.sum()
+
+
+def marginal_of(components: DensityComponents, variable: MeasuredVariable, at: int, given: Events) -> Marginal:
+    which, logs, cells, variances = paths_within(components, given)
+    weights, levels = shares(logs[None])[0], components.levels[at][which]
+    smooth = weights * levels[:, -1] if variable.code_count else weights
+    return Marginal(
+        variable,
+        weights @ levels[:, : len(variable.atoms)],
+        smooth,
+        cells.numbers[:, at],
+        np.sqrt(variances[which, at]),
+    )

@@ -1,0 +1,117 @@
+"""A mixture over numbers and categories together, with blanks, by expectation-maximisation.
+
+scikit-learn's mixtures take neither categories nor blanks, so it only provides the start.
+"""
+
+import warnings
+
+import numpy as np
+
+from learnloop.arrays import Floats, Ints
+from learnloop.unsupervised.densities.components import DensityComponents, choose
+from learnloop.unsupervised.densities.sample import Sample
+from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
+from learnloop.unsupervised.mixture import log_sum, shares
+
+_MOST_LINKED = 100
+_TOLERANCE = 3e-4  # In nats a row.
+_START_LEVELS = 16
+
+
+def fit_mixed(
+    sample: Sample, start: int | DensityComponents, rng: np.random.Generator, rounds: int = 40
+) -> DensityComponents:
+    """Fit `start` components, or carry on from a mixture that was fitted to other rows."""
+    cells, smooth = sample.cells, ~np.isnan(sample.cells.numbers).all(axis=0)
+    if isinstance(start, DensityComponents):
+        linked, responsibilities = start.linked, shares(start.log_joint(cells))
+    else:
+        # A number with atoms is absent from many rows, and each pattern of absences would need its own covariances.
+        linked = np.flatnonzero(smooth & np.array([not len(own) for own in sample.shares]))
+        linked = linked[: _MOST_LINKED if len(linked) > 1 else 0]
+        responsibilities = _k_means(sample, start, rng)
+    blank, numbers = np.isnan(cells.numbers[:, linked]), cells.numbers.copy()
+    numbers[:, linked] = np.nan_to_num(numbers[:, linked])
+    filled, before = Cells(numbers, cells.codes), -np.inf
+    for _ in range(rounds):
+        mixture = _maximise(sample, numbers, responsibilities, linked)
+        if blank.any():
+            _redraw(mixture, numbers, blank, choose(responsibilities, rng.random(len(cells))), rng)
+        logs = mixture.log_joint(filled)
+        totals = log_sum(logs)
+        responsibilities = np.exp(np.maximum(logs - totals[:, None], -200))  # Subnormal numbers are slow.
+        if abs(totals.mean() - before) < _TOLERANCE:
+            break
+        before = totals.mean()
+    return mixture
+
+
+def completed(mixture: DensityComponents, cells: Cells, rng: np.random.Generator) -> Cells:
+    """Return the cells with each unknown one drawn from the mixture, given the rest of its row."""
+    which = choose(shares(mixture.log_joint(cells)), rng.random(len(cells)))
+    drawn = rng.normal(mixture.means[which], np.sqrt(mixture.variances[which]))
+    numbers, codes = np.where(np.isnan(cells.numbers), drawn, cells.numbers), cells.codes.copy()
+    for _ in range(5):
+        _redraw(mixture, numbers, np.isnan(cells.numbers[:, mixture.linked]), which, rng)
+    for column, table in zip(codes.T, mixture.levels, strict=True):
+        if table.size:
+            unknown = column == UNKNOWN
+            column[unknown] = choose(table[which[unknown]], rng.random(unknown.sum()))
+    return Cells(numbers, codes)
+
+
+def _k_means(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    pairs = zip(sample.cells.codes.T, sample.shares, strict=True)
+    levels = [1.5 * (codes[:, None] == np.argsort(-own)[:_START_LEVELS]) for codes, own in pairs]
+    matrix = np.hstack([np.nan_to_num(sample.cells.numbers), *levels])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than components.
+        groups = KMeans(min(count, len(matrix)), max_iter=10, random_state=rng.integers(2**32)).fit_predict(matrix)
+    return (groups[:, None] == np.unique(groups)).astype(float)
+
+
+def _maximise(sample: Sample, numbers: Floats, responsibilities: Floats, linked: Ints) -> DensityComponents:
+    """Each component is pulled by a few rows' worth towards the others, so that a small one stays sensible."""
+    from scipy.sparse import csr_array
+
+    known = ~np.isnan(numbers)
+    values, sizes = np.where(known, numbers, 0), responsibilities.sum(axis=0) + 1e-3
+    counts = responsibilities.T @ known + 1e-3
+    means = responsibilities.T @ values / counts
+    squares = np.maximum(responsibilities.T @ values**2 - counts * means**2, 0)
+    floors = (0.3 * sample.gaps) ** 2
+    variances = (squares + squares.sum(axis=0) / counts.sum(axis=0)) / (counts + 1) + floors
+
+    scatters = np.zeros((len(sizes), len(linked), len(linked)))
+    if len(linked):
+        block = values[:, linked]
+        for scatter, weights, mean in zip(scatters, responsibilities.T, means[:, linked], strict=True):
+            rows = np.flatnonzero(weights > 1e-6)
+            centred = block[rows] - mean
+            scatter[:] = (centred.T * weights[rows]) @ centred
+    pooled, pull = scatters.sum(axis=0) / sizes.sum(), 1 + len(linked) / 4
+    prior = 0.9 * pooled + 0.1 * np.diag(np.diag(pooled))
+    covariances = (scatters + pull * prior) / (sizes + pull)[:, None, None] + np.diag(floors[linked])
+    variances[:, linked] = np.diagonal(covariances, axis1=1, axis2=2)
+
+    levels = []
+    for codes, overall in zip(sample.cells.codes.T, sample.shares, strict=True):
+        rows = np.flatnonzero(codes != UNKNOWN)
+        marks = csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(len(overall), len(codes)))
+        tallies = (marks @ responsibilities).T + max(0.2, len(overall) / 10) * overall
+        levels.append(tallies / tallies.sum(axis=1, keepdims=True))
+    return DensityComponents(sizes / sizes.sum(), means, variances, tuple(levels), linked, covariances)
+
+
+def _redraw(mixture: DensityComponents, numbers: Floats, blank: Floats, which: Ints, rng: np.random.Generator) -> None:
+    """Draw each blank linked number again, given its row's others and its component: one sweep of Gibbs sampling."""
+    precisions, linked = np.linalg.inv(mixture.covariances), mixture.linked
+    for at in np.flatnonzero(blank.any(axis=0)):
+        rows = np.flatnonzero(blank[:, at])
+        precision = precisions[which[rows], at]
+        centred = numbers[np.ix_(rows, linked)] - mixture.means[np.ix_(which[rows], linked)]
+        pull = (precision * centred).sum(axis=1)
+        numbers[rows, linked[at]] += rng.normal(-pull / precision[:, at], precision[:, at] ** -0.5)
