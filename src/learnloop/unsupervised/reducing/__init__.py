@@ -1,0 +1,1 @@
+"""Many columns as a few components."""

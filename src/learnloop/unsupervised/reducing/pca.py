@@ -1,0 +1,45 @@
+"""Principal components."""
+
+import numpy as np
+
+from learnloop.arrays import Floats, Ints
+from learnloop.frozen import frozen
+
+
+@frozen
+class Projection:
+    centre: Floats
+    axes: Floats  # A row of length 1 for each component.
+    shares: Floats  # Of the variance, along each.
+
+    def encode(self, matrix: Floats) -> Floats:
+        return (matrix - self.centre) @ self.axes.T
+
+    def decode(self, codes: Floats) -> Floats:
+        return codes @ self.axes + self.centre
+
+    def first(self, count: int) -> "Projection":
+        return Projection(self.centre, self.axes[:count], self.shares[:count])
+
+
+def principal_components(matrix: Floats, count: int) -> Projection:
+    """Return up to `count` components. In each, the largest loading is positive."""
+    from sklearn.decomposition import PCA
+
+    with np.errstate(invalid="ignore", divide="ignore"):  # The rows of a fold may all be alike.
+        pca = PCA(min(count, *matrix.shape), random_state=0).fit(matrix.astype(np.float64))
+    return Projection(pca.mean_, pca.components_, np.nan_to_num(pca.explained_variance_ratio_))
+
+
+def above_noise(matrix: Floats, owners: Ints, count: int, rng: np.random.Generator) -> int:
+    """Count the leading components that hold more variance than they do once the columns are shuffled apart.
+
+    Horn (1965), A Rationale and Test for the Number of Factors. Coordinates with one owner are shuffled together.
+    """
+    shuffled, by_chance = np.empty_like(matrix), []
+    for _ in range(int(np.clip(2_000_000 // matrix.size, 2, 40))):
+        for owner in np.unique(owners):
+            shuffled[:, owners == owner] = rng.permutation(matrix[:, owners == owner])
+        by_chance.append(principal_components(shuffled, count).shares)
+    margin = 1.01 * np.max(by_chance, axis=0) + 1e-9
+    return int(np.cumprod(principal_components(matrix, count).shares > margin).sum())
