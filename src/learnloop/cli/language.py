@@ -1,0 +1,63 @@
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from learnloop.cli import finishing, printing
+from learnloop.cli.reading_options import with_read_options
+from learnloop.cli.saved import saved, show_again
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
+
+
+@with_read_options
+def language(
+    data: Annotated[
+        list[Path], Argument(metavar="DATA...", help="Text files, a table with text, or a saved MODEL to ask.")
+    ],
+    column: Annotated[str | None, Option(metavar="COL", help="The table's column of text.")] = None,
+    seconds: Annotated[float | None, Option(metavar="N", help="The most time to take. [default: 60]")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Learn from N batches, with no clock.")] = None,
+    prompt: Annotated[str | None, Option(metavar="TEXT", help="Write on from this text, which may be empty.")] = None,
+    length: Annotated[int, Option(metavar="N", help="How many characters to write.")] = 300,
+    temperature: Annotated[float, Option(metavar="T", help="0 takes the likeliest; 1 follows the model.")] = 0.8,
+    score: Annotated[list[str] | None, Option(metavar="TEXT", help="Print its bits per character. Repeatable.")] = None,
+    output: finishing.ModelFile = None,
+    report: finishing.ReportFile = None,
+    seed: finishing.Seed = 0,
+    as_json: printing.AsJson = False,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Learn to predict the next character of your text; then score other text, or write more."""
+    from learnloop.language.model import LanguageModel
+
+    asking = prompt is not None or bool(score)
+    model = saved(
+        data[0], LanguageModel, {"--column": column, "--seconds": seconds, "--steps": steps, "--output": output}
+    )
+    if model is None:
+        from learnloop.language.learn import language_model
+
+        output = output or finishing.model_path(data, "language")
+        finishing.check_outputs(data, output, report)
+        budget = 60 if seconds is None else seconds
+        model = language_model(data, column, seconds=budget, steps=steps, seed=seed, reading=reading)
+        with redirect_stdout(sys.stderr if asking else sys.stdout):
+            finishing.finish(model, output, report, as_json and not asking, ("language", "{model}", "--prompt", "The"))
+    elif data[1:]:
+        raise LearnloopError(f"To score a table of texts, run: {printing.command_line('predict', *data)}")
+    else:
+        show_again(model, data, report, as_json, quietly=asking)
+
+    answers: dict[str, Any] = {"bits_per_character": {text: model.surprise(text) for text in score}} if score else {}
+    if prompt is not None:
+        answers["text"] = model.generate(prompt, length, temperature=temperature, seed=seed)
+    if as_json and asking:
+        printing.show_json(answers)
+        return
+    for text, bits in answers.get("bits_per_character", {}).items():
+        printing.show(f"{bits:.3f}  {text}")
+    if prompt is not None:
+        printing.show(answers["text"])

@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from learnloop.cli import finishing, printing
+from learnloop.cli.reading_options import with_read_options
+from learnloop.cli.saved import saved, show_again, write_rows
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
+
+
+@with_read_options
+def reduce(
+    data: Annotated[
+        list[Path], Argument(metavar="DATA...", help="A table. Or a saved MODEL, then rows to map or rebuild.")
+    ],
+    components: Annotated[
+        float | None, Option(metavar="N", help="How many, or a share of the variance to keep. [default: 0.9]")
+    ] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="pca, autoencoder or rbm. [default: pca]")] = None,
+    scale: Annotated[
+        str | None, Option(metavar="HOW", help="Scale numbers each, together or auto. [default: auto]")
+    ] = None,
+    colour: Annotated[
+        str | None, Option(metavar="COL", help="Leave this column out, and colour the map by it.")
+    ] = None,
+    map_file: Annotated[
+        Path | None, Option("--map", metavar="FILE", help="Write the rows with their x and y on the map.")
+    ] = None,
+    reconstruct: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the rows as their components rebuild them.")
+    ] = None,
+    output: finishing.ModelFile = None,
+    report: finishing.ReportFile = None,
+    ignore: finishing.Ignore = None,
+    keep: finishing.Keep = None,
+    seed: finishing.Seed = 0,
+    as_json: printing.AsJson = False,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Describe each row by a few components, and draw a map of the rows."""
+    from learnloop.data.reading import as_table
+    from learnloop.data.writing import check_output, write_beside
+    from learnloop.unsupervised.reducing.result import Reduction
+
+    learning = {"--components": components, "--method": method, "--scale": scale, "--colour": colour}
+    result = saved(data[0], Reduction, learning | {"--output": output, "--ignore": ignore, "--keep": keep})
+    output = data[0] if result else output or finishing.model_path(data, "reduce")
+    check_output(map_file, [*data, output, report], rows=True)
+    check_output(reconstruct, [*data, output, report, map_file], rows=True)
+    if result is None:
+        from learnloop.unsupervised.reducing import fitting
+
+        finishing.check_outputs(data, output, report)
+        table, wanted = as_table(data, options=reading), 0.9 if components is None else components
+        result = fitting.reduce(
+            table,
+            int(wanted) if wanted.is_integer() else wanted,
+            method=method or "pca",
+            scale=scale or "auto",
+            colour=colour,
+            ignore=ignore or (),
+            keep=keep or (),
+            seed=seed,
+        )
+        finishing.finish(result, output, report, as_json)
+    elif bool(data[1:]) != bool(map_file or reconstruct):
+        raise LearnloopError("After a model, name both the rows and what to write of them: --map or --reconstruct.")
+    else:
+        show_again(result, data, report, as_json, quietly=bool(data[1:]))
+        if not data[1:]:
+            return
+        table = as_table(data[1:], like=result.columns, options=reading)
+        for finding in table.findings:
+            printing.note(finding)
+    if map_file:
+        write_beside(table, result.places(table), map_file)
+    if reconstruct:
+        write_rows(result.reconstructions(table), reconstruct)
