@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from learnloop.streaming.online import online as online
     from learnloop.supervised.inspect import inspect as inspect
     from learnloop.supervised.inspection import Inspection as Inspection
+    from learnloop.supervised.labelling.session import Labelling as Labelling
+    from learnloop.supervised.labelling.session import label as label
     from learnloop.supervised.learn import learn as learn
     from learnloop.supervised.model import Model as Model
     from learnloop.supervised.multi_model import MultiModel as MultiModel
@@ -57,6 +59,7 @@ _HOMES = {
     "Estimate": "estimate",
     "Finding": "findings",
     "Inspection": "supervised.inspection",
+    "Labelling": "supervised.labelling.session",
     "LearnloopError": "errors",
     "LearnloopWarning": "errors",
     "LoggedPolicy": "reinforcement.logged.result",
@@ -73,6 +76,7 @@ _HOMES = {
     "bandit": "reinforcement.bandits.bandit",
     "cluster": "unsupervised.clustering.cluster",
     "inspect": "supervised.inspect",
+    "label": "supervised.labelling.session",
     "learn": "supervised.learn",
     "load": "loading",
     "online": "streaming.online",

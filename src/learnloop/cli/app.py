@@ -16,6 +16,7 @@ from learnloop.cli import (
     evaluate,
     inspect,
     journal,
+    label,
     learn,
     mail,
     outliers,
@@ -41,6 +42,7 @@ app = typer.Typer(
 )
 for command in (
     inspect.inspect,
+    label.label,
     learn.learn,
     predict.predict,
     evaluate.evaluate,

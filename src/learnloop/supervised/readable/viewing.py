@@ -23,7 +23,7 @@ from learnloop.models.lowering import Builder, side_by_side
 from learnloop.models.multiclass import REST, Coupled
 from learnloop.models.neighbours import StoredRows
 from learnloop.models.network import Perceptron
-from learnloop.models.objectives import LogLoss, SquaredLoss
+from learnloop.models.objectives import LogLoss
 from learnloop.models.settings import innermost
 from learnloop.steps.staging import StagedEncoder
 from learnloop.supervised.model import Model
@@ -80,14 +80,6 @@ def _findings(run: Run, model: Model) -> Iterator[Finding]:
         yield Finding("merged_levels", wide, message)
 
 
-def _in_users_units(problem: Problem, losses: Floats) -> tuple[str, Floats]:
-    if isinstance(problem.objective, LogLoss):
-        return "log loss", losses
-    if isinstance(problem.objective, SquaredLoss):
-        return "RMSE", problem.spread * np.sqrt(2 * losses)
-    return "MAE", problem.spread * losses
-
-
 def _trials(model: Model, problem: Problem, bags: dict[Candidate, Bag]) -> views.TrialsView:
     rows = np.concatenate([fold.held_out for fold in folds_of(problem, model.recipe)])
     labels, weights, objective = problem.labels[rows], problem.weights[rows], problem.objective
@@ -95,7 +87,7 @@ def _trials(model: Model, problem: Problem, bags: dict[Candidate, Bag]) -> views
     total, trials = sum(member.weight for member in model.members) or 1, []
     for member, recipe in zip(model.members, recipes, strict=True):
         scores = own_scores(member.candidate, bags[member.candidate].out_of_fold[rows], rows, problem)
-        loss_name, loss = _in_users_units(problem, np.array(problem.loss(scores, rows) / weights.sum()))
+        loss_name, loss = problem.in_users_units(np.array(problem.loss(scores, rows) / weights.sum()))
         accuracy = None
         if isinstance(objective, LogLoss):
             accuracy = float(np.average(objective.probabilities(scores).argmax(axis=1) == labels, weights=weights))
@@ -232,6 +224,6 @@ class _Viewer:
     def _network(self, fitted: Perceptron) -> View:
         builder = Builder()
         hidden = lower_hidden(fitted.layers, self._encoder.lower(builder))[1:]
-        loss_name, losses = _in_users_units(self._problem, self._bag.curves)
+        loss_name, losses = self._problem.in_users_units(self._bag.curves)
         steps = np.cumsum(max(self._bag.run.steps, key=len))[: losses.shape[1]]
         return views.NetworkView(builder.finish(side_by_side(hidden)), fitted.sizes, loss_name, steps, *losses)
