@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from learnloop.errors import ModelFileError as ModelFileError
     from learnloop.estimate import Estimate as Estimate
     from learnloop.findings import Finding as Finding
+    from learnloop.language.learn import language_model as language_model
+    from learnloop.language.model import LanguageModel as LanguageModel
     from learnloop.loading import load as load
     from learnloop.mail.learn import spam_filter as spam_filter
     from learnloop.mail.model import SpamFilter as SpamFilter
@@ -48,6 +50,10 @@ if TYPE_CHECKING:
     from learnloop.unsupervised.anomalies.result import Outliers as Outliers
     from learnloop.unsupervised.clustering.cluster import cluster as cluster
     from learnloop.unsupervised.clustering.result import Clustering as Clustering
+    from learnloop.unsupervised.densities.fitting import density as density
+    from learnloop.unsupervised.densities.result import Density as Density
+    from learnloop.unsupervised.reducing.fitting import reduce as reduce
+    from learnloop.unsupervised.reducing.result import Reduction as Reduction
 
 _HOMES = {
     "Agent": "reinforcement.agents.result",
@@ -56,10 +62,12 @@ _HOMES = {
     "ByTime": "data.splits",
     "Clustering": "unsupervised.clustering.result",
     "DataError": "errors",
+    "Density": "unsupervised.densities.result",
     "Estimate": "estimate",
     "Finding": "findings",
     "Inspection": "supervised.inspection",
     "Labelling": "supervised.labelling.session",
+    "LanguageModel": "language.model",
     "LearnloopError": "errors",
     "LearnloopWarning": "errors",
     "LoggedPolicy": "reinforcement.logged.result",
@@ -70,13 +78,16 @@ _HOMES = {
     "Outliers": "unsupervised.anomalies.result",
     "Plan": "reinforcement.planning.result",
     "ReadOptions": "data.options",
+    "Reduction": "unsupervised.reducing.result",
     "SpamFilter": "mail.model",
     "Stratified": "data.splits",
     "agent": "reinforcement.agents.agent",
     "bandit": "reinforcement.bandits.bandit",
     "cluster": "unsupervised.clustering.cluster",
+    "density": "unsupervised.densities.fitting",
     "inspect": "supervised.inspect",
     "label": "supervised.labelling.session",
+    "language_model": "language.learn",
     "learn": "supervised.learn",
     "load": "loading",
     "online": "streaming.online",
@@ -85,6 +96,7 @@ _HOMES = {
     "policy": "reinforcement.logged.policy",
     "read": "data.reading",
     "read_table": "data.reading",
+    "reduce": "unsupervised.reducing.fitting",
     "spam_filter": "mail.learn",
     "split": "supervised.split",
 }

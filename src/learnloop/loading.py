@@ -11,14 +11,17 @@ _HOMES = {
     "BanditCheckpoint": "learnloop.reinforcement.bandits.checkpoint",
     "Checkpoint": "learnloop.streaming.checkpoint",
     "Clustering": "learnloop.unsupervised.clustering.result",
+    "Density": "learnloop.unsupervised.densities.result",
     "GameEvaluation": "learnloop.reinforcement.games.evaluation",
     "Inspection": "learnloop.supervised.inspection",
+    "LanguageModel": "learnloop.language.model",
     "LoggedPolicy": "learnloop.reinforcement.logged.result",
     "Model": "learnloop.supervised.model",
     "MultiModel": "learnloop.supervised.multi_model",
     "Outliers": "learnloop.unsupervised.anomalies.result",
     "Plan": "learnloop.reinforcement.planning.result",
     "PolicyValues": "learnloop.reinforcement.agents.result",
+    "Reduction": "learnloop.unsupervised.reducing.result",
     "SpamFilter": "learnloop.mail.model",
 }
 
