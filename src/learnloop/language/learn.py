@@ -23,7 +23,7 @@ from learnloop.language.model import BASELINE_ORDER, LanguageModel
 from learnloop.language.network import STAGES, LanguageRecipe, NextTokenNetwork
 from learnloop.language.ngrams import kneser_ney
 from learnloop.models.watch import Watch
-from learnloop.streaming.summary.py src.learnloop.progress import progress
+from learnloop.progress import progress
 
 _LONGEST_GRAM = 7
 _MOST_PASSES = 40
