@@ -1,0 +1,97 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from typer import Argument, Option
+
+from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, check_outputs, finish, model_path
+from learnloop.cli.printing import AsJson, note
+from learnloop.cli.reading_options import with_read_options
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
+
+if TYPE_CHECKING:
+    from learnloop.unsupervised.baskets.rule_set import AssociationRules
+
+BasketFiles = Annotated[
+    list[Path], Argument(metavar="DATA...", help="A basket on each line, or a table. - for standard input.")
+]
+Support = Annotated[float | None, Option(metavar="SHARE", help="The least share of baskets. [default: chosen]")]
+MaxLength = Annotated[int | None, Option(metavar="N", help="The most items together.")]
+Form = Annotated[str | None, Option("--form", metavar="FORM", help="lines, orders, flags or table. [default: guessed]")]
+Order = Annotated[list[str] | None, Option(metavar="COL", help="Says which basket a row belongs to. Repeatable.")]
+Item = Annotated[str | None, Option(metavar="COL", help="Holds a row's item, or its list of items.")]
+
+
+@with_read_options
+def rules(
+    data: BasketFiles,
+    support: Support = None,
+    confidence: Annotated[float | None, Option(metavar="SHARE", help="The least confidence. [default: chosen]")] = None,
+    max_length: MaxLength = None,
+    prune: Annotated[bool, Option(help="Leave out rules that add nothing to a simpler one.")] = True,
+    form: Form = None,
+    order: Order = None,
+    item: Item = None,
+    ignore: Ignore = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write every rule: .csv, .xlsx, .parquet...")
+    ] = None,
+    output: ModelFile = None,
+    report: ReportFile = None,
+    as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Find which items go together, as rules that suggest items for a new basket."""
+    from learnloop.data.writing import check_output, write_frame
+    from learnloop.unsupervised.baskets.rules import rules as find
+
+    output = output or model_path(data, "rules")
+    check_outputs(data, output, report)
+    check_output(table, [*data, output, report], rows=True)
+    layout: dict[str, Any] = {"form": form, "order": order or (), "item": item, "ignore": ignore or ()}
+    found = find(data, support, confidence, max_length=max_length, prune=prune, reading=reading, **layout)
+    finish(found, output, report, as_json, ("predict", "{model}", "NEW-BASKETS.csv"))
+    if table:
+        write_frame(found.table, table)
+        note(f"Wrote {table}.")
+
+
+@with_read_options
+def itemsets(
+    data: BasketFiles,
+    support: Support = None,
+    max_length: MaxLength = None,
+    form: Form = None,
+    order: Order = None,
+    item: Item = None,
+    ignore: Ignore = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet or .jsonl to write.")] = None,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Write every set of items that enough baskets hold."""
+    from learnloop.data.writing import check_output, write_frame
+    from learnloop.unsupervised.baskets.frequent import itemsets as find
+
+    check_output(output, data, rows=True)
+    layout: dict[str, Any] = {"form": form, "order": order or (), "item": item, "ignore": ignore or ()}
+    write_frame(find(data, support, max_length=max_length, reading=reading, **layout), output)
+
+
+def are_rules(model: object) -> bool:
+    return type(model).__name__ == "AssociationRules"
+
+
+def predict(model: object, data: Sequence[Path], output: Path | None, reading: ReadOptions, *, plain: bool) -> None:
+    """Write each basket back with the item that the rules suggest. `plain` says that nothing more was asked for."""
+    from learnloop.data.table import Table
+    from learnloop.data.writing import write_beside
+    from learnloop.findings import warn
+    from learnloop.unsupervised.baskets.reading import read_new_baskets
+
+    if not plain:
+        raise LearnloopError("Rules suggest an item for each basket, and no more. Leave out the other options.")
+    found = cast("AssociationRules", model)
+    baskets = read_new_baskets(list(data), found.layout, found.items, reading)
+    warn([*baskets.findings, *found.unknown(baskets)])
+    write_beside(Table({}, {}, baskets.frame), found.predictions(baskets), output)
