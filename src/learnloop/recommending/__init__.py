@@ -1,0 +1,1 @@
+"""Recommending items to users, from what they and others chose before."""

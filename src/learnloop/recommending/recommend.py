@@ -1,0 +1,116 @@
+"""Learning a recommender from who chose what."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.reading import Data
+from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.findings import Finding
+from learnloop.recommending.candidates import CONTENT_WEIGHTS, METHODS, Candidate, Fits, Method, settings
+from learnloop.recommending.catalogue import Catalogue, read_catalogue
+from learnloop.recommending.choosing import FEWEST_USERS, Trial, hold_out
+from learnloop.recommending.evaluation import RecommenderEvaluation
+from learnloop.recommending.interactions import InteractionColumns, read_interactions
+from learnloop.recommending.methods import import_als
+from learnloop.recommending.recommender import Recommender
+from learnloop.recommending.sparse import SparseRows
+
+
+def recommend(
+    data: Data,
+    user: str,
+    item: str,
+    *,
+    rating: str | None = None,
+    time: str | None = None,
+    items: Data = None,
+    ignore: str | Sequence[str] = (),
+    method: Method | None = None,
+    seed: int = 0,
+    reading: ReadOptions = GUESS,
+) -> Recommender:
+    """Compare methods on each user's latest items, and return the best, refitted on them all.
+
+    Args:
+        data: A table with a row for each item that a user chose, bought or rated.
+        user: The column of the users' ids.
+        item: The column of the items' ids.
+        rating: A column of ratings, of which the lower half are dislikes, or of amounts such as plays.
+        time: A column of dates or numbers that puts the rows in order.
+        items: A table with a row for each item: its id, and columns such as a title, genres or a price.
+        ignore: Columns of `items` to leave out.
+        method: "popularity", "neighbours", "ease", "als" or "content", in place of a choice among them.
+        seed: Seeds every random choice.
+        reading: The separator, encoding and so on of `data`, in place of a guess.
+    """
+    if method not in (None, *METHODS):
+        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise LearnloopError(f"The seed is {seed!r}. Give a whole number, from 0.")
+    if user is None or item is None:
+        raise DataError("Name both the column of users and the column of items.")
+    if ignore and items is None:
+        raise DataError("Only columns of the items table can be ignored, and there is none. Leave `ignore` unset.")
+    rng = np.random.default_rng(seed)
+    read = read_interactions(data, InteractionColumns(user, item, rating, time), reading, rng)
+    ignore = [ignore] if isinstance(ignore, str) else ignore
+    catalogue = Catalogue(read.items) if items is None else read_catalogue(items, read, ignore)
+    histories = replace(read.histories, width=len(catalogue.items))
+    methods, findings = _available(method, catalogue)
+
+    chosen, evaluation = _choose(histories, catalogue, methods, rng, seed, timed=time is not None)
+    if evaluation is None:
+        message = f"Fewer than {FEWEST_USERS} users have a like to hold out, so nothing was compared or scored."
+        findings.append(Finding("few_units", (), message))
+    fits = Fits(histories, catalogue.features, seed)
+    return Recommender(
+        users=read.users,
+        items=catalogue.items,
+        titles=catalogue.titles,
+        histories=histories,
+        ranker=fits.ranker(chosen),
+        neighbours=fits.neighbours(),
+        method=chosen.method,
+        description=str(chosen),
+        names=read.names,
+        content_columns=catalogue.columns,
+        evaluation=evaluation,
+        findings=(*read.findings, *catalogue.findings, *findings),
+    )
+
+
+def _available(method: Method | None, catalogue: Catalogue) -> tuple[list[Method], list[Finding]]:
+    if method == "content" and catalogue.features is None:
+        raise DataError("The content method needs an items table with columns that items share. Give one as `items`.")
+    if method:
+        return [method], []
+    methods = [each for each in METHODS if each != "content" or catalogue.features is not None]
+    try:
+        import_als()
+    except LearnloopError as error:
+        return [each for each in methods if each != "als"], [
+            Finding("unchecked_als", (), f"ALS was not tried. {error}")
+        ]
+    return methods, []
+
+
+def _choose(
+    histories: SparseRows,
+    catalogue: Catalogue,
+    methods: list[Method],
+    rng: np.random.Generator,
+    seed: int,
+    *,
+    timed: bool,
+) -> tuple[Candidate, RecommenderEvaluation | None]:
+    split = hold_out(histories, rng)
+    if len(split.users) < FEWEST_USERS:
+        method = "neighbours" if len(methods) > 1 else methods[0]
+        chosen = Candidate.alone(method, settings(method, histories, timed=False)[0])
+        return replace(chosen, content=chosen.content or (CONTENT_WEIGHTS[0] if catalogue.features else 0.0)), None
+    trial = Trial(split, Fits(split.earlier, catalogue.features, seed), methods, timed=timed)
+    return trial.choose(np.ones(len(split.users), dtype=bool)), trial.evaluate()
