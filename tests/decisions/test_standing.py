@@ -19,7 +19,7 @@ def churn(models):
 def actions(model, goal, rows, reference=None):
     table = as_table(rows, like=model.columns)
     rule = standing_rule(model, goal, None if reference is None else as_table(reference, like=model.columns))
-    return rule.decide(model.belief(table), table)["action"]
+    return pl.DataFrame(rule.decide(model.belief(table), table))["action"]
 
 
 def test_prices_choose_as_the_exact_allocation_does_on_their_own_rows(churn):
@@ -49,7 +49,7 @@ def test_one_callers_cell_does_not_retype_a_column_for_the_next(churn):
     bad, good = (as_table(customers(1).with_columns(amount=pl.lit(cell)), churn.columns) for cell in ("lots", "7"))
     with pytest.raises(LearnloopError, match="'amount' does not hold numbers"):
         rule.decide(np.array([[0.5, 0.5]]), bad)
-    assert rule.decide(np.array([[0.5, 0.5]]), good).row(0) == ("call", 5)
+    assert rule.decide(np.array([[0.5, 0.5]]), good) == [{"action": "call", "expected_cost": 5}]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def taught(target, **options):
 def test_a_learner_learns_each_label_once_across_crashes_and_workers(tmp_path, target):
     expected = [{"id": None} | taught(target).predict_one(row) for row in ROWS[:3]]
     with serving(ll.online(target, bits=12), tmp_path) as client:
-        answers = predict(client, ROWS)
+        answers = predict(client, [row | {"id": place} for place, row in enumerate(ROWS)])
         feedback(client, answers[:50], TRUTHS[target][:50])
         client.app.state.service.deployment.checkpoint()
         assert ll.load(tmp_path / "served.model").learned == 50
@@ -53,11 +53,12 @@ def test_a_learner_is_scored_on_the_answers_that_it_gave(tmp_path):
 
 
 def test_a_learner_decides_checks_cells_and_notices_drift(tmp_path):
-    learner, rows = taught("churn"), new_rows(1000, seed=2)[0]
+    learner, rows = taught("churn"), new_rows(500, seed=2)[0]
     with serving(learner, tmp_path, COSTS) as client:
         assert_frame_equal(pl.DataFrame(predict(client, rows)).drop("id"), learner.decide(rows, COSTS))
         assert client.post("/predict", json={"rows": [{"tenure": "many"}]}).json()["loc"] == ["rows", 0, "tenure"]
         assert client.post("/predict", json={"rows": [{}], "reasons": True}).status_code == 422
+        assert predict(client, [{}], record=False)[0]["action"] in COSTS
         predict(client, [row | {"tenure": row["tenure"] + 60} for row in rows])
         assert status(client)["drift"]["verdict"].endswith("feel a change in 'tenure'.")
 
@@ -130,3 +131,14 @@ def test_lists_of_labels_are_scored_as_evaluate_scores_them(tmp_path):
         feedback(client, answers, fresh["tags"].to_list())
         score = status(client)["score"]
     assert score["value"] == pytest.approx(model.evaluate(fresh).scores[score["metric"]].value)
+
+
+def test_clusters_are_served_and_their_labels_kept(tmp_path):
+    clusters = ll.cluster(customers(200).select("tenure", "fee", "plan"), 3)
+    with serving(clusters, tmp_path) as client:
+        answers = predict(client, ROWS)
+        assert_frame_equal(pl.DataFrame(answers).drop("id"), clusters.predict(ROWS), check_dtypes=False)
+        feedback(client, answers[:2], ["loyal", 3])
+        assert (status(client)["labels"], status(client)["score"]) == (2, None)
+    with pytest.raises(ll.LearnloopError, match="for a model of one target"), serving(None, tmp_path, COSTS):
+        pass

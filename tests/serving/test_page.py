@@ -37,7 +37,7 @@ def page(browser, client):
 @pytest.mark.parametrize("width", [1280, 360])
 def test_it_shows_volume_scores_and_drift_within_the_window(page, client, width):
     page.set_viewport_size({"width": width, "height": 800})
-    assert "worse than was promised" in page.locator("#verdict").inner_text()
+    assert "feel a change in 'fee'" in page.locator("#verdict").inner_text()
     assert page.locator("#volume > i[title*='300 rows, 150 labelled']").bounding_box()["height"] > 100
     assert f"{status(client)['score']['promised']['auc']['value']:.3g}" in page.locator("#score").inner_text()
     assert page.locator("#drift td").first.inner_text() == "fee"

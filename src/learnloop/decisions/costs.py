@@ -48,10 +48,7 @@ class Tariff:
     def columns(self, table: Table | None, rows: Ints | slice = slice(None)) -> dict[str, pl.Series]:
         """Return the columns that the costs read, with numbers as floats so that none overflows or is rounded."""
         columns = {name: self._column(name, table)[rows] for name in self.readers}
-        return {
-            name: values.cast(pl.Float64).fill_nan(None) if values.dtype.is_numeric() else values
-            for name, values in columns.items()
-        }
+        return {name: _floats(values) if values.dtype.is_numeric() else values for name, values in columns.items()}
 
     def _column(self, name: str, table: Table | None) -> pl.Series:
         place = self.readers[name].place
@@ -80,6 +77,11 @@ class Tariff:
         others = (cell for cell in cells.unique().drop_nulls() if cell not in self._words)
         spelled = {cell: words[key] for cell in others if (key := column.canonical(cell)) in words}
         return cells.replace(spelled) if spelled else values
+
+
+def _floats(numbers: pl.Series) -> pl.Series:
+    floats = numbers.cast(pl.Float64)
+    return floats.fill_nan(None) if np.isnan(floats.to_numpy()).any() else floats  # An expression is slow for one row.
 
 
 def _read_alone(table: Table, name: str, like: Column | None) -> Table:
@@ -143,17 +145,18 @@ class Costs:
         chosen = allocate(weighed, capacities)
         prices = shadow_prices(weighed, chosen) if self.limits else np.zeros(len(capacities))
         return Decided(
-            self.tabulate(weighed, chosen),
+            pl.DataFrame(
+                {
+                    "action": pl.Series(self.actions, strict=False)[chosen],
+                    "expected_cost": weighed[np.arange(len(chosen)), chosen],
+                }
+            ),
             tuple(
                 f"{name!r} is at its limit of {most:,} in {len(chosen):,} rows. One more would save {figure(price)}."
                 for name, most, price in zip(self.cells, capacities, prices, strict=True)
                 if price > 0 and name in self.limits
             ),
         )
-
-    def tabulate(self, weighed: Floats, chosen: Ints) -> pl.DataFrame:
-        actions = pl.Series(self.actions, strict=False)[chosen]
-        return pl.DataFrame({"action": actions, "expected_cost": weighed[np.arange(len(chosen)), chosen]})
 
 
 @dataclass(frozen=True)

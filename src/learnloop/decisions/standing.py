@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from learnloop.arrays import Floats
 from learnloop.data.table import Table
@@ -39,16 +38,18 @@ class StandingRule:
         """The columns that the costs need."""
         return () if isinstance(self.rule, Flagging) else tuple(self.rule.tariff.readers)
 
-    def decide(self, belief: Belief, table: Table) -> pl.DataFrame:
+    def decide(self, belief: Belief, table: Table) -> list[dict[str, Any]]:
         """Return each row's `action` and, under costs, its `expected_cost`, which leaves out any price."""
         rule = self.rule
         if self.reads and not isinstance(rule, Flagging):  # One caller's odd cell must not retype a column for all.
             rule = replace(rule, tariff=rule.tariff.branch())
         weighed = rule.weigh(belief, table)
         if not isinstance(rule, Costs):
-            return rule.choose(weighed).columns
-        priced = _jittered(weighed, self.jitter, self.rng) + [self.prices.get(name, 0) for name in rule.actions]
-        return rule.tabulate(weighed, priced.argmin(axis=1))
+            return rule.choose(weighed).columns.to_dicts()
+        actions = rule.actions
+        priced = _jittered(weighed, self.jitter, self.rng) + np.array([self.prices.get(name, 0) for name in actions])
+        chosen = zip(priced.argmin(axis=1).tolist(), weighed.tolist(), strict=True)
+        return [{"action": actions[at], "expected_cost": costs[at]} for at, costs in chosen]
 
 
 def standing_rule(believer: Believer, goal: Goal, reference: Table | None = None) -> StandingRule:

@@ -31,6 +31,8 @@ class Service:
         interface = release.served.interface
         names = [*(column.name for column in interface.columns), *interface.further]
         rows, ids = [respelled(row, names) for row in asked.rows], _ids(asked, "id" in names)
+        if release.follower and "id" not in names:  # A learner takes up every column that it meets.
+            rows = [{name: cell for name, cell in row.items() if name != "id"} for row in rows]
         reasons = _explained(release.served, rows, _USUAL_REASONS if asked.reasons is True else asked.reasons)
         answers, findings = release.served.answer(rows) if rows else ([], ())
         if asked.record:

@@ -17,7 +17,7 @@ from learnloop.serving.journal import Entry, Tally
 from learnloop.serving.served import Explaining, Scored, Watched
 from learnloop.supervised.updates.rows import selective_labels
 
-SCORED_ROWS, RECENT_ROWS = 2000, 1000
+SCORED_ROWS, RECENT_ROWS = 1000, 500
 
 _FEWEST_ROWS = 30
 _PATIENCE_SECONDS = 0.04

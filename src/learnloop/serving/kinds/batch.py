@@ -87,5 +87,7 @@ def interface_of(model: Believer, rule: StandingRule | None, summaries: tuple[Co
 
 def decided(model: Believer, rule: StandingRule | None, table: Table) -> Answers:
     belief = model.belief(table)
-    frame = model.tabulate(belief)
-    return Answers((frame.hstack(rule.decide(belief, table)) if rule else frame).to_dicts(), table.findings)
+    rows = model.answers(belief) if hasattr(model, "answers") else model.tabulate(belief).to_dicts()
+    if rule:
+        rows = [row | decision for row, decision in zip(rows, rule.decide(belief, table), strict=True)]
+    return Answers(rows, table.findings)

@@ -40,7 +40,8 @@ class ServedLearner:
             check_given(rows, self._learner.columns)
             if self._rule:
                 check_cells(rows, self._rule.reads)
-                return decided(self._learner, self._rule, as_table(list(rows), like=()))
+                blank = {self._learner.target.name: None}  # A table with no column would have no rows.
+                return decided(self._learner, self._rule, as_table([row or blank for row in rows], like=()))
             return Answers([self._learner.predict_one(row) for row in rows])
 
     def label(self, given: Any, new_classes: bool) -> Any:
