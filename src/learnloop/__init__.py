@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from learnloop.loading import load as load
     from learnloop.mail.learn import spam_filter as spam_filter
     from learnloop.mail.model import SpamFilter as SpamFilter
+    from learnloop.recommending.recommend import recommend as recommend
+    from learnloop.recommending.recommender import Recommender as Recommender
     from learnloop.reinforcement import games as games
     from learnloop.reinforcement.agents.agent import agent as agent
     from learnloop.reinforcement.agents.result import Agent as Agent
@@ -48,6 +50,9 @@ if TYPE_CHECKING:
     from learnloop.supervised.split import split as split
     from learnloop.unsupervised.anomalies.outliers import outliers as outliers
     from learnloop.unsupervised.anomalies.result import Outliers as Outliers
+    from learnloop.unsupervised.baskets.frequent import itemsets as itemsets
+    from learnloop.unsupervised.baskets.rule_set import AssociationRules as AssociationRules
+    from learnloop.unsupervised.baskets.rules import rules as rules
     from learnloop.unsupervised.clustering.cluster import cluster as cluster
     from learnloop.unsupervised.clustering.result import Clustering as Clustering
     from learnloop.unsupervised.densities.fitting import density as density
@@ -57,6 +62,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Agent": "reinforcement.agents.result",
+    "AssociationRules": "unsupervised.baskets.rule_set",
     "Bandit": "reinforcement.bandits.learner",
     "ByGroup": "data.splits",
     "ByTime": "data.splits",
@@ -78,6 +84,7 @@ _HOMES = {
     "Outliers": "unsupervised.anomalies.result",
     "Plan": "reinforcement.planning.result",
     "ReadOptions": "data.options",
+    "Recommender": "recommending.recommender",
     "Reduction": "unsupervised.reducing.result",
     "SpamFilter": "mail.model",
     "Stratified": "data.splits",
@@ -86,6 +93,7 @@ _HOMES = {
     "cluster": "unsupervised.clustering.cluster",
     "density": "unsupervised.densities.fitting",
     "inspect": "supervised.inspect",
+    "itemsets": "unsupervised.baskets.frequent",
     "label": "supervised.labelling.session",
     "language_model": "language.learn",
     "learn": "supervised.learn",
@@ -96,7 +104,9 @@ _HOMES = {
     "policy": "reinforcement.logged.policy",
     "read": "data.reading",
     "read_table": "data.reading",
+    "recommend": "recommending.recommend",
     "reduce": "unsupervised.reducing.fitting",
+    "rules": "unsupervised.baskets.rules",
     "spam_filter": "mail.learn",
     "split": "supervised.split",
 }

@@ -8,6 +8,7 @@ from learnloop.archive.file import read_archive
 
 _HOMES = {
     "Agent": "learnloop.reinforcement.agents.result",
+    "AssociationRules": "learnloop.unsupervised.baskets.rule_set",
     "BanditCheckpoint": "learnloop.reinforcement.bandits.checkpoint",
     "Checkpoint": "learnloop.streaming.checkpoint",
     "Clustering": "learnloop.unsupervised.clustering.result",
@@ -21,6 +22,7 @@ _HOMES = {
     "Outliers": "learnloop.unsupervised.anomalies.result",
     "Plan": "learnloop.reinforcement.planning.result",
     "PolicyValues": "learnloop.reinforcement.agents.result",
+    "Recommender": "learnloop.recommending.recommender",
     "Reduction": "learnloop.unsupervised.reducing.result",
     "SpamFilter": "learnloop.mail.model",
 }

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli import deciding, mail, several
+from learnloop.cli import deciding, mail, rules, several
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 
@@ -43,6 +43,9 @@ def predict(
     needs_one = bool(goal or uncertainty or reasons is not None or wanted != Wanted(seed=seed))
     if mail.is_filter(loaded := load(model)):
         mail.predict(loaded, data, output, reading, goal, wanted, uncertainty, reasons)
+        return
+    if rules.are_rules(loaded):
+        rules.predict(loaded, data, output, reading, plain=not needs_one and target is None)
         return
     from learnloop.supervised.multi_model import MultiModel
 

@@ -60,6 +60,11 @@ def write_beside(table: Table, ours: pl.DataFrame, path: Path | None, label: Col
     write_batches([(table, ours)], path, label)
 
 
+def write_frame(frame: pl.DataFrame, path: Path | None) -> None:
+    """Write a frame that is wholly ours to a file, or as CSV to standard output."""
+    write_beside(Table({}, {}, pl.DataFrame()), frame, path)
+
+
 def write_batches(
     batches: Iterable[tuple[Table, pl.DataFrame]], path: Path | None, label: Column | None = None
 ) -> None:
