@@ -1,0 +1,124 @@
+import time as clock
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.printing import AsJson, note
+from learnloop.cli.reading_options import DataFiles, with_read_options
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
+
+if TYPE_CHECKING:
+    from learnloop.forecasting.forecaster import Forecaster
+    from learnloop.uncertainty.belief import Wanted
+
+_OWN_SECONDS = 0.6  # For starting, printing and saving.
+
+
+@with_read_options
+def forecast(
+    data: DataFiles,
+    target: Annotated[str, Option(metavar="COL", help="The column to forecast.")],
+    time: Annotated[
+        list[str] | None, Option(metavar="COL", help="The time. Repeat it for a date and an hour. [default: the dates]")
+    ] = None,
+    horizon: Annotated[
+        int | None, Option(metavar="N", help="The periods to forecast. [default: the blank rows, or a season]")
+    ] = None,
+    series: Annotated[list[str] | None, Option(metavar="COL", help="Tells the series apart. Repeatable.")] = None,
+    known: Annotated[
+        list[str] | None, Option(metavar="COL", help="Its future values will be given. Repeatable.")
+    ] = None,
+    ignore: Ignore = None,
+    frequency: Annotated[str | None, Option(help="Gather the rows by hour, day, week, month and so on.")] = None,
+    season: Annotated[
+        list[int] | None, Option(metavar="N", help="A season's length, or 1 for none. Repeatable.")
+    ] = None,
+    repeats: Annotated[str | None, Option(help="sum or mean, for rows that share a period.")] = None,
+    gaps: Annotated[str | None, Option(help="zero or unknown, for periods with no row.")] = None,
+    method: Annotated[
+        str | None, Option(help="Any of naive, smoothing, theta and boosting, with commas. [default: all]")
+    ] = None,
+    seconds: Annotated[float, Option(help="The most time to spend, from start to saved model.")] = 30,
+    output: ModelFile = None,
+    report: ReportFile = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
+) -> None:
+    """Forecast a column over time, judge that by backtests, and save the forecaster."""
+    started = clock.monotonic()
+    from learnloop.data.reading import read_table
+    from learnloop.forecasting.forecast import forecast
+
+    output = output or model_path(data, "forecast")
+    check_outputs(data, output, report)
+    table = read_table(data, reading)
+    # The work is planned from this, so it is a fixed share unless starting and reading took more than the rest.
+    left = min(seconds - _OWN_SECONDS - (clock.monotonic() - started), 0.9 * seconds)
+    forecaster = forecast(
+        table,
+        target,
+        time=time,
+        horizon=horizon,
+        series=series,
+        known=known,
+        ignore=ignore,
+        frequency=frequency,
+        season=season,
+        repeats=repeats,
+        gaps=gaps,
+        method=method,
+        seconds=max(left, min(seconds, 0.01)),
+        seed=seed,
+    )
+    future = ["FUTURE.csv"] if forecaster.unknown_cells(forecaster.history) else []
+    finish(forecaster, output, report, as_json, ("predict", "{model}", *future, "-o", "forecast.csv"))
+
+
+def is_forecaster(loaded: object) -> bool:
+    return type(loaded).__name__ == "Forecaster"
+
+
+def predict(
+    forecaster: "Forecaster",
+    data: Sequence[Path],
+    output: Path | None,
+    reading: ReadOptions,
+    wanted: "Wanted",
+    costs: Path | None,
+    refused: bool,
+) -> None:
+    """Write the forecast. Files with the target are newer history, and files without it are the future."""
+    import polars as pl
+
+    from learnloop.data.names import match_names
+    from learnloop.data.reading import as_table
+    from learnloop.data.table import Table
+    from learnloop.data.writing import write_beside
+
+    if refused:
+        raise LearnloopError(
+            "A forecaster takes --costs, --coverage, --quantile, --density and --samples. Leave out the rest."
+        )
+
+    def read(paths: Sequence[Path]) -> Table:
+        return as_table(list(paths), like=forecaster.layout.time.columns, options=reading)
+
+    tables = {path: read([path]) for path in data}
+    past = [
+        path
+        for path in data
+        if match_names([forecaster.target.name], tables[path].cells.columns) or not (forecaster.known or costs)
+    ]
+    groups = past, [path for path in data if path not in past]
+    history, future = (read(paths) if len(paths) > 1 else tables[paths[0]] if paths else None for paths in groups)
+    frame, findings = forecaster.answer(history, future, wanted, costs)
+    for finding in findings:
+        note(finding)
+    places = len(forecaster.layout.keys) + len(forecaster.layout.time.columns)
+    columns = frame.get_columns()
+    write_beside(Table({}, {}, pl.DataFrame(columns[:places])), pl.DataFrame(columns[places:]), output)

@@ -1,0 +1,281 @@
+"""From the user's table to series on a timeline, with a finding for each thing that had to be decided."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from learnloop.arrays import Array, Ints
+from learnloop.data.columns import Column
+from learnloop.data.names import loose
+from learnloop.data.reading import Data
+from learnloop.data.table import Table
+from learnloop.errors import DataError, LearnloopError, listing, suggestion
+from learnloop.findings import Finding
+from learnloop.forecasting.frequency import find_timeline
+from learnloop.forecasting.layout import Gaps, Repeats, Rows, SeriesLayout, series_of
+from learnloop.forecasting.panel import SeriesPanel
+from learnloop.forecasting.timeline import DAY, MonthTimeline
+from learnloop.forecasting.times import TimeSpelling, distinct_rows, finer, spelling_of
+
+MOST_COLUMNS = 40
+_MOST_LEVELS = 250
+_TIME_NAMES = ("date", "time", "timestamp", "ds", "period", "week", "month", "quarter", "year", "day", "index")
+
+Named = str | Iterable[str] | None
+
+
+@dataclass(frozen=True)
+class SeriesRequest:
+    """The arguments of `forecast` of the same names."""
+
+    target: str
+    time: Named = None
+    series: Named = None
+    known: Named = None
+    ignore: Named = None
+    frequency: str | None = None
+    repeats: str | None = None
+    gaps: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, given, choices in (
+            ("repeats", self.repeats, ("sum", "mean")),
+            ("gaps", self.gaps, ("zero", "unknown")),
+        ):
+            if given is not None and given not in choices:
+                raise LearnloopError(f"There is no rule {given!r} for {name}. {suggestion(str(given), choices)}")
+
+
+def with_index(data: Data) -> Data:
+    """The reader drops a pandas index, which for a series is usually its time."""
+    if not hasattr(data, "reset_index"):
+        return data
+    levels = [data.index.get_level_values(level) for level in range(data.index.nlevels)]
+    wanted = any(level.name is not None or hasattr(level, "year") for level in levels)
+    return data.reset_index() if wanted and not set(data.index.names) & set(getattr(data, "columns", ())) else data
+
+
+def find_names(table: Table, given: Named, role: str) -> list[str]:
+    names = [] if given is None else [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
+    return list(dict.fromkeys(table.find(name, role) for name in names))
+
+
+def prepare(table: Table, request: SeriesRequest) -> tuple[SeriesLayout, SeriesPanel, list[Finding]]:
+    target, keys = _target(table, request.target), find_names(table, request.series, "series column")
+    ignored, known = find_names(table, request.ignore, "column"), find_names(table, request.known, "known column")
+    times = find_names(table, request.time, "time column") or [_time_column(table, [target.name, *keys, *ignored])]
+    if twice := [name for name in table.columns if [target.name, *keys, *times, *ignored, *known].count(name) > 1]:
+        raise LearnloopError(f"{twice[0]!r} is named as two of target, time, series, known and ignore. Choose one.")
+    if nested := [name for name in (*keys, *times) if table.columns[name].kind == "other"]:
+        raise DataError(f"{nested[0]!r} holds lists or objects. Choose a column of single values.")
+    key_columns = tuple(replace(table.columns[name], sizes=()) for name in keys)
+    table, findings = _without_empty_series(table, target, key_columns)
+    names, series = series_of(table, key_columns)
+    seen = table.values[target.name].is_not_null().to_numpy()
+    spare = [name for name in table.columns if name not in (target.name, *keys, *times, *ignored)]
+
+    stamp = time = _whole_time(table, spelling_of(table, times), series, [name for name in spare if name not in known])
+    ticks, timed = time.read(table)
+    timeline, binned = find_timeline(series[timed & seen], ticks[timed & seen], time.numbered, request.frequency)
+    if isinstance(timeline, MonthTimeline) or timeline.step >= DAY:
+        time = stamp.without_clock() if binned else stamp
+    if added := time.names[len(times) :]:
+        message = (
+            f"Times in {listing(times)} repeat, so they were joined with {listing(added)}. For totals instead, set a "
+            "frequency."
+        )
+        findings.append(Finding("joined_time", time.names, message))
+    spare = [name for name in spare if name not in stamp.names]
+    others, unused = _other_columns(table, spare, known)
+    levels = tuple(_levels(table, column, ticks) for column in others)
+    layout = SeriesLayout(target, time, stamp, timeline, key_columns, names, others, levels)
+
+    used = timed & seen
+    values = table.values[target.name].cast(float).to_numpy()[used, None]
+    raw = Rows(series[used], timeline.positions(ticks[used]), values)
+    layout, rules = _with_rules(layout, raw, request, binned, _separator(table.take(used), raw, spare))
+    if binned and layout.repeats == "sum":
+        layout = replace(layout, slack=_slack(layout, raw.positions, ticks[used]))
+    layout, rows, placing = layout.rows(table)
+    layout, rows = layout.without_empty_series(rows)
+    panel = layout.filled(rows).panel()
+    return layout, panel, [*table.findings, *findings, *unused, *placing, *rules, *_about_series(layout, panel, rows)]
+
+
+def _target(table: Table, name: str) -> Column:
+    column = table.columns[table.find(name, "target column")]
+    values = table.values[column.name].drop_nulls()
+    if not len(values):
+        raise DataError(f"Target {column.name!r} has no values. Name the column to forecast.")
+    if column.kind not in ("number", "boolean"):
+        raise DataError(
+            f"Target {column.name!r} holds values such as {values[0]!r}, and a forecast is of numbers. Mend the "
+            "column, or choose another."
+        )
+    return column
+
+
+def _time_column(table: Table, taken: Sequence[str]) -> str:
+    spare = [column for column in table.columns.values() if column.name not in taken]
+    found = [column.name for column in spare if column.kind == "datetime"] or [
+        column.name for column in spare if loose(column.name) in _TIME_NAMES
+    ]
+    found = [name for name in found if loose(name) == "year"] or found
+    if len(found) != 1:
+        raise DataError(
+            "Say which column holds the time: set time to one of "
+            f"{listing(found or [column.name for column in spare], 12) or 'a new column'}."
+        )
+    return found[0]
+
+
+def _without_empty_series(table: Table, target: Column, keys: tuple[Column, ...]) -> tuple[Table, list[Finding]]:
+    names, series = series_of(table, keys)
+    empty = np.bincount(series, table.values[target.name].is_not_null().to_numpy()) == 0
+    if not empty.any():
+        return table, []
+    named = listing((" / ".join(map(str, names[index])) for index in np.flatnonzero(empty)), most=3)
+    message = f"Left out {empty.sum():,} series with no value of {target.name!r}: {named}."
+    return table.take(~empty[series]), [Finding("empty_series", (target.name,), message)]
+
+
+def _whole_time(table: Table, time: TimeSpelling, series: Ints, spare: Sequence[str]) -> TimeSpelling:
+    """Join a date with its hour, or a year with its month, for as long as that tells more rows apart."""
+
+    def distinct(spelling: TimeSpelling) -> int:
+        ticks = np.unique(spelling.read(table)[0], return_inverse=True)[1]
+        return len(Rows(series, ticks, np.empty(0)).periods()[0])
+
+    while (longer := finer(time, table, [name for name in spare if name not in time.names])) and distinct(
+        longer
+    ) > 1.5 * distinct(time):
+        time = longer
+    return time
+
+
+def _other_columns(
+    table: Table, spare: Sequence[str], known: Sequence[str]
+) -> tuple[tuple[Column, ...], list[Finding]]:
+    def usable(name: str) -> bool:
+        kind = table.columns[name].kind
+        return kind in ("number", "boolean") or (kind == "category" and table.values[name].n_unique() <= _MOST_LEVELS)
+
+    if bad := [name for name in known if not usable(name)]:
+        raise DataError(
+            f"A known column must hold numbers or up to {_MOST_LEVELS} categories, and {bad[0]!r} does not. Leave it "
+            "out."
+        )
+    # Columns that are filled in on rows with the most blanks elsewhere may be known in advance, so they come first.
+    ranked = sorted(filter(usable, spare), key=lambda name: (name not in known, table.values[name].null_count()))
+    kept = set(ranked[: max(MOST_COLUMNS, len(known))])
+    message = (
+        f"Did not use {listing(unused := [name for name in spare if name not in kept])}. A forecast reads up to "
+        f"{MOST_COLUMNS} other columns, of numbers or of up to {_MOST_LEVELS} categories."
+    )
+    return tuple(table.columns[name] for name in spare if name in kept), [
+        Finding("unused", tuple(unused), message)
+    ] * bool(unused)
+
+
+def _levels(table: Table, column: Column, ticks: Array) -> tuple[Any, ...]:
+    """Codes follow first appearance, so that no later row can change an earlier one's."""
+    if column.kind != "category":
+        return ()
+    distinct, which = distinct_rows([table.values[column.name]])
+    first = np.full(len(distinct), ticks.max())
+    np.minimum.at(first, which, ticks)
+    found = sorted(
+        (tick, column.canonical(level), index)
+        for index, (tick, (level,)) in enumerate(zip(first.tolist(), distinct, strict=True))
+    )
+    return tuple({name: distinct[index][0] for _, name, index in found if name}.values())
+
+
+def _separator(table: Table, raw: Rows, spare: Sequence[str]) -> str | None:
+    """Return a column that would tell apart the rows that share a period, and so may name the series."""
+    first, which = raw.periods()
+    for name in spare if len(first) < 0.7 * len(raw) else ():
+        if table.columns[name].kind in ("category", "number", "text") and table.values[name].n_unique() <= len(raw) / 4:
+            codes = distinct_rows([table.values[name]])[1]
+            if len(Rows(which, codes, raw.cells).periods()[0]) >= 0.99 * len(raw):
+                return name
+    return None
+
+
+def _with_rules(
+    layout: SeriesLayout, raw: Rows, request: SeriesRequest, binned: bool, separator: str | None
+) -> tuple[SeriesLayout, list[Finding]]:
+    """Tell transactions, which add up and leave a gap where there were none, from readings, which do neither."""
+    first, which = raw.periods()
+    values, sizes, periods = raw.cells[:, 0], np.bincount(which), raw[first]
+    sparse = (np.diff(periods.positions)[np.diff(periods.series) == 0] - 1).sum() > 0.2 * len(
+        first
+    ) and values.min() > 0
+    copies = sizes.max() <= 3 and (values == values[first][which]).all()
+    repeated = (sizes > 1).any()
+    additive = binned or (repeated and (sparse or ((sizes > 1).mean() > 0.05 and not copies)))
+    repeats = cast(Repeats, request.repeats or ("sum" if additive else "mean"))
+    uneven = np.bincount(sizes).max() < 0.7 * len(sizes)  # Readings come in the same number each period.
+    counts = values.min() == 1 and not (values % 1).any()
+    gaps = cast(
+        Gaps,
+        request.gaps or ("zero" if (repeats == "sum" and (uneven or sparse)) or (sparse and counts) else "unknown"),
+    )
+    layout, target = replace(layout, repeats=repeats, gaps=gaps), layout.target.name
+    if not (repeated or binned):
+        return layout, []
+    verb, other = ("summed", "mean") if repeats == "sum" else ("averaged", "sum")
+    if binned:
+        message = f"{target!r} was {verb} by {layout.timeline.name}."
+        message += " The times keep no rhythm, so for other periods set a frequency." * (request.frequency is None)
+    else:
+        example = periods[sizes > 1]
+        where = f" in {layout.named(example.series[0])!r}" if layout.keys else ""
+        message = (
+            f"{(sizes > 1).sum():,} of {len(sizes):,} periods have several rows, such as "
+            f"{layout.when(example.positions[0])}{where}. Their {target!r} was {verb}."
+        )
+    message += f" For the {other}, set repeats to {other!r}." * (request.repeats is None)
+    message += f" To forecast each {separator!r} apart, add it to series." * (separator is not None and not binned)
+    return layout, [Finding("repeats", (*layout.time.names, target), message)]
+
+
+def _slack(layout: SeriesLayout, positions: Ints, ticks: Array) -> tuple[int, ...]:
+    distinct, which = np.unique(positions, return_inverse=True)
+    if len(distinct) < 4:
+        return ()
+    starts, ends = layout.timeline.ticks(distinct), layout.timeline.ticks(distinct + 1)
+    late, early = ends - starts, ends - starts
+    np.minimum.at(late, which, ticks - starts[which])
+    np.minimum.at(early, which, ends[which] - ticks)
+    return tuple(int(each[1:-1].max() + 0.02 * np.median(ends - starts)) for each in (late, early))
+
+
+def _about_series(layout: SeriesLayout, panel: SeriesPanel, given: Rows) -> Iterator[Finding]:
+    target, name = layout.target.name, layout.timeline.name
+    series, positions = panel.rows()
+    past = positions <= panel.last[series]
+    if layout.gaps == "zero":
+        count = np.count_nonzero(~np.isnan(panel.cells[:, 0])) - np.count_nonzero(~np.isnan(given.cells[:, 0]))
+        if count:
+            message = (
+                f"{count:,} of {past.sum():,} periods have no row, and were taken as 0. If they are unknown, set gaps "
+                "to 'unknown'."
+            )
+            yield Finding("gaps", (target,), message)
+    elif (gap := past & np.isnan(panel.cells[:, 0]) & (positions > panel.first[series])).any():
+        where = f" in {layout.listed(np.unique(series[gap]))}" if layout.keys else ""
+        message = (
+            f"{target!r} has no value for {gap.sum():,} of {past.sum():,} periods{where}, such as "
+            f"{layout.when(positions[gap][0])}. They were taken as unknown. If no row means 0, set gaps to 'zero'."
+        )
+        yield Finding("gaps", (target,), message)
+    if len(early := np.flatnonzero(panel.last < panel.last.max())):
+        message = (
+            f"{len(early):,} of {len(panel):,} series end before {layout.when(panel.last.max())}: "
+            f"{layout.listed(early)}. "
+            f"Each is forecast from its own last {name}."
+        )
+        yield Finding("ends_early", tuple(key.name for key in layout.keys), message)
