@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from learnloop.errors import ModelFileError as ModelFileError
     from learnloop.estimate import Estimate as Estimate
     from learnloop.findings import Finding as Finding
+    from learnloop.forecasting.forecast import forecast as forecast
+    from learnloop.forecasting.forecaster import Forecaster as Forecaster
     from learnloop.language.learn import language_model as language_model
     from learnloop.language.model import LanguageModel as LanguageModel
     from learnloop.loading import load as load
@@ -71,6 +73,7 @@ _HOMES = {
     "Density": "unsupervised.densities.result",
     "Estimate": "estimate",
     "Finding": "findings",
+    "Forecaster": "forecasting.forecaster",
     "Inspection": "supervised.inspection",
     "Labelling": "supervised.labelling.session",
     "LanguageModel": "language.model",
@@ -92,6 +95,7 @@ _HOMES = {
     "bandit": "reinforcement.bandits.bandit",
     "cluster": "unsupervised.clustering.cluster",
     "density": "unsupervised.densities.fitting",
+    "forecast": "forecasting.forecast",
     "inspect": "supervised.inspect",
     "itemsets": "unsupervised.baskets.frequent",
     "label": "supervised.labelling.session",

@@ -13,6 +13,7 @@ _HOMES = {
     "Checkpoint": "learnloop.streaming.checkpoint",
     "Clustering": "learnloop.unsupervised.clustering.result",
     "Density": "learnloop.unsupervised.densities.result",
+    "Forecaster": "learnloop.forecasting.forecaster",
     "GameEvaluation": "learnloop.reinforcement.games.evaluation",
     "Inspection": "learnloop.supervised.inspection",
     "LanguageModel": "learnloop.language.model",

@@ -4,15 +4,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli import deciding, mail, rules, several
-from learnloop.cli.reading_options import DataFiles, with_read_options
+from learnloop.cli import deciding, forecast, mail, rules, several
+from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
 
 
 @with_read_options
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn`.")],
-    data: DataFiles,
+    data: Annotated[
+        list[Path] | None,
+        Argument(metavar="DATA...", help="The rows. A forecaster takes newer history, future rows, or nothing."),
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet or .jsonl to write.")] = None,
     costs: deciding.CostsFile = None,
     threshold: deciding.Threshold = None,
@@ -37,11 +41,18 @@ def predict(
     from learnloop.loading import load
     from learnloop.uncertainty.belief import Wanted
 
+    data = data or []
     check_output(output, [model, *data, costs], rows=True)
     goal = Goal(costs, threshold, precision, recall, top, positive)
     wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
     needs_one = bool(goal or uncertainty or reasons is not None or wanted != Wanted(seed=seed))
-    if mail.is_filter(loaded := load(model)):
+    if forecast.is_forecaster(loaded := load(model)):
+        refused = goal != Goal(costs) or uncertainty or reasons is not None or target is not None
+        forecast.predict(loaded, data, output, reading, wanted, costs, refused)
+        return
+    if not data:
+        raise LearnloopError("Name the DATA to predict after the model, or - for standard input.")
+    if mail.is_filter(loaded):
         mail.predict(loaded, data, output, reading, goal, wanted, uncertainty, reasons)
         return
     if rules.are_rules(loaded):
