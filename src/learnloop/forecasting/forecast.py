@@ -24,7 +24,7 @@ from learnloop.forecasting.panel import SeriesPanel
 from learnloop.forecasting.planning import design_for, origins_for
 from learnloop.forecasting.preparation import Named, SeriesRequest, find_names, prepare, with_index
 from learnloop.models.graph import Graph
-from learnloop.supervised.progress import progress
+from learnloop.progress import progress
 
 _REFITS = 3
 _IMPORT_SECONDS = 2.0  # Loading LightGBM cannot be interrupted.
