@@ -16,8 +16,8 @@ from learnloop.reinforcement.logged.propensities import SURE
 from learnloop.reinforcement.logged.scorer import ActionScorer
 
 FEWEST_TRIES = 10
-_LEAST_CHANCE = 0.05  # Of an action that counts as supported, among few. With more, a quarter of an even share.
-_PREDICTABLE = 0.97
+_LEAST_CHANCE = 0.05  # For support, where chances are estimated. Among many actions, a quarter of an even share.
+_MOST_MISSES = 0.03  # Of a rule that counts as deterministic.
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,14 @@ class Behaviour:
     scorer: ActionScorer
     chances: Floats  # Of each action in each row, out of fold.
     propensities: Floats  # As logged, or else as estimated.
-    least_chance: float
+    least_chances: Floats
     deterministic: bool
 
     def caution(self, log: Log, noise: float) -> Caution:
         """`noise` is the standard deviation of the rewards about their model."""
         counts = log.counts
         penalties = np.where(counts >= FEWEST_TRIES, noise / np.sqrt(np.maximum(counts, 1)), np.inf)
-        return Caution(penalties, self.least_chance)
+        return Caution(penalties, self.least_chances)
 
 
 def model_behaviour(design: Design) -> tuple[Behaviour, list[Finding]]:
@@ -45,25 +45,27 @@ def model_behaviour(design: Design) -> tuple[Behaviour, list[Finding]]:
         models = [Blended(labels, (), labels.objective.prior(log.actions, np.ones(len(log))))] * len(design.folds)
     chances = design.out_of_fold(models)
 
-    least = min(_LEAST_CHANCE, 0.25 / actions)
+    least = np.full(actions, min(_LEAST_CHANCE, 0.25 / actions))
     # An estimate near 0 is more likely wrong than right, and its row would outweigh all the others.
-    propensities = np.where(known, log.propensities, np.maximum(log.taken(chances), least / 5))
+    propensities = np.where(known, log.propensities, np.maximum(log.taken(chances), least[0] / 5))
     if known.mean() > 0.9:
-        deterministic = bool(np.mean(propensities > SURE) > _PREDICTABLE)
-        # The log shows how small a chance it really gave: by weight, since such rows are few by their nature.
-        least = min(least, 0.25 * np.quantile(propensities, 0.25, weights=1 / propensities, method="inverted_cdf"))
+        deterministic = bool(np.mean(propensities > SURE) > 1 - _MOST_MISSES)
+        least = np.array([_least_chance(propensities[log.actions == action]) for action in range(actions)])
     else:
-        commonest = log.counts.max() / len(log)
-        deterministic = bool(np.mean(log.taken(chances) > 0.9) > 0.9 and _misses(log, chances) < 0.1 * (1 - commonest))
-        deterministic &= _misses(log, chances) < 1 - _PREDICTABLE
+        misses, blind_misses = np.mean(chances.argmax(axis=1) != log.actions), 1 - log.counts.max() / len(log)
+        deterministic = bool(misses < min(_MOST_MISSES, 0.1 * blind_misses))
     if deterministic:
-        least = 1.0
+        least = np.ones(actions)
         findings.append(_deterministic(log))
-    return Behaviour(design.scorer(models), chances, propensities, float(least), deterministic), findings
+    return Behaviour(design.scorer(models), chances, propensities, least, deterministic), findings
 
 
-def _misses(log: Log, chances: Floats) -> float:
-    return float(np.mean(chances.argmax(axis=1) != log.actions))
+def _least_chance(logged: Floats) -> float:
+    """Return a chance well below the low ones that an action was logged with. A model's estimate under it means none.
+
+    Rows with a low propensity are few by their nature, so they are weighted.
+    """
+    return float(np.quantile(logged, 0.1, weights=1 / logged, method="inverted_cdf")) / 3 if len(logged) else 1.0
 
 
 def _ignores_context(log: Log) -> bool:

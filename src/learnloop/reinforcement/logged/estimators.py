@@ -16,6 +16,7 @@ from learnloop.reinforcement.logged.episodes import Episodes
 from learnloop.reinforcement.logged.value import PolicyValue
 
 _LEAST_SHORTFALL = 0.02
+_SURELY = 3  # Standard errors.
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Valuation:
     """A value and its resamples, whose interval is to be stretched and then extended on either side."""
 
     resampled: Floats
+    unseen: Floats  # What episodes that the log happens to lack might add to each resample. It only ever widens.
     estimators: dict[str, Estimate]
     effective_rows: float
     unsupported: float = 0.0
@@ -51,14 +53,20 @@ class Valuation:
     above: float = 0.0
 
     def interval(self, bounds: tuple[float, float] = (-math.inf, math.inf)) -> Estimate:
-        found = estimate(self.resampled, self.stretch)
-        return Estimate(*np.clip([found.value, found.low - self.below, found.high + self.above], *bounds).tolist())
+        plain, wary = estimate(self.resampled, self.stretch), estimate(self.resampled + self.unseen, self.stretch)
+        low, high = min(plain.low, wary.low) - self.below, max(plain.high, wary.high) + self.above
+        return Estimate(*np.clip([plain.value, low, high], *bounds).tolist())
 
     def over(self, other: "Valuation") -> Estimate:
         """Return the difference. Both were resampled alike, so the luck that they share drops out."""
-        gap, stretch = self.resampled - other.resampled, max(self.stretch, other.stretch)
-        below, above = self.below + other.above, self.above + other.below
-        return replace(self, resampled=gap, stretch=stretch, below=below, above=above).interval()
+        return replace(
+            self,
+            resampled=self.resampled - other.resampled,
+            unseen=self.unseen - other.unseen,
+            stretch=max(self.stretch, other.stretch),
+            below=self.below + other.above,
+            above=self.above + other.below,
+        ).interval()
 
 
 class Judge:
@@ -90,11 +98,13 @@ class Judge:
         }
         final = weights[episodes.last]
         typical = float(final @ final / final.sum()) if final.any() else 0.0
+        effective = float(final.sum() / (typical or 1))
         valuation = Valuation(
-            resampled=robust + self._unseen(typical, robust[0]),
+            resampled=robust,
+            unseen=self._unseen(typical, plan.expected[episodes.first]),
             estimators={name: estimate(values, bootstrap.stretch) for name, values in resampled.items()},
-            effective_rows=final.sum() / (typical or 1),
-            stretch=bootstrap.stretch,
+            effective_rows=effective,
+            stretch=max(bootstrap.stretch, 1 + 2 / max(effective, 2)),  # Near Student's, for so few episodes.
         )
         return self._bounded(valuation, weights * episodes.last, masses[:, -1] / count)
 
@@ -105,8 +115,9 @@ class Judge:
         return plan.expected[episodes.first] + np.bincount(episodes.numbers, corrections)
 
     def reach(self, plan: Plan) -> float:
-        """Return the mean weight of an episode: the share of the policy's own that the log stands for."""
-        return float(self._episodes.products(plan.chances / self._propensities)[self._episodes.last].mean())
+        """Return the most of the policy's own episodes that the log may stand for, as a share."""
+        weights = self._episodes.products(plan.chances / self._propensities)[self._episodes.last]
+        return min(float(weights.mean() + _SURELY * weights.std() / math.sqrt(len(weights))) + _LEAST_SHORTFALL, 1)
 
     def conclude(self, valuation: Valuation) -> PolicyValue:
         bounds = self._range if self._episodes.longest == 1 else (-math.inf, math.inf)
@@ -116,28 +127,30 @@ class Judge:
 
     def _logging(self) -> Valuation:
         means = self._bootstrap.total(self._episodes.discounts * self._rewards) / self._count
-        return Valuation(means + self._unseen(1.0, means[0]), {}, self._count[0], stretch=self._bootstrap.stretch)
+        return Valuation(means, self._unseen(1.0, means[:1]), {}, self._count[0], stretch=self._bootstrap.stretch)
 
     def _surprises(self, plan: Plan) -> Floats:
         episodes = self._episodes
         ahead = episodes.discount * episodes.following(plan.expected)
         return episodes.discounts * (self._rewards + ahead - plan.modelled)
 
-    def _unseen(self, weight: float, value: float) -> Floats:
+    def _unseen(self, weight: float, expected: Floats) -> Floats:
         """Give resamples about half an episode more with the best return, and half with the worst (Jeffreys' prior).
 
         Resampling cannot invent a click. Without this, a policy whose few rows had none would seem known exactly.
+        Each falls where the model least `expected` it.
         """
         halves = self._rng.gamma(0.5, size=(len(self._count), 2))
         halves[0] = 0
-        return halves @ (np.array(self._range) - value) * min(weight / self._count[0], 1)
+        surprises = np.array(self._range) - np.quantile(expected, [0.95, 0.05])
+        return halves @ surprises * min(weight / self._count[0], 1)
 
     def _bounded(self, valuation: Valuation, weights: Floats, reach: Floats) -> Valuation:
         """If the weights clearly fall short of 1, what they miss may have any return that the log has seen.
 
         Manski (1990), Nonparametric bounds on treatment effects.
         """
-        if (shortfall := 1 - float(reach[0])) <= max(3 * reach[1:].std(), _LEAST_SHORTFALL):
+        if (shortfall := 1 - float(reach[0])) <= max(_SURELY * reach[1:].std(), _LEAST_SHORTFALL):
             return valuation
         seen = self._bootstrap.total(weights * self._returns[self._episodes.numbers]) / self._count
         worst, best = (estimate(seen + (1 - reach) * end, valuation.stretch) for end in self._range)

@@ -50,6 +50,7 @@ def fit_policy(log: Log, context: Context, given: Mapping[str, Floats], seed: in
     valuations |= {name: judge.value(Plan.of_chances(own, log.actions, values)) for name, own in given.items()}
     concluded = {name: judge.conclude(valuation) for name, valuation in valuations.items()}
     doubts = [] if behaviour.deterministic else _doubts(log, concluded["learned"])
+    doubts += [_unsupported(log, name, own) for name, own in concluded.items() if own.unsupported]
     return LoggedPolicy(
         action=log.roles.action,
         reward=log.roles.reward,
@@ -76,7 +77,7 @@ def _doubts(log: Log, learned: PolicyValue) -> list[Finding]:
     what, reward = "episodes" if log.roles.episode else "rows", log.roles.reward
     unusual = len(log) - int(np.unique(log.rewards, return_counts=True)[1].max())
     if learned.unsupported:
-        why = f"It has nothing like {learned.unsupported:.0%} of that policy's {what}. Explore more widely."
+        why = "Too little of it follows that policy. Explore more widely, or log that policy on a small share."
     elif learned.effective_rows < _FEWEST_EFFECTIVE_ROWS:
         why = f"It is worth only {learned.effective_rows:.0f} {what} of that policy's own. Log more, or explore more."
     elif 0 < unusual < _FEWEST_REWARDS * len(log.names):
@@ -84,6 +85,16 @@ def _doubts(log: Log, learned: PolicyValue) -> list[Finding]:
     else:
         why = "Any gain is small beside the noise in the rewards. Four times the rows would halve the interval."
     return [Finding("cannot_tell", (reward,), f"The log cannot tell whether the learned policy is better. {why}")]
+
+
+def _unsupported(log: Log, name: str, own: PolicyValue) -> Finding:
+    what = "episodes" if log.roles.episode else "decisions"
+    who = "the best single action" if name == "single" else f"the policy {name!r}"
+    message = (
+        f"The log has nothing like {own.unsupported:.0%} of the {what} of {who}. "
+        "For those, its value is a model's guess, and its interval allows for any reward."
+    )
+    return Finding("unsupported", (), message)
 
 
 def _by_action(log: Log, choices: Ints) -> tuple[LoggedAction, ...]:

@@ -63,6 +63,6 @@ def best_single(design: Design, judge: Judge, values: Floats) -> tuple[int, Ints
         means, squares = (within @ np.bincount(folds, powers) / counts for powers in (scores, scores**2))
         lows.append(means - np.sqrt(np.maximum(squares - means**2, 0) / counts))
         reaches.append(judge.reach(plan) if log.counts[action] >= FEWEST_TRIES else -1)
-    supported = np.array(reaches) >= min(0.5, max(reaches))
+    supported = np.array(reaches) == max(reaches)
     picks = np.where(supported[:, None], lows, -np.inf).argmax(axis=0)
     return int(picks[-1]), picks[fold_of]

@@ -80,6 +80,9 @@ class LoggedPolicy(RowResult):
         expected = rewards[np.arange(len(choices)), choices]
         return pl.DataFrame({"action": pl.Series(self.actions)[choices], "expected_reward": expected})
 
+    def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        return super().predict_one(row if self.columns else {self.action: None})  # A row needs a cell to be a row.
+
     def act(self, row: Mapping[str, Any]) -> Any:
         """Return the action for one row."""
         return self.predict_one(row)["action"]

@@ -1,0 +1,145 @@
+"""Policies from logs whose truth is known: how often the intervals cover it, and the policy beside Vowpal Wabbit's.
+
+    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [noise] [shop]
+
+A labelled table becomes a log: an action is a guess at a row's label, and earns 1 if it is right. The rows that a log
+leaves out give the policy's true value. `peer` needs `pip install vowpalwabbit`.
+"""
+
+import argparse
+import time
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.tree import DecisionTreeClassifier
+
+import learnloop as ll
+
+TABLES = {
+    "adult": "income",
+    "bank_marketing": "marital",
+    "california_housing": "ocean_proximity",
+    "diamonds": "cut",
+    "letter": "lettr",
+}
+LOGGERS = {"uniform": 1.0, "rule": 0.3}  # The share of random actions. The rest follow a tree grown on 100 rows.
+
+
+@cache
+def labelled(folder, name):
+    table = ll.read(folder / "tables" / f"{name}.csv.gz")
+    rows = table.drop(TABLES[name])
+    numbers = rows.to_dummies(pl.selectors.string()).cast(pl.Float64).fill_null(strategy="mean").to_numpy()
+    labels = np.unique(table[TABLES[name]].to_numpy(), return_inverse=True)[1]
+    return rows, (numbers - numbers.mean(0)) / (numbers.std(0) + 1e-9), labels
+
+
+def simulate(folder, name, logger, size, seed):
+    """Return a log, the positions of its rows, and those of up to 15,000 others."""
+    (rows, numbers, labels), rng = labelled(folder, name), np.random.default_rng([seed, 1])
+    taught, logged, fresh = np.split(rng.permutation(len(rows)), [100, 100 + size])
+    count, share = labels.max() + 1, LOGGERS[logger]
+    guesses = DecisionTreeClassifier(max_leaf_nodes=12, random_state=0).fit(numbers[taught], labels[taught])
+    guesses = guesses.predict(numbers[logged])
+    actions = np.where(rng.random(size) < share, rng.integers(count, size=size), guesses)
+    chances = share / count + (1 - share) * (actions == guesses)
+    log = rows[logged].with_columns(action=actions, propensity=chances, reward=(actions == labels[logged]) * 1)
+    return log, logged, fresh[:15_000]
+
+
+def true_value(policy, folder, name, fresh):
+    rows, _, labels = labelled(folder, name)
+    return np.mean(policy.predict(rows[fresh])["action"].to_numpy() == labels[fresh])
+
+
+def coverage(folder, runs):
+    """Each run has 2,000 rows. They go round the tables and the loggers."""
+    cases, results = list(product(TABLES, LOGGERS)), []
+    for seed in range(runs):
+        name, logger = cases[seed % len(cases)]
+        log, _, fresh = simulate(folder, name, logger, 2000, seed)
+        policy, labels = ll.policy(log, seed=seed), labelled(folder, name)[2]
+        truths = {
+            "learned": true_value(policy, folder, name, fresh),
+            "single": np.mean(labels == policy.best_action),
+            "uniform": np.isin(labels, policy.actions).mean() / len(policy.actions),
+        }
+        values = {kind: policy.values[kind].value for kind in truths}
+        covered = {kind: values[kind].low <= truth <= values[kind].high for kind, truth in truths.items()}
+        value, truth = policy.value, truths["learned"]
+        figures = {"true": truth, "estimate": value.value, "low": value.low, "high": value.high}
+        results.append({"table": name, "logger": logger, **covered, **figures})
+    table = pl.DataFrame(results)
+    print(table.group_by("table", "logger", maintain_order=True).mean())
+    print(f"Of {runs} runs, the interval covered the truth in:", table.select(*truths).sum().row(0, named=True))
+
+
+def wabbit(log, numbers, fresh, labels):
+    """Return the true value of its policy at its defaults, and the best of 12 settings, chosen by that truth."""
+    from vowpalwabbit import Workspace
+
+    def features(row):
+        return "| " + " ".join(f"f{index}:{value:.4f}" for index, value in enumerate(row))
+
+    given = zip(log["action"], log["reward"], log["propensity"], numbers, strict=True)
+    lines = [f"{action + 1}:{-reward}:{chance} {features(row)}" for action, reward, chance, row in given]
+    unseen, values = [features(row) for row in fresh], []
+    settings = product(("dr", "ips", "mtr"), (0.5, 0.05), (1, 3))
+    for options, passes in [("", 1), *((f"--cb_type {kind} -l {rate}", n) for kind, rate, n in settings)]:
+        learner = Workspace(f"--cb {labels.max() + 1} {options} --quiet")
+        for line in lines * passes:
+            learner.learn(line)
+        values.append(np.mean([learner.predict(line) - 1 for line in unseen] == labels))
+        learner.finish()
+    return values[0], max(values)
+
+
+def peer(folder, runs):
+    """Each log has 5,000 rows, and both policies are scored on the same 3,000 others."""
+    results = []
+    for name, logger in product(TABLES, LOGGERS):
+        log, logged, fresh = simulate(folder, name, logger, 5000, 1000)
+        (_, numbers, labels), fresh, started = labelled(folder, name), fresh[:3000], time.process_time()
+        policy = ll.policy(log)
+        spent = time.process_time() - started
+        theirs = wabbit(log, numbers[logged], numbers[fresh], labels[fresh])
+        results.append((name, logger, log["reward"].mean(), true_value(policy, folder, name, fresh), *theirs, spent))
+    names = ["table", "logger", "logged", "learnloop", "vw default", "vw best", "our CPU s"]
+    print(pl.DataFrame(results, names, orient="row"))
+
+
+def noise(folder, runs):
+    """No action is better than another, so every claim of a gain is false."""
+    claims = 0
+    for seed in range(runs):
+        rng, count, rate = np.random.default_rng([seed, 2]), (2, 5, 20)[seed % 3], (0.3, 0.02)[seed % 2]
+        log = {"x": rng.normal(size=1000), "y": rng.integers(4, size=1000), "action": rng.integers(count, size=1000)}
+        log |= {"propensity": np.full(1000, 1 / count), "reward": rng.random(1000) < rate}
+        policy = ll.policy(log, seed=seed)
+        claims += policy.beats_logging or policy.beats_single or policy.values["single"].gain.low > 0
+    print(f"A gain was claimed in {claims} of {runs} logs of pure noise.")
+
+
+def shop(folder, runs):
+    """The Open Bandit Dataset: a Thompson sampler's log judges the uniform policy, which was also run for real."""
+    policy = ll.policy(folder / "bandit" / "men_bts.csv.gz", "item_id", "click", "propensity_score")
+    real = ll.policy(folder / "bandit" / "men_random.csv.gz", "item_id", "click", "propensity_score")
+    print("Uniform, estimated from men_bts:", policy.values["uniform"].value)
+    print("Click rate of men_random:       ", real.values["logging"].value)
+    for name, own in (("men_bts", policy), ("men_random", real)):
+        print(f"Gain learned from {name}: {own.gain}. Claimed: {own.beats_logging or own.beats_single}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (coverage, peer, noise, shop)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. By default all.")
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--runs", type=int, default=100)
+    arguments = parser.parse_args()
+    with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3, tbl_width_chars=160, tbl_formatting="MARKDOWN"):
+        for part in arguments.parts or parts:
+            parts[part](arguments.data, arguments.runs)
