@@ -40,10 +40,14 @@ def policy(
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
-    """Learn which action to take from a log of actions and rewards, and estimate what that would earn."""
+    """Learn which action to take from a log of actions and rewards, and estimate what that would earn.
+
+    DATA may also be a served bandit, or its journal.
+    """
     from learnloop.data.reading import as_table
     from learnloop.loading import load
     from learnloop.reinforcement.logged.policy import policy as learn_policy
+    from learnloop.serving.choices import as_log
 
     files = {given: Path(given) for given in compare or () if given.endswith(".model")}
     output = output or model_path(data, "policy")
@@ -51,7 +55,7 @@ def policy(
     compared = {given: load(given) for given in files} | {given: given for given in compare or () if given not in files}
     compared.pop("uniform", None)  # It is always judged.
     result = learn_policy(
-        as_table(data, options=reading),
+        as_table(as_log(data), options=reading),
         action,
         reward,
         propensity,

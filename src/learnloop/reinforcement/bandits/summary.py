@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from learnloop.reinforcement.bandits.learner import Bandit
 
 _MOST_SHOWN = 20
-_HEADER = ("action", "chosen", "rewards", "mean reward")
+_HEADER = ("action", "rewards", "mean reward")
 _NOT_A_TRIAL = (
     "These means are not a fair trial, since each action was chosen when it looked best. "
     "For one, give the log of its choices to `learnloop policy`."
@@ -20,7 +20,7 @@ _NOT_A_TRIAL = (
 
 @dataclass(frozen=True)
 class Arm:
-    """`rewards` counts those learned from, zeros included."""
+    """`chosen` leaves out a server's choices, which are in its journal. `rewards` counts zeros too."""
 
     action: Any
     chosen: int
@@ -29,23 +29,23 @@ class Arm:
 
 
 def describe(bandit: "Bandit") -> str:
-    lines = [_what(bandit), f"It has made {bandit.chosen:,} choices and learned from {bandit.learned:,} rewards."]
-    if bandit.chosen or bandit.learned:
+    lines = [_what(bandit), f"It has learned from {bandit.learned:,} rewards."]
+    if bandit.learned:
         rows = [_HEADER, *map(_cells, _busiest(bandit)[:_MOST_SHOWN])]
         width = max(len(name) for name, *_ in rows)
         lines += ["", *(f"  {name:<{width}}{''.join(f' {cell:>12}' for cell in cells)}" for name, *cells in rows)]
         lines += [f"  and {len(bandit.actions) - _MOST_SHOWN:,} more"] * (len(bandit.actions) > _MOST_SHOWN)
-        lines += ["", _NOT_A_TRIAL] * bool(bandit.learned)
+        lines += ["", _NOT_A_TRIAL]
     return "\n".join(lines)
 
 
 def page(bandit: "Bandit") -> Report:
     arms = _busiest(bandit)
     earned = sum(arm.rewards * (arm.mean_reward or 0) for arm in arms)
-    counts = [Stat("Choices", f"{bandit.chosen:,}"), Stat("Rewards learned", f"{bandit.learned:,}")]
+    counts = [Stat("Rewards learned", f"{bandit.learned:,}")]
     counts += [Stat("Mean reward", figure(earned / bandit.learned))] if bandit.learned else []
-    shares = [Bar(str(arm.action), arm.chosen, f"{arm.chosen / bandit.chosen:.1%}") for arm in arms if arm.chosen]
-    bars = [Bars("Share of the choices", shares[:_MOST_SHOWN])] * bool(shares)
+    shares = [Bar(str(arm.action), arm.rewards, f"{arm.rewards / bandit.learned:.1%}") for arm in arms if arm.rewards]
+    bars = [Bars("How often each was taken", shares[:_MOST_SHOWN])] * bool(shares)
     table = Listing(_HEADER, [_cells(arm) for arm in arms], caption=_NOT_A_TRIAL)
     return Report("Bandit", _what(bandit), opening=[Stats(counts)], sections=[Section("Actions", [*bars, table])])
 
@@ -59,9 +59,9 @@ def _what(bandit: "Bandit") -> str:
 
 
 def _busiest(bandit: "Bandit") -> list[Arm]:
-    return sorted(bandit.arms, key=lambda arm: (-arm.chosen, -arm.rewards))
+    return sorted(bandit.arms, key=lambda arm: -arm.rewards)
 
 
 def _cells(arm: Arm) -> tuple[str, ...]:
     mean = "–" if arm.mean_reward is None else figure(arm.mean_reward)
-    return str(arm.action), f"{arm.chosen:,}", f"{arm.rewards:,}", mean
+    return str(arm.action), f"{arm.rewards:,}", mean

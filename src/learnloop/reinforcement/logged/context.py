@@ -23,6 +23,7 @@ _LATER_WORDS = {"next", "after", "afterwards", "later", "outcome", "reward"}
 _EARLIER_WORDS = {"prev", "previous", "prior", "last", "past", "lag", "before"}
 _CLOCK_WORDS = {"t", "ts", "time", "timestamp", "date", "datetime", "at", "on", "created", "logged", "event", "sent"}
 _PROPENSITY_WORDS = {"propensity", "pscore"}
+_OF_JOURNALS = ("model_version", "label_time")
 _MOST_TESTED_ROWS = 100_000
 _LARGEST_ENTITY = 0.1  # Of the rows. Larger groups are segments, which a policy should use.
 
@@ -81,6 +82,8 @@ def _objections(log: Log, sample: Sample, name: str, group: str | None, tested: 
     if_earlier = "If it is known before the action"
     if name == group or names_rows(cells, column):
         yield objection("identifier", "it identifies rows and says nothing about new ones")
+    if name in _OF_JOURNALS:
+        yield objection("identifier", "it is a journal's note about the row")
     if words & _PROPENSITY_WORDS and log.roles.propensity is None and column.kind == "number":
         yield objection("suspect", "if it is the chance of the action taken, name it as the propensity", "If not")
     if words & _LATER_WORDS and not words & _EARLIER_WORDS:

@@ -35,7 +35,7 @@ def policy(
     """Learn which action to take in each row, and estimate what that would earn. The other columns are the context.
 
     Args:
-        log: A row for each decision: a path, a frame, or any other data.
+        log: A row for each decision: a path, a frame, any other data, or a served bandit's journal.
         action: The column of the action that was taken.
         reward: The column of what it earned: a number, where more is better, or yes and no.
         propensity: The column of the probability with which that action was taken. By default one named "propensity".
