@@ -36,10 +36,10 @@ if TYPE_CHECKING:
     from learnloop.reinforcement.agents.result import Agent as Agent
     from learnloop.reinforcement.bandits.bandit import bandit as bandit
     from learnloop.reinforcement.bandits.learner import Bandit as Bandit
-    from learnloop.reinforcement.logged.policy import policy as policy
     from learnloop.reinforcement.logged.result import LoggedPolicy as LoggedPolicy
     from learnloop.reinforcement.planning.plan import plan as plan
     from learnloop.reinforcement.planning.result import Plan as Plan
+    from learnloop.serving.choices import policy as policy
     from learnloop.streaming.learner import OnlineLearner as OnlineLearner
     from learnloop.streaming.online import online as online
     from learnloop.supervised.inspect import inspect as inspect
@@ -105,7 +105,7 @@ _HOMES = {
     "online": "streaming.online",
     "outliers": "unsupervised.anomalies.outliers",
     "plan": "reinforcement.planning.plan",
-    "policy": "reinforcement.logged.policy",
+    "policy": "serving.choices",
     "read": "data.reading",
     "read_table": "data.reading",
     "recommend": "recommending.recommend",
