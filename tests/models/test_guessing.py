@@ -7,7 +7,7 @@ from sklearn.neighbors import kneighbors_graph
 from learnloop.models import ClusterThenLabel, LabelSpreading, RuleLabels, SelfTraining
 from learnloop.models.family import Examples, Matrix, Unlabelled, Votes
 from learnloop.models.geometry import neighbour_graph
-from learnloop.models.guessing import balanced, with_guesses
+from learnloop.models.guessing import balanced, presumed_shares, with_guesses
 from learnloop.models.objectives import LogLoss, SquaredLoss
 
 GUESSERS = [SelfTraining(), LabelSpreading(), ClusterThenLabel(rounds=8)]
@@ -50,12 +50,17 @@ def test_the_graph_ties_the_rows_that_scikit_learn_finds_nearest():
 
 
 def test_balancing_gives_each_class_its_share_and_no_guess_where_there_is_no_evidence():
-    examples, _ = parted(np.zeros((100, 1)), (np.arange(100) < 20).astype(int), 100, LogLoss(2))
+    examples, rest = parted(np.zeros((100, 1)), (np.arange(100) < 20).astype(int), 100, LogLoss(2))
     evidence = np.random.default_rng(0).random((500, 2))
     evidence[0] = 0
-    guesses = balanced(evidence, examples)
+    guesses = balanced(evidence, presumed_shares(examples, Unlabelled(rest)))
     assert np.isnan(guesses[0]).all()
     assert_allclose(guesses[1:].mean(axis=0), [0.8, 0.2], atol=0.015)
+
+
+def test_the_shares_of_the_classes_come_from_the_rows_drawn_at_random():
+    examples, rest = parted(np.zeros((200, 1)), (np.arange(200) < 110).astype(int), 200, LogLoss(2))
+    assert_allclose(presumed_shares(examples, Unlabelled(rest, fair=np.arange(200) >= 100)), [0.9, 0.1], atol=0.02)
 
 
 def test_a_torn_guess_teaches_both_classes_by_their_chances():

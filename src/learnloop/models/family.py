@@ -48,6 +48,7 @@ class Unlabelled:
 
     matrix: Matrix
     votes: Votes | None = None
+    fair: Bools | None = None  # Which examples were drawn at random from rows like these, unless all were.
 
     def __len__(self) -> int:
         return len(self.matrix.dense)

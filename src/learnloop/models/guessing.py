@@ -18,7 +18,7 @@ from learnloop.models.geometry import coordinates, neighbour_graph
 from learnloop.models.linear import Linear
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.settings import Setting
-from learnloop.models.single_stage import class_shares, from_logits, lower_logits, take
+from learnloop.models.single_stage import from_logits, lower_logits, take
 from learnloop.models.watch import Watch
 
 if TYPE_CHECKING:
@@ -110,20 +110,30 @@ def with_guesses(examples: Examples, matrix: Matrix, guesses: Floats) -> Example
     return Examples(stacked(examples.matrix, matrix.take(rows)), labels, weights / weights.mean(), examples.objective)
 
 
-def balanced(evidence: Floats, examples: Examples) -> Floats:
+def balanced(evidence: Floats, shares: Floats) -> Floats:
     """Scale each class's evidence until it gets about its share of the rows, and return chances.
 
     Otherwise the class with the best-placed labels swallows its neighbours. A row with no evidence gets NaN.
     """
-    counts = evened(np.bincount(examples.labels, examples.weights, evidence.shape[1]))
     reached = evidence.sum(axis=1) > 0
     chances = evidence[reached].astype(np.float64)
     for _ in range(_BALANCING_STEPS):
         chances /= chances.sum(axis=1, keepdims=True)
-        chances *= (counts + 1e-9) / np.maximum(chances.sum(axis=0), 1e-30)
+        chances *= shares / np.maximum(chances.sum(axis=0), 1e-30)
     guesses = np.full(evidence.shape, np.nan)
     guesses[reached] = chances / chances.sum(axis=1, keepdims=True)
     return guesses
+
+
+def presumed_shares(examples: Examples, unlabelled: Unlabelled) -> Floats:
+    """Return each class's likely share of the unlabelled rows, or nothing for a number."""
+    if not isinstance(examples.objective, LogLoss):
+        return np.empty(0)
+    classes, labels, fair = examples.objective.classes, examples.labels, unlabelled.fair
+    counts: Array = np.bincount(labels, examples.weights, classes)
+    if fair is not None:  # Rows that were chosen for being hard hold too many of the rare classes.
+        counts = np.bincount(labels[fair], examples.weights[fair], classes) + 0.5 * (counts > 0)
+    return evened(counts) / counts.sum() + 1e-9
 
 
 def evened(counts: Array) -> Floats:
@@ -149,10 +159,10 @@ def _sources(examples: Examples) -> Floats:
     return np.column_stack([examples.labels * examples.weights, examples.weights])
 
 
-def _guesses(received: Floats, examples: Examples) -> Floats:
+def _guesses(received: Floats, shares: Floats) -> Floats:
     """Turn sums of `_sources` into guesses."""
-    if isinstance(examples.objective, LogLoss):
-        return balanced(received, examples)
+    if len(shares):
+        return balanced(received, shares)
     return received[:, :1] / np.where(received[:, 1:] > 0, received[:, 1:], np.nan)
 
 
@@ -171,7 +181,7 @@ class LabelSpreading(Guessing):
 
     def guess(self, examples: Examples, unlabelled: Unlabelled, seed: int) -> Floats:
         assert isinstance(self.count, int)
-        examples = _few_enough(examples, seed)
+        shares, examples = presumed_shares(examples, unlabelled), _few_enough(examples, seed)
         graph = neighbour_graph(coordinates(stacked(examples.matrix, unlabelled.matrix), seed), self.count)
         scale = graph.sum(axis=1) ** -0.5
         flow = (graph * scale * scale[:, None] * self.reach).tocsr()
@@ -179,9 +189,9 @@ class LabelSpreading(Guessing):
         received = start = np.pad(sources, ((0, len(unlabelled)), (0, 0))).astype(np.float32)
         for _ in range(_SPREADING_STEPS):
             received = flow @ received + start
-        guesses = _guesses(received[len(sources) :], examples)
+        guesses = _guesses(received[len(sources) :], shares)
         # Spreading blurs every row towards the classes' shares, and squaring takes some of that back.
-        return balanced(np.nan_to_num(guesses) ** 2, examples) if guesses.shape[1] > 1 else guesses
+        return balanced(np.nan_to_num(guesses) ** 2, shares) if len(shares) else guesses
 
 
 @frozen
@@ -203,7 +213,7 @@ class ClusterThenLabel(Guessing):
 
         assert isinstance(self.rounds, int)
         assert isinstance(self.clusters, int | None)
-        examples = _few_enough(examples, seed)
+        shares, examples = presumed_shares(examples, unlabelled), _few_enough(examples, seed)
         points, sources = coordinates(stacked(examples.matrix, unlabelled.matrix), seed), _sources(examples)
         # Each start is a different point, so no cluster is empty however many rows repeat.
         rng, distinct = np.random.default_rng(seed), np.unique(points, axis=0)
@@ -216,7 +226,7 @@ class ClusterThenLabel(Guessing):
             totals = np.zeros((count, sources.shape[1]))
             np.add.at(totals, cluster[: len(sources)], sources)
             received += totals[cluster[len(sources) :]]
-        return _guesses(received, examples)
+        return _guesses(received, shares)
 
 
 @frozen
@@ -235,7 +245,7 @@ class SelfTraining(Guessing):
         assert isinstance(self.rounds, int)
         objective = examples.objective
         assert isinstance(objective, LogLoss)
-        examples = _few_enough(examples, seed)
+        shares, examples = presumed_shares(examples, unlabelled), _few_enough(examples, seed)
         both, true = stacked(examples.matrix, unlabelled.matrix), len(examples.labels)
         points = coordinates(replace(both, tokens=None), seed)
         both = Matrix(points * (0.5 * points.shape[1] ** 0.5), tokens=both.tokens)
@@ -246,7 +256,7 @@ class SelfTraining(Guessing):
             if done:
                 taught = with_guesses(examples, pool, _surest(guesses, done / self.rounds))
             (model,) = Linear(penalties=(1.0,)).fit(taught, examples.matrix, Watch(), seed)
-            guesses = balanced(objective.probabilities(model.scores(pool)), examples)
+            guesses = balanced(objective.probabilities(model.scores(pool)), shares)
         return guesses
 
 
@@ -276,7 +286,7 @@ class RuleLabels(Guessing):
     def guess(self, examples: Examples, unlabelled: Unlabelled, seed: int) -> Floats:
         votes = unlabelled.votes
         assert votes is not None
-        shares, sources = class_shares(examples), _sources(examples)
+        shares, sources = presumed_shares(examples, unlabelled).clip(1e-4, 1 - 1e-4), _sources(examples)
         fired = votes.on_unlabelled.astype(np.float64)
         meant = votes.classes[:, None] == np.arange(len(shares))
         others = shares / (1 - meant @ shares)[:, None]

@@ -187,6 +187,11 @@ def test_a_method_with_no_blank_rows_says_so():
     assert "no unlabelled rows" in message(model, "unlabelled")
 
 
+def test_in_time_order_rows_that_await_their_outcome_are_not_guessed():
+    model = ll.learn(blanked(moons(200, 0), "side", 60), "side", models=SelfTraining(STUDENT), split="time")
+    assert "No row earlier than the latest label" in message(model, "unlabelled")
+
+
 @pytest.mark.parametrize(
     ("target", "options", "words"),
     [

@@ -63,17 +63,16 @@ class Asking:
         """Return the rows, with the random ones spread evenly among the others, and which those are."""
         waiting = self._queue[~np.isin(self._queue, [*state.labels.keys() - self._given, *state.skipped])]
         count, answered = min(count, len(waiting)), len(state.labels) - len(self._given)
+        if not count:
+            return [], set()
         turns: list[bool] = []
         for asked in range(answered + 1, answered + count + 1):
             turns.append(state.drawn + sum(turns) < math.ceil(self._share * asked - 1e-9))
-        drawn, picks = waiting[: sum(turns)], []
-        if count > len(drawn):
-            with _LIBRARIES.limit(limits=1):
-                _, beliefs = self._beliefs(state, is_number, waiting)
-                among = waiting[len(drawn) :][np.isin(waiting[len(drawn) :], self._known)]
-                picks = beliefs.choose(
-                    self._known.searchsorted(among), count - len(drawn), self._known.searchsorted(drawn)
-                )
+        drawn, rest = np.split(waiting, [sum(turns)])
+        with _LIBRARIES.limit(limits=1):
+            _, beliefs = self._beliefs(state, is_number, waiting)
+            among = self._known.searchsorted(rest[np.isin(rest, self._known)])
+            picks = beliefs.choose(among, count - len(drawn), self._known.searchsorted(drawn))
         sources = iter(self._known[picks].tolist()), iter(drawn.tolist())
         return [next(sources[turn]) for turn in turns], set(drawn.tolist())
 
@@ -85,7 +84,7 @@ class Asking:
             fair = np.array([row in state.fair for row in rows])
             if fair.sum() < _FEWEST_SCORED:
                 return {}
-            (targets, unit), predicted = _targets(state, rows, is_number), beliefs.left_out()[fair]
+            (targets, unit), predicted = _targets(state, rows, is_number), beliefs.left_out(np.flatnonzero(fair))
         bootstrap = Bootstrap(np.arange(len(predicted)), np.ones(len(predicted)))
         if is_number:
             errors = unit * np.abs(predicted - targets[fair])[:, 0]

@@ -82,16 +82,19 @@ class Beliefs:
     targets: Floats
     order: Ints
 
-    def left_out(self) -> Floats:
-        """Return each taught row's scores by a fit to all the others. Rasmussen and Williams (2006), 5.12."""
-        inverse = cho_solve(self.factor, np.eye(len(self.targets)), check_finite=False)
-        return (self.targets - inverse @ self.targets / inverse.diagonal()[:, None])[self.order.argsort()]
+    def left_out(self, places: Ints) -> Floats:
+        """Score each of these taught rows by a fit to all the others. Rasmussen and Williams (2006), 5.12."""
+        own = self.order.argsort()[places]
+        inverse = cho_solve(self.factor, np.eye(len(self.targets))[:, own], check_finite=False)
+        return self.targets[own] - inverse.T @ self.targets / inverse[own].diagonal()[:, None]
 
     def choose(self, among: Ints, count: int, promised: Ints) -> list[int]:
         """Return the rows whose answers would settle most about the doubtful ones, given that `promised` will be known.
 
         `among` is in random order. Each pick lowers the variance of the rows like it, so the next is a different kind.
         """
+        if not count:
+            return []
         size = _SHORTLIST + _SHORTLISTED_PER_PICK * count
         doubt = np.ones(len(among))
         if self.targets.shape[1] > 1 and len(self.targets) >= _EXPLORING_ROWS:

@@ -44,9 +44,11 @@ def fit_model(
     """`curve` says whether to spend a few small fits on the learning curve."""
     problem = Problem.pose(prepared, steps)
     unasked = models is None and unlabelled and worth_trying(prepared)
-    if (_asks_for_pool(prepared, models, unlabelled) or unasked) and len(prepared.blank):
+    if _asks_for_pool(prepared, models, unlabelled) or unasked:
         problem = replace(problem, pool=Pool.draw(prepared, problem.featurizer, seed))
-    summaries = summarise_inputs(prepared.table, problem.featurizer.columns)
+    # A few labelled rows, perhaps chosen for being odd, are a poor picture of the usual inputs.
+    usual = prepared.whole if problem.pool or prepared.scored is not None else prepared.table
+    summaries = summarise_inputs(usual, problem.featurizer.columns)
     found = search(problem, models, seed, deadline, executor, say, pool_entries(problem, unasked=unasked))
     say("Blending and scoring")
     ensemble = assemble(prepared, problem, found.folds, found.bags)

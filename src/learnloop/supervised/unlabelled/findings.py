@@ -18,7 +18,8 @@ def pool_findings(
     """`losses` has the blend's held-out loss without the candidates that use unlabelled rows, and with them."""
     name, tried = prepared.target.name, [member for member in members if uses_pool(member.candidate)]
     if not problem.pool:
-        message = f"No row has a blank {name!r}, so there were no unlabelled rows to learn from."
+        which = " earlier than the latest label" * bool(len(prepared.blank))
+        message = f"No row{which} has a blank {name!r}, so there were no unlabelled rows to learn from."
         return [Finding("unlabelled", (name,), message)] if tried or prepared.rules else []
     rows = f"{len(prepared.blank):,} rows in which {name!r} is blank"
     if not tried:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Ints
+from learnloop.arrays import Bools, Ints
 from learnloop.data.splits import ByTime, Fold
 from learnloop.features.encoder import Encoder
 from learnloop.features.featurizer import Featurizer, Inputs
@@ -27,21 +27,28 @@ class Pool:
     votes: Votes | None
     units: tuple[Ints, Ints] | None  # The group or the moment of each labelled row, and of each of these.
     chronological: bool
+    fair: Bools | None  # As `Prepared.scored`.
 
     @classmethod
-    def draw(cls, prepared: Prepared, featurizer: Featurizer, seed: int) -> "Pool":
+    def draw(cls, prepared: Prepared, featurizer: Featurizer, seed: int) -> "Pool | None":
+        blank, (units, _) = prepared.blank, named_units(prepared.whole, prepared.split)
+        if units is not None and isinstance(prepared.split, ByTime):
+            # No fold would see rows later than every label, so nothing could judge the guesses made for them.
+            blank = blank[units[blank] <= units[prepared.rows].max()]
+        if not len(blank):
+            return None
         most = np.clip(_MOST_CELLS // len(prepared.columns), _FEWEST_AMONG_WIDE, _MOST_ROWS)
-        rows = np.random.default_rng(seed).permutation(prepared.blank)[:most]
+        rows = np.random.default_rng(seed).permutation(blank)[:most]
         table, rules = prepared.whole.take(rows), prepared.rules
         inputs = featurizer.transform(table)
         votes = Votes(rules.fired(prepared.table), rules.fired(table), rules.classes) if rules else None
-        units, _ = named_units(prepared.whole, prepared.split)
         return cls(
             inputs.dense_rows(slice(None)),
             None if inputs.tokens is None else inputs.tokens.matrix(),
             votes,
             None if units is None else (units[prepared.rows], units[rows]),
             isinstance(prepared.split, ByTime),
+            prepared.scored,
         )
 
     def __len__(self) -> int:
@@ -62,4 +69,4 @@ class Pool:
         matrix = Matrix(dense, encoder.levels, self.tokens[rows] if tokens and self.tokens is not None else None)
         if (votes := self.votes) is not None:
             votes = Votes(votes.on_labelled[fold.train], votes.on_unlabelled[rows], votes.classes)
-        return Unlabelled(matrix, votes)
+        return Unlabelled(matrix, votes, None if self.fair is None else self.fair[fold.train])
