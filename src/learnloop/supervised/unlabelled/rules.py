@@ -1,6 +1,6 @@
 """Rules of thumb, each a condition on a row and the label that it suggests."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Bools, Ints
+from learnloop.data.names import match_names
 from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.formula import Formula
@@ -65,6 +66,12 @@ class Rules:
                 raise LearnloopError(f"The rule {rule!r} gives numbers, and must be true or false. {_HOW}")
             columns.append(values == 1)
         return np.column_stack(columns)
+
+
+def reading_only(written: Iterable[str], target: Target, names: Collection[str]) -> tuple[str, ...]:
+    """Return the rules that read no columns but these."""
+    read = {rule: set(Formula.parse(_parted(rule, target)[1], "The rule").columns.values()) for rule in written}
+    return tuple(rule for rule, own in read.items() if len(match_names(own, names)) == len(own))
 
 
 def _parted(rule: str, target: Target) -> tuple[int, str]:
