@@ -31,7 +31,7 @@ class Identifiers:
 
     @cached_property
     def series(self) -> pl.Series:
-        unsigned = any(isinstance(label, int) and label >= 2**63 for label in self.labels)
+        unsigned = bool(self.labels) and isinstance(self.labels[0], int) and max(self.labels) >= 2**63
         return pl.Series("id", self.labels, dtype=pl.UInt64 if unsigned else None if self.labels else pl.String)
 
     @cached_property

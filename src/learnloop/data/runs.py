@@ -18,6 +18,15 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
     return positions
 
 
+def sorted_keys(keys: Ints) -> Ints:
+    """Sort whole numbers that are not negative, in 32 bits if they fit, which is several times as fast."""
+    if keys.max(initial=0) >= 1 << 32:
+        return np.sort(keys)
+    narrow = keys.astype(np.uint32)
+    narrow.sort()
+    return narrow.astype(np.int64)
+
+
 def runs(values: Array) -> tuple[Ints, Ints]:
     """Return where each run of equal values starts, and its length.
 

@@ -25,6 +25,7 @@ FORMS: dict[Form, str] = {
 }
 SAMPLE_ROWS = 300
 
+_SAMPLE_CELLS = 2000
 _ID = r"(id|no|nr|num|number|code|key)"
 _ORDER = re.compile(rf"(order|invoice|transaction|trans|txn|basket|receipt|cart|session|ticket|bill){_ID}?|tid")
 _BUYER = re.compile(rf"(customer|user|member|client|visitor){_ID}?|id")
@@ -80,8 +81,13 @@ class Sample:
 
     @staticmethod
     def of(rows: Sequence[Sequence[str | None]]) -> "Sample":
-        stripped = [[(cell or "").strip() for cell in row] for row in rows[:SAMPLE_ROWS]]
-        return Sample([row[: max(at for at, cell in enumerate(row) if cell) + 1] for row in stripped if any(row)])
+        kept: list[list[str]] = []
+        for row in rows[: max(60, _SAMPLE_CELLS // max(1, *map(len, rows[:10]), 1))]:
+            cells = [(cell or "").strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            kept += [cells] * bool(cells)
+        return Sample(kept)
 
     @cached_property
     def _columns_of(self) -> dict[str, list[int]]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from learnloop.arrays import Array, Ints
-from learnloop.data.runs import pieces, places, runs, spans
+from learnloop.data.runs import pieces, places, runs, sorted_keys, spans
 
 _BATCH = 1 << 17  # Words or pairs in one step: few enough to stay in the processor's cache.
-_DENSE = 1 / 4  # Items in this share of the baskets gain too little from narrower bitsets to pay for making them.
+_MANY_PAIRS = 100_000_000
 
 
 class TooManyItemsets(Exception):
@@ -72,17 +72,19 @@ class _Index:
 
     def __init__(self, baskets: Ints, ranks: Ints, counts: Ints) -> None:
         self._counts, self._size = counts, int(baskets.max()) + 1
-        self._dtype, self._shift = np.min_scalar_type(len(counts)), len(counts).bit_length()
+        self._dtype, shift = np.min_scalar_type(len(counts)), len(counts).bit_length()
         # With each basket's items in order of rank, those commoner than an entry are the ones just before it.
-        entries = np.sort(baskets.astype(np.int64) << self._shift | ranks)
-        self._baskets, self._ranks = entries >> self._shift, entries & (1 << self._shift) - 1
+        entries = sorted_keys(baskets.astype(np.int64) << shift | ranks)
+        self._baskets, self._ranks = entries >> shift, entries & (1 << shift) - 1
         self._commoner = places(self._baskets)
         self._by_item = np.argsort(self._ranks.astype(self._dtype), kind="stable")
         self._edges = np.append(0, counts.cumsum())
-        self._dense = dense = int(np.count_nonzero(counts >= _DENSE * self._size))
+        pairs = np.add.reduceat(self._commoner[self._by_item], self._edges[:-1])
+        # Narrowing an item's bitsets means listing its pairs, which does not pay if it is in many long baskets.
+        share = 1 / 2 if pairs.sum() < _MANY_PAIRS else 1 / 16
+        self._dense = dense = int(np.count_nonzero(counts >= share * self._size))
 
         # The other ranks are grouped so that each group's bitsets are about equally wide.
-        pairs = np.add.reduceat(self._commoner[self._by_item], self._edges[:-1])
         starts, lengths = runs(np.log2(np.maximum(counts[dense:], 63)).astype(np.int64))
         self.batches = [slice(0, dense)] * bool(dense) + [
             slice(start + piece.start, start + piece.stop)
@@ -93,7 +95,7 @@ class _Index:
     def seeds(self, roots: slice, fewest: int) -> tuple[Ints, Ints, Array, Ints]:
         """Return itemsets, counts, bitsets and families: of the dense items, or of each root with a commoner item."""
         own = self._by_item[self._edges[roots.start] : self._edges[roots.stop]]
-        root, before, shift = self._ranks[own], self._commoner[own], self._shift
+        root, before = self._ranks[own], self._commoner[own]
         if roots.start < self._dense:
             bits = _bitsets(root, self._baskets[own], roots.stop, self._size)
             return (
@@ -102,18 +104,14 @@ class _Index:
                 bits,
                 np.zeros(len(bits), int),
             )
-        most = int(self._counts[roots.start])
-        width = most.bit_length()
-        # A key holds a root, a commoner item in one of its baskets, and which of its baskets that is.
-        keys = ((root - roots.start) << shift + width | places(root)).repeat(before)
-        keys |= self._ranks[spans(own - before, before)] << width
-        keys.sort()
-        starts, together = runs(keys >> width)
-        starts, together = starts[together >= fewest], together[together >= fewest]
-        pairs = keys[starts] >> width
-        sets = np.column_stack([(pairs >> shift) + roots.start, pairs & (1 << shift) - 1]).astype(self._dtype)
-        rows, columns = np.arange(len(sets)).repeat(together), keys[spans(starts, together)] & (1 << width) - 1
-        return sets, together, _bitsets(rows, columns, len(sets), most), pairs >> shift
+        # A pair is a root and a commoner item in one of its baskets.
+        pairs = ((root - roots.start) * roots.stop).repeat(before) + self._ranks.take(spans(own - before, before))
+        frequent, together, rows = _recurring(pairs, fewest)
+        families, others = np.divmod(frequent, roots.stop)
+        sets = np.column_stack([families + roots.start, others]).astype(self._dtype)
+        kept = (rows >= 0).nonzero()[0]
+        bits = _bitsets(rows[kept], places(root).repeat(before)[kept], len(sets), self._counts[roots.start])
+        return sets, together, bits, families
 
 
 class _Search:
@@ -200,9 +198,25 @@ def _at_least(level: Level, fewest: int) -> Level:
     return level if kept.all() else Level(level.ranks[kept], level.counts[kept])
 
 
+def _recurring(keys: Ints, fewest: int) -> tuple[Ints, Ints, Ints]:
+    """Return the keys that occur often enough, in order, their counts, and each key's place among them or -1.
+
+    >>> [part.tolist() for part in _recurring(np.array([900, 4, 900]), 2)]
+    [[900], [2], [0, -1, 0]]
+    """
+    distinct = None
+    if keys.max(initial=0) > 32 * len(keys):  # Counting is quicker than sorting, unless nearly every count is 0.
+        distinct, keys = np.unique(keys, return_inverse=True)
+    counts = np.bincount(keys)
+    kept = (counts >= fewest).nonzero()[0]
+    place = np.full(len(counts), -1, dtype=np.int32)
+    place[kept] = np.arange(len(kept))
+    return kept if distinct is None else distinct[kept], counts[kept], place.take(keys)
+
+
 def _bitsets(rows: Ints, columns: Ints, height: int, width: int) -> Array:
     words = -(-int(width) // 64)
     bits = np.zeros(height * words, dtype=np.uint64)
     # No bit is given twice, so adding sets it, and NumPy adds faster than it ors.
-    np.add.at(bits, rows * words + (columns >> 6), np.uint64(1) << (columns & 63).astype(np.uint64))
+    np.add.at(bits, rows * np.int64(words) + (columns >> 6), np.uint64(1) << (columns & 63).astype(np.uint64))
     return bits.reshape(height, words)

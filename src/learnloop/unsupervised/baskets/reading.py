@@ -14,7 +14,7 @@ from learnloop.data.memory import from_memory, plain
 from learnloop.data.names import find_name, match_names
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.data.runs import runs
+from learnloop.data.runs import runs, sorted_keys
 from learnloop.data.table import Origin
 from learnloop.data.tabulating import type_afresh, type_like
 from learnloop.errors import DataError, suggestion
@@ -144,7 +144,9 @@ def _listed(given: dict[str, pl.Series], item: str | None, *, forced: bool) -> t
 
 def _from_lists(lists: pl.Series, sources: list[str], given: dict[str, pl.Series], origin: Origin) -> Baskets:
     if lists.dtype == pl.Object:
-        rows = [row if isinstance(row, COLLECTIONS) else (plain(row),) for row in lists.to_list()]
+        rows = lists.to_list()
+        if set(map(type, rows)) - set(COLLECTIONS):
+            rows = [row if isinstance(row, COLLECTIONS) else (plain(row),) for row in rows]
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         cells = from_memory({"item": list(chain.from_iterable(rows))})[0].to_series()
     else:
@@ -201,6 +203,6 @@ def _named(
         unified = unify(names.series.gather(items), column)
         (names, items), findings = number_ids(unified.values), findings + unified.findings
     shift = len(names).bit_length()
-    pairs = np.sort(rows << shift | items)
+    pairs = sorted_keys(rows << shift | items)
     pairs = pairs[runs(pairs)[0]]
     return Baskets(size, pairs >> shift, pairs & (1 << shift) - 1, names, layout, findings, labels)

@@ -59,7 +59,7 @@ def _in_memory(data: Any, *, forced: bool) -> pl.Series | None:
         return pl.Series(list(data.values()), dtype=pl.Object) if forced or _by_order(data) else None
     if not isinstance(data, list | tuple):
         return None
-    if all(row is None or isinstance(row, COLLECTIONS) for row in data):
+    if all(issubclass(kind, (*COLLECTIONS, type(None))) for kind in set(map(type, data))):
         return pl.Series(data, dtype=pl.Object) if forced or not _are_table_rows(data) else None
     if all(isinstance(line, str) for line in data) and not any(map(os.path.exists, head := data[:SAMPLE_ROWS])):
         return split_cells(pl.Series(data)) if any(re.search(r"[,;|\t]|\d \d", line) for line in head) else None
@@ -74,15 +74,14 @@ def _by_order(data: Mapping[Any, Any]) -> bool:
 
 
 def _are_table_rows(data: Sequence[Any]) -> bool:
-    head = data[:SAMPLE_ROWS]
+    head = data[:50]
     if len(head) < 2 or not all(isinstance(row, list | tuple | np.ndarray) for row in head):
-        return False
-    if any(row is None or len(row) != len(head[0]) for row in data) or len(head[0]) < 2:
         return False
     kinds = {tuple(isinstance(cell, str) for cell in row) for row in head}
     typed = len(kinds) == 1 and len(set(kinds.pop())) > 1  # Such as (17, "milk").
     ticks = all(str(cell) in ("0", "1", "0.0", "1.0", "True", "False") for row in head for cell in row)
-    return typed or ticks or hasattr(head[0], "_fields")
+    tabular = typed or ticks or hasattr(head[0], "_fields")
+    return tabular and all(row is not None and len(row) == len(head[0]) > 1 for row in data)
 
 
 def _in_workbook(data: Any, options: ReadOptions, *, forced: bool) -> tuple[pl.DataFrame, Origin] | None:
