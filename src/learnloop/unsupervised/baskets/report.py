@@ -142,7 +142,8 @@ def _pictures(found: "AssociationRules") -> Iterator[Block]:
     simple = ((found.rules.antecedents >= 0).sum(axis=1) == 1).nonzero()[0]
     simple = simple[np.argsort(-found.rules.counts[simple], kind="stable")]
     left, right = found.rules.antecedents[simple, 0], found.rules.consequents[simple]
-    rows, columns = (list(dict.fromkeys(side.tolist()))[:most] for side, most in ((left, 12), (right, 6)))
+    rows = list(dict.fromkeys(left.tolist()))[:12]
+    columns = list(dict.fromkeys(right[np.isin(left, rows)].tolist()))[:6]
     lifts = np.full((len(rows), len(columns)), np.nan)
     for at in (np.isin(left, rows) & np.isin(right, columns)).nonzero()[0]:
         lifts[rows.index(left[at]), columns.index(right[at])] = found.table["lift"][int(simple[at])]
