@@ -19,6 +19,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -158,8 +159,11 @@ class Bench:
         for path in (self.copy("kills"), online):
             acknowledged, rng = {}, random.Random(0)
             for _ in range(20):
-                with served(path) as server, self.calling(server, acknowledged, killed := threading.Event()):
-                    time.sleep(rng.uniform(0.05, 0.6))
+                with served(path) as server, self.calling(server, acknowledged, killed := threading.Event()) as failed:
+                    enough = len(acknowledged) + rng.randrange(20, 300)
+                    while len(acknowledged) < enough:
+                        assert not failed, failed
+                        time.sleep(rng.uniform(0, 0.01))
                     killed.set()
                     server.process.kill()
             with served(path) as server:
@@ -237,6 +241,7 @@ if __name__ == "__main__":
     parser.add_argument("--python", default=sys.executable, help="One that has AutoGluon, FastAPI and uvicorn.")
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", ll.LearnloopWarning)
     with tempfile.TemporaryDirectory() as scratch:
         (keep := arguments.keep or Path(scratch)).mkdir(exist_ok=True)
         bench = Bench(arguments.data, keep, Path(scratch), arguments.python)

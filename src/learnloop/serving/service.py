@@ -38,9 +38,9 @@ class Service:
         if asked.record:
             now = time.time()
             ids = [_new_id() if given is None else given for given in ids]
-            entries = zip(ids, rows, answers, strict=True)
-            recorded = self.journal.record([Entry(str(id), now, release.version, *rest) for id, *rest in entries])
-            answers = [entry.answer for entry in recorded]
+            served = zip(ids, rows, answers, strict=True)
+            entries = [Entry(str(id), now, release.version, row, answer) for id, row, answer in served]
+            answers = [entry.answer for entry in self.journal.record(entries)]  # A retry gets its first answer.
         return {
             "predictions": [{"id": id, **own, **more} for id, own, more in zip(ids, answers, reasons, strict=True)],
             "model_version": release.version,

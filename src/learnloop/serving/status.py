@@ -127,7 +127,9 @@ class Monitor:
             found = release.served.drift([entry.inputs for entry in recent], self._journal)
         except LearnloopError as error:
             return {"alarm": False, "rows": 0, "verdict": f"Drift could not be measured. {error}", "columns": []}
-        return found and {
+        if found is None:
+            return None
+        return {
             "alarm": found.alarm,
             "rows": found.rows,
             "verdict": found.verdict(),

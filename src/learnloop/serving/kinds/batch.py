@@ -31,7 +31,8 @@ class Judged(Believer, Protocol):
 class ServedModel:
     def __init__(self, model: Judged, goal: Goal, reference: Path | None, reading: ReadOptions) -> None:
         self.model, self.promised = model, model.evaluation
-        self.rule = standing_rule(model, goal, reference and self.read_file(reference, reading)) if goal else None
+        table = self.read_file(reference, reading) if reference else None
+        self.rule = standing_rule(model, goal, table) if goal else None
         self.interface = interface_of(model, self.rule, model.summaries)
 
     def read_file(self, path: Path, reading: ReadOptions) -> Table:
@@ -67,7 +68,7 @@ class ServedModel:
 
     def score(self, labelled: Sequence[Entry]) -> Evaluation | None:
         held_out = answered(self.model, [entry.answer for entry in labelled], [entry.label for entry in labelled])
-        return held_out and judge_answers(self.model, held_out, self.promised)
+        return judge_answers(self.model, held_out, self.promised) if held_out else None
 
     def drift(self, recent: Sequence[Row], journal: Journal) -> Drift:
         return drift(self.model, self.model.summaries, self.read_recorded(recent))

@@ -27,7 +27,7 @@ class ServedLearner:
     def __init__(self, learner: OnlineLearner, goal: Goal, reference: Path | None, reading: ReadOptions) -> None:
         self.follower = Follower(learner, lambda entry: learner.learn_one(entry.inputs, entry.label))
         self._learner, self._lock = learner, self.follower.lock
-        table = reference and as_table(reference, like=(), options=reading)
+        table = as_table(reference, like=(), options=reading) if reference else None
         self._rule = standing_rule(learner, goal, table) if goal else None
 
     @property
@@ -56,7 +56,7 @@ class ServedLearner:
             if self._learner.task != "regression" and len(self._learner.target.classes) < 2:
                 return None
             held_out = answered(self._learner, [own.answer for own in labelled], [own.label for own in labelled])
-            return held_out and judge_answers(self._learner, held_out, None)
+            return judge_answers(self._learner, held_out, None) if held_out else None
 
     def drift(self, recent: Sequence[Row], journal: Journal) -> Drift | None:
         """It has no fixed training rows, so the recent ones are compared with as many from just before them."""
