@@ -186,3 +186,13 @@ def test_the_nightly_command_reads_the_journal_replaces_once_and_rolls_back(curr
     assert (said["saved"], said["new_rows"], said["earlier_rows"], path.read_bytes()) == (False, 0, 1400, second)
     nightly("--rollback")
     assert (path.read_bytes(), (tmp_path / "m.model.previous").read_bytes()) == (first, second)
+
+
+def test_the_challenger_also_has_the_unlabelled_rows_the_rules_and_the_marks_of_chosen_rows():
+    place = pl.int_range(pl.len())
+    history = HISTORY.with_columns(y=pl.when(place < 60).then("y"), learnloop_chosen=place < 30, hint=-pl.col("a"))
+    options = {"models": "rule-labels linear(penalties=1)", "rules": ["1: a > 1", "0: hint > 1"], "ignore": ["hint"]}
+    updated = learned(history, seconds=300, **options).update(CHANGED, history=history)
+    assert "the 340 rows in which 'y' is blank" in str(updated)
+    assert [finding.kind for finding in updated.findings].count("rule") == 1
+    assert len(updated.held_out.rows) == updated.rows - 30

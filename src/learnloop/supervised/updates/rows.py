@@ -22,6 +22,7 @@ from learnloop.errors import listing
 from learnloop.evaluation.evaluate import blank_labels
 from learnloop.findings import Finding
 from learnloop.supervised.model import Model
+from learnloop.supervised.preparation import CHOSEN
 from learnloop.supervised.updates.record import Intake
 
 _DISTINCT = 0.9
@@ -32,14 +33,21 @@ def own_columns(model: Model) -> list[Column]:
     """Return the inputs and the target, then any columns of weights, of the baseline and to split by."""
     terms = model.evaluation.terms
     named = (*model.columns, model.target.column, terms.weights, terms.baseline, terms.split_column)
+    marked = any(finding.kind == "chosen_rows" for finding in model.findings)
     columns: dict[str, Column] = {}
-    for column in filter(None, named):
+    for column in filter(None, (*named, Column(CHOSEN, "boolean") if marked else None)):
         columns.setdefault(column.name, column)
     return list(columns.values())
 
 
 def gathered(model: Model, sources: Iterable[Data], options: ReadOptions = GUESS) -> Table:
     return stacked([_labelled(model, data, options) for data in sources if data is not None], own_columns(model))
+
+
+def unlabelled(model: Model, history: Table, new: Table, options: ReadOptions) -> Table:
+    """Return the history's rows that have no label even now. They may help the challenger as they did the model."""
+    blank = _labelled(model, history, options, blank=True)
+    return blank.take(~_repeats(blank, new, [column.name for column in model.columns])) if len(blank) else blank
 
 
 def divided(model: Model, given: Table, history: Table, learned: Table, unlearned: Table) -> tuple[Table, Table]:
@@ -57,8 +65,8 @@ def divided(model: Model, given: Table, history: Table, learned: Table, unlearne
     return stacked([in_time_order(model, history), earlier], columns), new
 
 
-def _labelled(model: Model, data: Data, options: ReadOptions) -> Table:
-    """Return the rows that have a label, with `own_columns`, and known labels as the model spells them."""
+def _labelled(model: Model, data: Data, options: ReadOptions, blank: bool = False) -> Table:
+    """Return the labelled rows, or else the `blank` ones, with `own_columns` and labels as the model spells them."""
     target, columns = model.target, own_columns(model)
     table = as_table(data, like=columns[: len(model.columns) + 1], options=options)
     findings = list(table.findings)
@@ -76,7 +84,7 @@ def _labelled(model: Model, data: Data, options: ReadOptions) -> Table:
         spelled = dict(enumerate(classes))
         labels = pl.Series([spelled.get(i, own) for i, own in zip(indices, labels, strict=True)], strict=False)
     whole = stacked([replace(table, values=table.values | {target.name: labels})], columns)
-    return replace(whole.take(known), findings=tuple(findings))
+    return replace(whole.take(known != blank), findings=tuple(findings))
 
 
 def selective_labels(by_action: Mapping[Any, tuple[int, int]]) -> list[Finding]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.data.reading import Data
+from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import ByTime
 from learnloop.data.stacking import stacked
 from learnloop.data.summaries import replaced
@@ -16,6 +16,7 @@ from learnloop.evaluation.comparison import Comparison, compare
 from learnloop.evaluation.metrics import SCORES
 from learnloop.findings import Finding
 from learnloop.supervised.model import Model
+from learnloop.supervised.unlabelled.rules import reading_only
 from learnloop.supervised.updates import rows
 from learnloop.supervised.updates.record import Update
 
@@ -41,6 +42,8 @@ def update(
             else f"The model's file holds none of the {model.rows:,} rows that it learned from. Give them again as "
             "history (--history FILE), or set forget (--forget) to learn from the new rows alone."
         )
+    if history is not None:  # It is needed twice, and may be a pipe.
+        history = as_table(history, like=rows.own_columns(model)[: len(model.columns) + 1], options=reading)
     given, old = (rows.gathered(model, [data], reading) for data in (labelled, history))
     earlier, new = rows.divided(model, given, old, *(rows.gathered(model, own) for own in served))
     findings = list(new.findings)
@@ -54,14 +57,15 @@ def update(
     new = _weighted(model, rows.in_time_order(model, new), earlier, findings)
     tested = rows.latest(model, new, min(round(_TESTED_SHARE * len(new)), _MOST_TESTED))
     settings = _settings(model, new, seconds)
-    challenger = _learn(model, [earlier, new.take(~tested)], settings)
+    blank = [] if history is None else [rows.unlabelled(model, history, new, reading)]
+    challenger = _learn(model, [*blank, earlier, new.take(~tested)], settings)
     comparison = compare(model, challenger, new.take(tested))
     findings += _advice(model, challenger, comparison, forget)
     done = Update(comparison.won, len(new), len(earlier), comparison, tuple(findings))
     if not comparison.won:
         return replace(model, last_update=done)
     # The latest rows are the ones most worth learning, so the fits that won are repeated with them.
-    winner = _learn(model, [earlier, new], settings | {"models": challenger.recipe})
+    winner = _learn(model, [*blank, earlier, new], settings | {"models": challenger.recipe})
     intake = replace(rows.intake_of(given, len(given)), journal_time=model.intake.journal_time)
     return replace(winner, settings=model.settings, last_update=done, intake=intake)
 
@@ -101,6 +105,7 @@ def _settings(model: Model, new: Table, seconds: float | None) -> dict[str, Any]
         "keep": [name for name in settings.get("keep", ()) if name in inputs],
         # Callers send only the present inputs, so the challenger may not ask for more.
         "ignore": [column.name for column in [terms.split_column] if column and column.name not in inputs],
+        "rules": reading_only(settings.get("rules", ()), model.target, inputs),
         "steps": model.steps,
         "seed": model.recipe.seed,
     }
