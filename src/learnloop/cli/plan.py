@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -47,12 +48,9 @@ def plan(
     check_output(actions, [*inputs, output, report], rows=True)
     if inputs and option:
         raise LearnloopError(f"--option is for making an environment, and {source} is a table. Leave it out.")
-    if inputs:
-        columns = named_values(column, "--column", "next_state=after")
-        found = plan(read_table(inputs, reading), discount, method=method, columns=columns, grid=grid_shape(grid))
-    else:
-        with opened(source, **env_options(option)) as env:
-            found = plan(env, discount, method=method, grid=grid_shape(grid))
+    columns = named_values(column, "--column", "next_state=after")
+    with nullcontext(read_table(inputs, reading)) if inputs else opened(source, **env_options(option)) as given:
+        found = plan(given, discount, method=method, columns=columns, grid=grid_shape(grid))
     finish(found, output, report, as_json, then=())
     if actions:
         write_beside(Table({}, {}, found.policy.select("state")), found.policy.drop("state"), actions)

@@ -24,6 +24,11 @@ from learnloop.reinforcement.environments.spaces import GymSpace, describe
 
 _TABULAR: dict[str, Any] = {"monte-carlo": MonteCarlo, "sarsa": Sarsa, "q-learning": QLearning, "dyna-q": DynaQ}
 METHODS = (*_TABULAR, "dqn", "td")
+_SETTINGS = {
+    "dqn": Settings(discount=0.995, epsilon=0.05),
+    # It learns nothing until an episode is over, so a greedy policy that goes round in circles stays in them.
+    "monte-carlo": Settings(discount=0.99, epsilon=0.1, exploring=0.6),
+}
 
 _MOST_CELLS, _MOST_ACTIONS, _MOST_INPUTS = 5_000_000, 1000, 5000
 _SMALL_TABLE = 50_000  # Beyond this the default steps could not try each action in each state more than a few times.
@@ -68,7 +73,7 @@ def agent(
         method = _method(method, states, actions, policy is not None)
         deep = method == "dqn"
         check_count("steps", steps := (100_000 if deep else 300_000) if steps is None else steps)
-        settings = _settings(deep, discount, epsilon, rate)
+        settings = _settings(method, discount, epsilon, rate)
         grids = find_grids(made, states) if grid is None else given_grid(grid, states.size)
         # Each has its own stream, so that no episode of judging repeats one of learning.
         world, acting, judging = np.random.default_rng(seed).spawn(3)
@@ -147,14 +152,14 @@ def _method(method: str, states: GymSpace, actions: GymSpace, has_policy: bool) 
     return method
 
 
-def _settings(deep: bool, discount: float | None, epsilon: float | None, rate: float | None) -> Settings:
+def _settings(method: str, discount: float | None, epsilon: float | None, rate: float | None) -> Settings:
     given = {"discount": discount, "epsilon": epsilon, "rate": rate}
     for name, value in given.items():
         if value is not None:
             check_share(name, value)
     if rate == 0:
         raise LearnloopError("At a rate of 0 nothing is learned. Give a number above 0, such as 0.1.")
-    usual = Settings(discount=0.995, epsilon=0.05) if deep else Settings(discount=0.99, epsilon=0.1)
+    usual = _SETTINGS.get(method, Settings(discount=0.99, epsilon=0.1))
     return replace(usual, **{name: float(value) for name, value in given.items() if value is not None})
 
 

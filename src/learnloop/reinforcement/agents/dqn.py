@@ -66,7 +66,7 @@ class DeepQ:
         self._replay = Replay(min(steps, _MOST_KEPT, _MOST_KEPT_NUMBERS // width), width)
         self._scaling, self._unit = InputScaling(np.zeros(width), np.ones(width)), 1.0
         self._warm_up = max(min(_RESCALING_STEPS, steps // 10), 1)
-        self._held, self._hold = 0, 0
+        self._held, self._hold, self._rewarded = 0, 0, False
         self._due = {steps - at * steps // (2 * _CANDIDATES) for at in range(_CANDIDATES)}
         self.candidates: dict[int, ValueNetwork] = {}
 
@@ -79,7 +79,9 @@ class DeepQ:
         Dabney, Ostrovski and Barreto (2021), Temporally-Extended Epsilon-Greedy Exploration.
         """
         if not self._hold:
-            epsilon = 1.0 if self._replay.added < self._warm_up else self._settings.epsilon_at(progress)
+            # Until a reward is found all actions tie, and always taking the first would never find one.
+            informed = self._rewarded and self._replay.added >= self._warm_up
+            epsilon = self._settings.epsilon_at(progress) if informed else 1.0
             # The chance of starting a hold that leaves about `epsilon` of all steps random.
             if self._rng.random() >= epsilon / (epsilon + _MEAN_HOLD * (1 - epsilon)):
                 return int(forward(self._layers, self._scaling.features(self._states, state)).argmax())
@@ -89,6 +91,7 @@ class DeepQ:
 
     def learn(self, transition: Transition) -> None:
         self._replay.add(transition)
+        self._rewarded |= transition.reward != 0
         if transition.terminated or transition.truncated:
             self._hold = 0
         taken = self._replay.added

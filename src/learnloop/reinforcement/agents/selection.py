@@ -20,7 +20,7 @@ def select(episodes: Episodes, policies: Sequence[Callable[[Any], Any]], steps: 
         stage_end = taken + (steps - taken) / (len(rivals) - 1).bit_length()
         while taken < stage_end:
             seed, returns = episodes.new_seed(), []
-            for rival in rivals:
+            for rival in rivals.tolist():
                 rewards = list(islice(episodes.rewards(policies[rival], seed), steps - taken))
                 returns.append(sum(rewards))
                 taken += len(rewards)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-_EXPLORING_SHARE = 0.15
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -12,11 +10,12 @@ class Settings:
     discount: float
     epsilon: float
     rate: float | None = None
+    exploring: float = 0.15  # The share of the steps over which epsilon would fall from 1 to 0.
 
     def epsilon_at(self, progress: float) -> float:
-        """Return the chance of a random action, which falls from 1 to `epsilon` early in learning.
+        """Return the chance of a random action, which falls from 1 to `epsilon` as learning goes on.
 
         >>> [Settings(discount=0.99, epsilon=0.1).epsilon_at(progress) for progress in (0, 0.075, 0.5)]
         [1.0, 0.5, 0.1]
         """
-        return max(self.epsilon, 1 - progress / _EXPLORING_SHARE)
+        return max(self.epsilon, 1 - progress / self.exploring)

@@ -30,7 +30,8 @@ class Episodes:
         self.limit = episode_steps or (math.inf if timed else EPISODE_STEPS)
         self.env, self.rng = env, rng
         self.taken = 0  # In this episode.
-        self.cut_short = 0  # Episodes that `limit` ended.
+        self.cut_short = 0  # Episodes ended by a limit that nobody asked for.
+        self._unasked = episode_steps is None
         self._seeded = False
 
     def reset(self, seed: int | None = None) -> Any:
@@ -62,7 +63,7 @@ class Episodes:
         self.taken += 1
         if self.taken >= self.limit and not (terminated or truncated):
             truncated = True
-            self.cut_short += 1
+            self.cut_short += self._unasked
         return state, reward, bool(terminated), bool(truncated and not terminated)
 
     def rewards(self, act: Callable[[Any], Any], seed: int | None = None) -> Iterator[float]:

@@ -69,10 +69,10 @@ def find_grids(env: Any, states: GymSpace) -> tuple[StateGrid, ...]:
 
     world = env.unwrapped
     if env.observation_space is world.observation_space and env.action_space is world.action_space:
-        if isinstance(world, FrozenLakeEnv) and max(world.desc.shape) <= _LONGEST_SIDE:
+        if isinstance(world, FrozenLakeEnv) and max((lake := np.asarray(world.desc)).shape) <= _LONGEST_SIDE:
             names = {b"H": "hole", b"G": "goal"}
-            marks = tuple((state, names[cell]) for state, cell in enumerate(world.desc.flat) if cell in names)
-            return (StateGrid(np.arange(world.desc.size).reshape(world.desc.shape), tuple("←↓→↑"), marks),)
+            marks = tuple((state, names[cell]) for state, cell in enumerate(lake.flat) if cell in names)
+            return (StateGrid(np.arange(lake.size).reshape(lake.shape), tuple("←↓→↑"), marks),)
         if isinstance(world, CliffWalkingEnv):
             marks = (*((state, "cliff") for state in range(37, 47)), (47, "goal"))
             return (StateGrid(np.arange(48).reshape(4, 12), tuple("↑→↓←"), marks),)

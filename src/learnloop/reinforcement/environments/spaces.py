@@ -12,6 +12,7 @@ from learnloop.errors import LearnloopError
 from learnloop.frozen import frozen
 
 _MOST_NUMBERS = 2048
+_WHOLE = (int, np.integer)
 
 
 @frozen
@@ -41,6 +42,10 @@ class GymSpace:
     def _is_one_number(self) -> bool:
         return [(part.path, part.shape) for part in self.parts] == [((), ())]
 
+    @cached_property
+    def _is_flat_tuple(self) -> bool:
+        return all((part.path, part.shape) == ((at,), ()) for at, part in enumerate(self.parts))
+
     def numbers(self, state: Any) -> Floats:
         """Return a copy of a state's entries, as one vector."""
         pieces = []
@@ -61,8 +66,13 @@ class GymSpace:
 
     def index(self, member: Any) -> int:
         """Return a member's place in a countable space. The last entry varies fastest."""
-        quick = self._is_one_number and isinstance(member, int | np.integer)
-        if (rank := self._rank([int(member)] if quick else self.numbers(member).tolist(), self.ranges)) is None:
+        if self._is_one_number and isinstance(member, _WHOLE):
+            entries = [int(member)]
+        elif self._is_flat_tuple and type(member) is tuple and all(isinstance(entry, _WHOLE) for entry in member):
+            entries = list(map(int, member))  # Arrays would take longer than the rest of a step.
+        else:
+            entries = self.numbers(member).tolist()
+        if len(entries) != len(self.ranges) or (rank := self._rank(entries, self.ranges)) is None:
             raise self._stranger(member)
         return rank
 

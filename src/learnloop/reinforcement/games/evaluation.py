@@ -13,7 +13,7 @@ from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.models.layers import as_layers, forward
 from learnloop.reinforcement.games.game import name_of
-from learnloop.report.sections import Axis, Curve, Note, Plot, Report, Section, Stat, Stats
+from learnloop.report.sections import Axis, Block, Curve, Note, Plot, Report, Section, Stat, Stats, Tone
 from learnloop.result import Result
 
 
@@ -81,8 +81,8 @@ class GameEvaluation(Result):
             [Curve(self.curve_games, self.curve_errors)],
             caption="On games not yet learned from. Its opponent improves too, so the error may level off.",
         )
-        opening = [Stats(stats), *(Note(finding.message, "warning") for finding in self.findings)]
-        tone = "warning" if self.findings else "good"
+        opening: list[Block] = [Stats(stats), *(Note(finding.message, "warning") for finding in self.findings)]
+        tone: Tone = "warning" if self.findings else "good"
         return Report(
             f"An evaluation for {self.network.game}", self._verdict, tone, opening, [Section("Learning", [plot])]
         )

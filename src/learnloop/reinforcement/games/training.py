@@ -140,7 +140,7 @@ class _Learner:
         while game.outcome(position) is None and len(positions) < LONGEST_GAME:
             positions.append(position)
             moves = legal_moves(game, position)
-            position = game.play(position, moves[self._rng.integers(len(moves))])
+            position = game.play(position, moves[int(self._rng.integers(len(moves)))])
         if not positions:
             raise LearnloopError("The game is over at its start. `outcome` must return None while it goes on.")
         return positions

@@ -13,7 +13,7 @@ from learnloop.reinforcement.planning.undiscounted import settling_policy, witho
 _TOLERANCE = 1e-10
 _ROUNDING = 16 * np.finfo(float).eps
 _MOST_SWEEPS = 4000
-_LOOKAHEAD_SWEEPS = 20
+_LOOKAHEAD_SWEEPS = 100
 _QUICK_TO_FACTOR = 1000
 
 
@@ -33,7 +33,8 @@ def value_iteration(mdp: Mdp, discount: float) -> Solution:
     """
     if discount == 1:
         return policy_iteration(mdp, discount)
-    values, changes, horizon = np.zeros(len(mdp.states)), [], discount / (1 - discount)
+    values: Floats = np.zeros(len(mdp.states))
+    changes, horizon = [], discount / (1 - discount)
     ends = [0.0] if mdp.may_end.any() else []  # What follows the end is a state whose value never changes.
     for _ in range(_MOST_SWEEPS):
         before, values = values, mdp.best(by_pair := mdp.backup(values, discount))
@@ -52,7 +53,8 @@ def policy_iteration(mdp: Mdp, discount: float, policy: Ints | None = None) -> S
     """Solve for a policy's values and improve it, until it cannot be improved."""
     if policy is None:
         policy = settling_policy(mdp) if discount == 1 else mdp.greedy(mdp.reward)
-    values, changes, tried = np.zeros(len(mdp.states)), [], set()
+    values: Floats = np.zeros(len(mdp.states))
+    changes, tried = [], set()
     # Stopping at any policy met before, and not only the last, rules out a cycle among those that tie.
     while (fingerprint := hash(policy.tobytes())) not in tried:
         tried.add(fingerprint)
@@ -80,7 +82,7 @@ def policy_values(mdp: Mdp, policy: Ints, discount: float, guess: Floats) -> Flo
             values = values + size * correction
         else:
             return values
-    return spsolve(system.tocsc(), reward)
+    return spsolve(system.tocsc(), reward, permc_spec="MMD_AT_PLUS_A")
 
 
 def _improved(mdp: Mdp, policy: Ints, values: Floats, discount: float) -> Ints:
@@ -89,9 +91,10 @@ def _improved(mdp: Mdp, policy: Ints, values: Floats, discount: float) -> Ints:
     A sweep costs far less than a solve, so while each finds a gain, several carry the news further.
     """
     noise = _ROUNDING * (np.abs(values) + np.abs(mdp.reward[policy])) * (100 if discount == 1 else 1)
+    noise += 1e-3 * _ROUNDING * np.abs(values).max() * (values != 0)  # A state with nothing takes any gain.
     for _ in range(_LOOKAHEAD_SWEEPS):
         best = mdp.greedy(by_pair := mdp.backup(values, discount))
-        if not (gains := by_pair[best] > by_pair[policy] + noise + 1e-3 * _ROUNDING * np.abs(values).max()).any():
+        if not (gains := by_pair[best] > by_pair[policy] + noise).any():
             break
         policy = np.where(gains, best, policy)
         values = by_pair[policy]
@@ -102,4 +105,5 @@ def error_bound(mdp: Mdp, values: Floats, discount: float) -> float | None:
     """Return how far any value can be from the truth, by the Bellman residual. With no discount it does not tell."""
     if discount == 1:
         return None
-    return float(np.abs(mdp.best(mdp.backup(values, discount)) - values).max() / (1 - discount))
+    residual = np.abs(mdp.best(mdp.backup(values, discount)) - values).max()
+    return float((residual + np.spacing(np.abs(values).max())) / (1 - discount))

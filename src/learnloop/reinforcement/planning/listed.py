@@ -9,7 +9,6 @@ import polars as pl
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.conforming import as_text, is_scalar
 from learnloop.data.names import loose
-from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.data.words import parse_boolean
 from learnloop.errors import DataError, listing, suggestion
@@ -28,9 +27,8 @@ _NAMES = {
 _OPTIONAL = ("probability", "terminated")
 
 
-def read_transitions(data: Data, given: Mapping[str, str]) -> tuple[Mdp, list[Finding]]:
+def read_transitions(table: Table, given: Mapping[str, str]) -> tuple[Mdp, list[Finding]]:
     """`given` names the columns that do not have their usual names."""
-    table = as_table(data)
     names = _find_columns(table, given)
     if not len(table):
         raise DataError("The table has no rows. Give a row for each outcome of each action in each state.")
@@ -125,20 +123,22 @@ def _as_meant(texts: pl.Series) -> pl.Series:
 def _numbers(table: Table, name: str) -> Floats:
     values = table.values[name]
     if table.columns[name].kind != "number":
-        values = (
-            as_text(values).cast(pl.Float64, strict=False) if is_scalar(values.dtype) else values.clear(len(values))
-        )
+        values = _texts(values).cast(pl.Float64, strict=False)
     _refuse(table, name, values.is_null().to_numpy(), "is not a number", "Give one in every row, even if it is 0")
     return values.cast(pl.Float64).to_numpy()
 
 
 def _flags(table: Table, name: str) -> Bools:
     """Read a column of yes and no, in which an empty cell is no."""
-    texts = ["" if cell is None or cell != cell else str(cell).strip() for cell in table.cells[name].to_list()]
-    meanings = {text: parse_boolean(text) if text else False for text in set(texts)}
-    flags = [meanings[text] for text in texts]
-    _refuse(table, name, np.array([flag is None for flag in flags]), "is neither true nor false", "Write true or false")
-    return np.array(flags, bool)
+    texts = _texts(table.cells[name]).fill_null("").str.strip_chars()
+    meanings = {text: parse_boolean(text) if text else False for text in texts.unique()}
+    flags = texts.replace_strict(meanings, return_dtype=pl.Boolean)
+    _refuse(table, name, flags.is_null().to_numpy(), "is neither true nor false", "Write true or false")
+    return flags.to_numpy()
+
+
+def _texts(cells: pl.Series) -> pl.Series:
+    return as_text(cells) if is_scalar(cells.dtype) else pl.Series([str(cell) for cell in cells.to_list()])
 
 
 def _refuse(table: Table, name: str, bad: Bools, fault: str, cure: str) -> None:

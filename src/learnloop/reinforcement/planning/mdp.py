@@ -92,6 +92,6 @@ def build(
     chance = rows.probability / totals[pair]
     on = ~rows.terminated & (chance > 0)
     onward = sparse.csr_array((chance[on], (pair[on], rows.next_state[on])), shape=(len(pairs), len(states)))
-    reward = np.bincount(pair, chance * rows.reward, len(pairs))
+    reward = np.bincount(pair, chance * rows.reward, len(pairs)).astype(float)
     may_end = (action < 0) | (np.bincount(pair, chance * rows.terminated, len(pairs)) > 0)
     return Mdp(states, actions, state, action, reward, onward, may_end), findings

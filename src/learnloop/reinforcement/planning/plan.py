@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from learnloop.data.reading import as_table
 from learnloop.errors import LearnloopError, suggestion
 from learnloop.findings import Finding
 from learnloop.reinforcement.checking import check_share
@@ -44,12 +45,15 @@ def plan(
     if method not in tuple(_METHODS):
         raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), _METHODS)}")
     if is_environment(env):
+        if columns:
+            raise LearnloopError("Columns are named only for a table, and this is an environment. Leave them out.")
         with opened(env) as made:
             (mdp, findings), name = read_environment(made), name_of(made)
             states = describe(made.observation_space)
             grids = find_grids(made, states) if states.size == len(mdp.states) else ()
     else:
-        (mdp, findings), name, grids = read_transitions(env, columns or {}), "the table", ()
+        mdp, findings = read_transitions(table := as_table(env), columns or {})
+        name, grids = table.origin.paths[0].name if table.origin.paths else "the table", ()
     if grid is not None:
         grids = given_grid(grid, len(mdp.states))
 

@@ -37,7 +37,8 @@ def _listing(plan: Plan) -> Listing:
 def _overview(plan: Plan) -> list[Block]:
     counts = np.bincount(plan.choices[plan.choices >= 0])
     commonest = np.argsort(-counts, kind="stable")[: min(_MOST_BARS, np.count_nonzero(counts))]
-    bars = [Bar(str(plan.actions[action]), counts[action], f"{counts[action]:,}") for action in commonest]
+    names = (plan.grids and plan.grids[0].symbols) or plan.actions
+    bars = [Bar(str(names[action]), counts[action], f"{counts[action]:,}") for action in commonest]
     blocks: list[Block] = [Bars("States in which each action is best", bars)]
     if len(moved := np.flatnonzero(plan.changes)) > 1:
         curve = Curve(moved + 1, plan.changes[moved])

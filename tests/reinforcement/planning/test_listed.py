@@ -1,0 +1,100 @@
+import pandas as pd
+import polars as pl
+import pytest
+
+import learnloop as ll
+
+HEADER = "state,action,next_state,reward,probability,terminated\n"
+
+
+@pytest.fixture
+def from_text(tmp_path):
+    def plan(text, **options):
+        (path := tmp_path / "steps.csv").write_text(text)
+        return ll.plan(str(path), 0.5, **options)
+
+    return plan
+
+
+def kinds(plan):
+    return [finding.kind for finding in plan.findings]
+
+
+@pytest.mark.parametrize(
+    ("typed", "states"),
+    [
+        (("10", "2"), (2, 10)),
+        (("0.5", "-1"), (-1.0, 0.5)),
+        (("007", "7"), ("007", "7")),
+        (("1.10", "1.1"), ("1.10", "1.1")),
+        (("NA", "None"), ("NA", "None")),
+        (("a", "A"), ("a", "A")),
+        (("3", "end"), ("3", "end")),
+    ],
+)
+def test_a_file_s_states_come_back_as_given(from_text, typed, states):
+    plan = from_text(HEADER + "{0},none,{1},1,1,no\n{1},n/a,{1},0,1,yes\n".format(*typed))
+    assert repr(plan.states) == repr(states)
+    assert plan.actions == ("none", "n/a")
+    assert not plan.findings
+
+
+@pytest.mark.parametrize("form", [list, pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize(("start", "end", "action"), [((0, 1), (1, 1), "up"), ("1", "2", -1), (False, True, 0.5)])
+def test_states_and_actions_in_memory_keep_their_types(form, start, end, action, tmp_path):
+    rows = form([{"state": start, "action": action, "next_state": end, "reward": 3}])
+    ll.plan(rows).save(tmp_path / "plan")
+    plan = ll.load(tmp_path / "plan")
+    assert repr((plan.states, plan.act(start), plan.value(start))) == repr(((start, end), action, 3.0))
+    assert plan.policy["value"].to_list() == [3, 0]
+
+
+def test_a_spreadsheet_s_names_and_formats_are_understood(from_text):
+    plan = from_text("From;Action;To;Chance;Reward;Done\na;go;a;25%;1,5 €;\na;go;;75%;0,5 €;TRUE\n")
+    assert plan.value("a") == pytest.approx(0.75 / (1 - 0.25 * 0.5))
+
+
+def test_columns_can_be_named(from_text):
+    text = "state,action,after,reward\na,go,a,1\n"
+    assert from_text(text, columns={"next_state": "After"}).value("a") == pytest.approx(2)
+    with pytest.raises(ll.DataError, match=r"no column 'next_state'.*--column next_state=NAME"):
+        from_text(text)
+    with pytest.raises(ll.DataError, match="Did you mean 'next_state'"):
+        from_text(text, columns={"nextstate": "after"})
+
+
+def test_rows_with_no_probability_are_observed_steps_and_a_column_that_might_be_one_is_named(from_text):
+    plan = from_text("state,action,next_state,reward,odds\na,go,b,0,1\na,go,b,0,1\na,go,b,3,1\n")
+    assert plan.value("a") == pytest.approx(1)
+    assert kinds(plan) == ["unused_columns", "observed_shares", "no_actions"]
+
+
+def test_rounded_probabilities_are_scaled(from_text):
+    plan = from_text(HEADER + "".join(f"a,go,a,{reward},0.33,no\n" for reward in (0, 1, 2)))
+    assert (plan.value("a"), kinds(plan)) == (pytest.approx(2), ["rounded_probabilities"])
+
+
+def test_a_state_is_never_given_an_action_that_it_lacks(from_text):
+    plan = from_text(HEADER + "a,pay,c,-5,1,no\nb,rest,c,0,1,no\nb,pay,c,-2,1,no\n")
+    assert plan.policy.rows() == [("a", "pay", -5, None), ("b", "rest", 0, 2), ("c", None, 0, None)]
+    with pytest.raises(ll.LearnloopError, match="'c' allows no action"):
+        plan.act("c")
+    with pytest.raises(ll.LearnloopError, match=r"no state 'd'. Give one of 'a', 'b', 'c'"):
+        plan.act("d")
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("b,go,a,1,0.6,no", "'go' in the state 'b' add up to 0.6"),
+        ("b,go,a,1,-1,no", "no probability below 0"),
+        ("b,go,a,,1,no", "'reward' is not a number in 1 of 2 rows, first in row 2"),
+        ("b,go,a,lots,1,no", "'reward' is not a number in 1 of 2 rows"),
+        ("b,go,,1,1,no", "'next_state' is empty"),
+        ("b,,a,1,1,no", "'action' is empty"),
+        ("b,go,a,1,1,maybe", "'terminated' is neither true nor false"),
+    ],
+)
+def test_a_faulty_row_is_refused_by_name(from_text, row, message):
+    with pytest.raises(ll.DataError, match=message):
+        from_text(f"{HEADER}a,go,a,1,1,no\n{row}\n")
