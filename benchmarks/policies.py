@@ -1,6 +1,6 @@
 """Policies from logs whose truth is known: how often the intervals cover it, and the policy beside Vowpal Wabbit's.
 
-    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [noise] [shop]
+    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [noise] [shop] [lake]
 
 A labelled table becomes a log: an action is a guess at a row's label, and earns 1 if it is right. The rows that a log
 leaves out give the policy's true value. `peer` needs `pip install vowpalwabbit`.
@@ -8,6 +8,7 @@ leaves out give the policy's true value. `peer` needs `pip install vowpalwabbit`
 
 import argparse
 import time
+import warnings
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -133,13 +134,44 @@ def shop(folder, runs):
         print(f"Gain learned from {name}: {own.gain}. Claimed: {own.beats_logging or own.beats_single}")
 
 
+def lake(folder, runs):
+    """Sequences: 1,500 episodes of slippery FrozenLake, in which half the actions are the best and half random."""
+    import gymnasium
+
+    env, rng = gymnasium.make("FrozenLake-v1"), np.random.default_rng(0)
+    best = ll.plan(env, discount=0.99)
+
+    def play(choose):
+        rows = []
+        for episode in range(1500):
+            state, step, over = env.reset(seed=episode)[0], 0, False
+            while not over:
+                action = choose(state, step)
+                row = {"episode": episode, "step": step, "state": state, "action": action}
+                state, reward, ended, cut, _ = env.step(action)
+                rows.append(row | {"propensity": 0.125 + 0.5 * (action == best.act(row["state"])), "reward": reward})
+                rows[-1]["ended"], step, over = ended, step + 1, ended or cut
+        return rows
+
+    def earned(rows):
+        return sum(row["reward"] * 0.99 ** row["step"] for row in rows) / 1500
+
+    log = play(lambda state, _: best.act(state) if rng.random() < 0.5 else int(rng.integers(4)))
+    policy = ll.policy(log, episode="episode", step="step", ended="ended", discount=0.99)
+    table = policy.predict([{"state": state, "step": step} for state in range(16) for step in range(100)])["action"]
+    learned, planned = play(lambda state, step: table[100 * state + step]), play(lambda state, _: best.act(state))
+    print(f"Returns: logged {earned(log):.3f}, learned {earned(learned):.3f}, optimal {earned(planned):.3f}.")
+    print("The learned policy's estimate from the log:", policy.value)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, peer, noise, shop)}
+    parts = {part.__name__: part for part in (coverage, peer, noise, shop, lake)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. By default all.")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
     parser.add_argument("--runs", type=int, default=100)
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", ll.LearnloopWarning)
     with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3, tbl_width_chars=160, tbl_formatting="MARKDOWN"):
         for part in arguments.parts or parts:
             parts[part](arguments.data, arguments.runs)

@@ -94,6 +94,11 @@ def test_spellings_of_an_action_are_one_action():
     assert read(LOG.with_columns(action=shouted)).names == ("call", "email", "none")
 
 
+def test_yes_and_no_are_rewards():
+    answers = LOG.with_columns(pl.col("reward").replace_strict({0: "No", 1: "yes"}))
+    assert read(answers).rewards.tolist() == LOG["reward"].to_list()
+
+
 def test_a_blank_reward_is_unknown_unless_the_user_says_what_it_means():
     log = LOG.with_columns(pl.when(ROW >= 100).then("reward").alias("reward"))
     assert (len(read(log)), kinds(read(log))) == (800, ["blank_rewards"])

@@ -59,9 +59,10 @@ class Valuation:
 
     def over(self, other: "Valuation") -> Estimate:
         """Return the difference. Both were resampled alike, so the luck that they share drops out."""
+        gap = self.resampled - other.resampled
         return replace(
             self,
-            resampled=self.resampled - other.resampled,
+            resampled=np.where(np.abs(gap) > 1e-13 * np.abs(other.resampled), gap, 0),  # Less is only rounding.
             unseen=self.unseen - other.unseen,
             stretch=max(self.stretch, other.stretch),
             below=self.below + other.above,
@@ -120,7 +121,9 @@ class Judge:
         return min(float(weights.mean() + _SURELY * weights.std() / math.sqrt(len(weights))) + _LEAST_SHORTFALL, 1)
 
     def conclude(self, valuation: Valuation) -> PolicyValue:
-        bounds = self._range if self._episodes.longest == 1 else (-math.inf, math.inf)
+        bounds = self._range
+        if self._episodes.longest > 1:  # A policy may string rewards together as no logged episode did.
+            bounds = (0 if self._rewards.min() >= 0 else -math.inf, 0 if self._rewards.max() <= 0 else math.inf)
         gain = Estimate(0.0, 0.0, 0.0) if valuation is self.logging else valuation.over(self.logging)
         details = valuation.estimators, float(valuation.effective_rows), valuation.unsupported
         return PolicyValue(valuation.interval(bounds), gain, *details)

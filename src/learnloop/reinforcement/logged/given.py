@@ -13,7 +13,6 @@ from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing, suggestion
 from learnloop.reinforcement.logged.log import Log
 from learnloop.reinforcement.logged.result import OWN_POLICIES, LoggedPolicy, fingerprint
-from learnloop.result import RowResult
 
 
 def named_policies(compare: Any) -> dict[str, Any]:
@@ -43,7 +42,7 @@ def chances_of(name: str, given: Any, log: Log) -> Floats:
         raise LearnloopError(
             f"The policy {name!r} was learned from this log, which would flatter it. Give a later log."
         )
-    if isinstance(given, RowResult):
+    if hasattr(given, "predict") and hasattr(given, "columns"):
         answers = given.predict(log.table.cells)
         if (column := next((own for own in ("action", "prediction") if own in answers.columns), None)) is None:
             raise LearnloopError(f"{name!r} is a result that gives no actions. Give a policy, a bandit or a model.")

@@ -10,14 +10,14 @@ import polars as pl
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.identifiers import DISTINCT
 from learnloop.data.names import match_names
-from learnloop.data.splits import dense_ranks, levels_of, moments_of
+from learnloop.data.splits import levels_of, moments_of
 from learnloop.data.table import Table
 from learnloop.data.target import Target, find_target
 from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding
 from learnloop.reinforcement.logged.episodes import Episodes
 from learnloop.reinforcement.logged.propensities import read_propensities
-from learnloop.reinforcement.logged.rewards import rewards_of
+from learnloop.reinforcement.logged.rewards import numbers_in, rewards_of
 
 MOST_ACTIONS = 200
 MOST_STEPS = 10_000
@@ -178,10 +178,10 @@ def _in_order(table: Table, roles: Roles, episodes: Ints, rows: Ints) -> Ints:
 def _ended(table: Table, name: str | None) -> Bools:
     if name is None:
         return np.ones(len(table), bool)
-    cells = table.values[name]
-    if table.columns[name].kind not in ("boolean", "number") or dense_ranks(cells).max() > 2:
-        raise DataError(f"{name!r} must say whether an episode truly ended there. Give a column of yes and no.")
-    return np.nan_to_num(cells.cast(pl.Float64).to_numpy()) != 0
+    return (
+        np.nan_to_num(numbers_in(table, name, "ended", "Give yes where an episode really ended, and no elsewhere."))
+        != 0
+    )
 
 
 def _complete(roles: Roles, rows: Ints, episodes: Ints, actions: Floats, rewards: Floats) -> tuple[Ints, list[Finding]]:

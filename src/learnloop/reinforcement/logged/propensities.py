@@ -6,12 +6,12 @@ the size of the group.
 """
 
 import numpy as np
-import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.table import Table
 from learnloop.errors import DataError
 from learnloop.findings import Finding
+from learnloop.reinforcement.logged.rewards import numbers_in
 from learnloop.supervised.checks.sample import beyond_chance
 
 SURE = 0.9995  # A propensity above this left no room for another action.
@@ -28,13 +28,8 @@ def read_propensities(table: Table, name: str | None, actions: Floats, rows: Int
     unknown = np.full(len(table), np.nan)
     if name is None:
         return unknown, [_estimated((), "The log gives no propensities, so they were")]
-    cells = table.values[name]
-    if table.columns[name].kind not in ("number", "boolean") and cells.count():
-        raise DataError(
-            f"The propensity {name!r} holds values such as {cells.drop_nulls()[0]!r:.60}. "
-            "Give the probability of the action that was taken, from 0 to 1."
-        )
-    given, taken, findings = cells.cast(pl.Float64).to_numpy()[rows], actions[rows].astype(np.int64), []
+    given = numbers_in(table, name, "propensity", "Give the probability of the action taken, from 0 to 1.")[rows]
+    taken, findings = actions[rows].astype(np.int64), []
     if np.mean(given > 1 + _ROUNDING) > np.mean(given <= 1) and not np.any(given > 100):
         known = given > _SMALLEST
         if not _too_low(taken[known], given[known] / 100):  # Or else they may be weights.
