@@ -45,7 +45,7 @@ def _fit(points: Floats, normal: bool, seed: int, neighbours: int, tree_rows: in
     shape: Covariance = "full" if width <= min(rows / 2, 150) else "diag"
     components = min(int(np.clip(rows // (10 * width), 1, _MOST_COMPONENTS)), len(np.unique(ordinary, axis=0)))
     mixture = fit_mixture(ordinary, components, seed, covariance=shape, floor=_VARIANCE_FLOOR, rounds=20)
-    return OutlierDetector(_forest(points, tree_rows, seed), ordinary, neighbours, mixture)
+    return OutlierDetector(isolation_forest(points, tree_rows, seed), ordinary, neighbours, mixture)
 
 
 def _trimmed(points: Floats) -> Floats:
@@ -58,7 +58,7 @@ def _trimmed(points: Floats) -> Floats:
     return kept
 
 
-def _forest(points: Floats, tree_rows: int, seed: int) -> Graph:
+def isolation_forest(points: Floats, tree_rows: int, seed: int) -> Graph:
     """Liu, Ting and Zhou (2008), Isolation Forest."""
     forest = IsolationForest(n_estimators=_TREES, max_samples=tree_rows, random_state=seed).fit(points)
     trees = [tree.tree_ for tree in forest.estimators_]

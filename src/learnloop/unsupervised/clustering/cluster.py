@@ -21,7 +21,7 @@ from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding
 from learnloop.unsupervised.clustering.assigning import Assigner, Prototypes, means, sizes
 from learnloop.unsupervised.clustering.judging import judge
-from learnloop.unsupervised.clustering.methods import METHODS, Sample, best_method
+from learnloop.unsupervised.clustering.methods import METHODS, UNSTABLE, Sample, best_method
 from learnloop.unsupervised.clustering.profiles import GroupTally, word_traits
 from learnloop.unsupervised.clustering.result import Clustering
 from learnloop.unsupervised.clustering.valleys import blurs
@@ -33,7 +33,6 @@ MOST_GROUPS = 200
 _SAMPLE_ROWS = 4000
 _MOST_LLOYD_CELLS = 2_000_000  # Beyond this, k-means goes through the rows once, in mini-batches.
 _STREAM_SAMPLE_ROWS = 50_000
-_UNSTABLE = 0.6
 
 
 def cluster(
@@ -173,10 +172,10 @@ def _findings(result: Clustering, asked: int | None, sample: Sample) -> list[Fin
         notes["fewer_groups" if count < wanted else "more_groups"] = (
             f"The method {result.method!r} gave {count} rather than {wanted} groups. 'kmeans' makes any number."
         )
-    if shaky := [group.number for group in result.groups if group.stability < _UNSTABLE]:
+    if shaky := [group.number for group in result.groups if group.stability < UNSTABLE]:
         notes["suspect_groups"] = (
-            f"Clustering part of the rows often does not find group {listing(shaky, 12)} again. "
-            "Read little into those, or ask for fewer groups."
+            f"Clustering part of the rows often fails to find {_named(shaky)} again. "
+            "Do not read much into that split, or ask for fewer groups."
         )
     if result.method in ("hierarchical", "density"):
         notes["holds_rows"] = (
@@ -185,7 +184,11 @@ def _findings(result: Clustering, asked: int | None, sample: Sample) -> list[Fin
         )
     elif tiny := [group.number for group in result.groups if group.rows < FEWEST_ROWS_TO_NAME]:
         notes["holds_rows"] = (
-            f"Group {listing(tiny, 12)}: under {FEWEST_ROWS_TO_NAME} rows, which the centre in a saved file all but "
-            "gives away. They may be outliers."
+            f"There are under {FEWEST_ROWS_TO_NAME} rows in {_named(tiny)}. They may be outliers, and the centres in "
+            "a saved file all but give them away."
         )
     return [Finding(kind, (), message) for kind, message in notes.items()]
+
+
+def _named(groups: list[int]) -> str:
+    return f"group{'s' * (len(groups) > 1)} {listing(groups, 12)}"

@@ -7,10 +7,9 @@ from learnloop.arrays import Floats, Ints
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.unsupervised.clustering.assigning import NOISE
-from learnloop.unsupervised.clustering.methods import METHODS, Sample
+from learnloop.unsupervised.clustering.methods import Sample, refits
 
 _REFITS = 8
-_REFIT_SHARE = 0.63  # As many distinct rows as a bootstrap resample has, without its repeats, which look like groups.
 _MOST_ROWS = 2000
 
 
@@ -22,15 +21,9 @@ def judge(sample: Sample, labels: Ints, method: str, count: int) -> tuple[dict[s
     """
     if count < 2:
         return {}, np.full(count, np.nan)
-    rng, rows = np.random.default_rng(sample.seed), len(labels)
-    agreements, overlaps = [], []
-    for _ in range(_REFITS):
-        part = sample.take(
-            rng.permutation(rows)[: np.clip(round(_REFIT_SHARE * rows), 2, _MOST_ROWS)], int(rng.integers(2**31))
-        )
-        again = METHODS[method](part, min(count, part.distinct)).assign(sample.points)
-        agreements.append(adjusted_rand_score(labels, again))
-        overlaps.append(best_overlaps(labels, again, count))
+    rng, others = np.random.default_rng(sample.seed), refits(sample, method, count, _REFITS)
+    agreements = [adjusted_rand_score(labels, again) for again in others]
+    overlaps = [best_overlaps(labels, again, count) for again in others]
     scores = {"stability": _mean(np.array(agreements))}
     grouped = rng.permutation(np.flatnonzero(labels != NOISE))[:_MOST_ROWS]
     if 1 < len(np.unique(labels[grouped])) < len(grouped):

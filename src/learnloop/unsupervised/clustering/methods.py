@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.metrics import adjusted_rand_score
 
 from learnloop.arrays import Floats, Ints
 from learnloop.unsupervised.clustering.assigning import NOISE, Assigner, MixtureGroups, Prototypes, means, sizes
@@ -14,7 +15,12 @@ from learnloop.unsupervised.clustering.valleys import Partition, survey
 from learnloop.unsupervised.metric import nearest
 from learnloop.unsupervised.mixture import Covariance, fit_mixture
 
+UNSTABLE = 0.6  # Groups whose stability is less than this should not be trusted.
+
 _NEIGHBOURS = 10
+_CLEAN = 0.003  # A cut that crosses next to nothing.
+_REFIT_SHARE = 0.63  # As many distinct rows as a bootstrap resample has, without its repeats, which look like groups.
+_MOST_REFIT_ROWS = 2000
 _DENSE_SHARES = (0.02, 0.05, 0.01, 0.12, 0.004)  # Of the rows, for the smallest dense group.
 
 
@@ -119,7 +125,17 @@ def best_method(sample: Sample, count: int) -> tuple[str, Assigner]:
     least = sample.cut(chosen[1])
     for name, gain in (("mixture", 0.8), ("valleys", 0.5)):  # The freer the shapes, the less steady the groups.
         rival = METHODS[name](sample, count)
-        whole = np.count_nonzero(sizes(rival.assign(sample.points))) == count
-        if whole and (cut := sample.cut(rival)) < gain * least - 0.003:
+        labels, cut = rival.assign(sample.points), sample.cut(rival)
+        if np.count_nonzero(sizes(labels)) < count or cut >= gain * least - _CLEAN:
+            continue
+        if cut < _CLEAN or min(adjusted_rand_score(labels, own) for own in refits(sample, name, count, 2)) > UNSTABLE:
             chosen, least = (name, rival), cut
     return chosen
+
+
+def refits(sample: Sample, method: str, count: int, times: int) -> list[Ints]:
+    """Return the labels of the whole sample by each of several fits to a random part of it."""
+    rng, rows = np.random.default_rng(sample.seed), len(sample.points)
+    size = np.clip(round(_REFIT_SHARE * rows), 2, _MOST_REFIT_ROWS)
+    parts = [sample.take(rng.permutation(rows)[:size], int(rng.integers(2**31))) for _ in range(times)]
+    return [METHODS[method](part, min(count, part.distinct)).assign(sample.points) for part in parts]

@@ -63,34 +63,45 @@ def blurs(metric: RowMetric, points: Floats, gaps: Bools) -> Floats:
 
 def survey(points: Floats, blur: Floats, seed: int) -> list[Partition]:
     """Return the partition that each fineness of cut gives, from the coarsest."""
-    blurred = points + blur * np.random.default_rng(seed).standard_normal(points.shape)
+    noisy = points + blur * np.random.default_rng(seed).standard_normal(points.shape)
+    # Copies of a row are no further evidence, and would make it a peak of its own.
+    _, first, copy_of = np.unique(noisy, axis=0, return_index=True, return_inverse=True)
+    points, noisy, rows = points[first], noisy[first], len(first)
+    partitions = [Partition(np.zeros(len(copy_of), dtype=np.int64), np.zeros(1, dtype=np.int64))]
+    most = min(max(rows // 12, min(rows // _FEWEST_ROWS, 6)), len(np.unique(points, axis=0)))
+    if most < 2:
+        return partitions
     # With many directions for the rows, some direction would show a valley by chance.
-    directions = int(np.clip(len(points) // _ROWS_PER_DIRECTION, 2, _MOST_DIRECTIONS))
+    directions = int(np.clip(rows // _ROWS_PER_DIRECTION, 2, _MOST_DIRECTIONS))
     if directions < min(points.shape):
-        blurred = PCA(directions, random_state=seed).fit(points).transform(blurred)
-    most = min(max(len(points) // 12, min(len(points) // _FEWEST_ROWS, 6)), len(np.unique(points, axis=0)))
-    whole = Partition(np.zeros(len(points), dtype=np.int64), np.zeros(1, dtype=np.int64))
-    return [whole, *(_joined(blurred, pieces, seed) for pieces in _CUTS if pieces <= most)]
+        noisy = PCA(directions, random_state=seed).fit(points).transform(noisy)
+    # With this many neighbours, chance hardly ever leaves a part of one mass out of touch with the rest.
+    neighbours = nearest(noisy, noisy, int(2 + 2 * np.log(rows)))[1]
+    for pieces in (pieces for pieces in _CUTS if pieces <= most):
+        cut = KMeans(pieces, n_init=3 if pieces <= 10 else 1, max_iter=30, tol=1e-3, random_state=seed).fit(noisy)
+        # A few stray rows are too few to show a valley, and would join everything around them.
+        centres = cut.cluster_centers_[np.bincount(cut.labels_, minlength=pieces) >= _FEWEST_ROWS]
+        piece = np.unique(nearest(noisy, centres)[1][:, 0], return_inverse=True)[1]
+        partitions.append(Partition(piece[copy_of], _joined(noisy, piece, neighbours)))
+    return partitions
 
 
-def _joined(points: Floats, pieces: int, seed: int) -> Partition:
-    cut = KMeans(pieces, n_init=3 if pieces <= 10 else 1, max_iter=30, tol=1e-3, random_state=seed).fit(points)
-    # A few stray rows are too few to show a valley, and would join everything around them.
-    centres = cut.cluster_centers_[np.bincount(cut.labels_, minlength=pieces) >= _FEWEST_ROWS]
-    if len(centres) < 2:
-        return Partition(np.zeros(len(points), dtype=np.int64), np.zeros(1, dtype=np.int64))
-    two = nearest(points, centres, 2)[1]
-    members = [points[two[:, 0] == piece] for piece in range(len(centres))]
-    pairs, contacts = np.unique(np.sort(two, axis=1), axis=0, return_counts=True)
+def _joined(points: Floats, piece: Ints, neighbours: Ints) -> Ints:
+    """Return the group of each piece. Two pieces touch if a row of one has a neighbour in the other."""
+    pieces = int(piece.max()) + 1
+    members, contacts = [points[piece == index] for index in range(pieces)], np.zeros((pieces, pieces))
+    np.add.at(contacts, (piece[:, None], piece[neighbours]), 1)
+    contacts = np.triu(contacts + contacts.T, 1)
+    pairs = np.argwhere(contacts)[np.argsort(-contacts[contacts > 0], kind="stable")]
     needed = np.sqrt(7 + 4 * np.log(pieces))  # More pieces give more chances of a fluke.
-    groups, joins = np.arange(len(centres)), []
-    for first, second in pairs[np.argsort(-contacts, kind="stable")]:
+    groups, joins = np.arange(pieces), []
+    for first, second in pairs:
         if groups[first] != groups[second] and (found := valley(*_projected(members[first], members[second]))) < needed:
             groups[groups == groups[second]] = groups[first]
             joins.append(found)
-    if len(centres) > 2 and len(joins) == 1 and joins[0] >= _FAIR_EVIDENCE:
-        groups = np.arange(len(centres))  # Where every other piece is a group, one more is no great surprise.
-    return Partition(two[:, 0], np.unique(groups, return_inverse=True)[1])
+    if pieces > 2 and len(joins) == 1 and joins[0] >= _FAIR_EVIDENCE:
+        groups = np.arange(pieces)  # Where every other piece is a group, one more is no great surprise.
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def _projected(first: Floats, second: Floats) -> tuple[Floats, Floats]:

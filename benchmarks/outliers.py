@@ -1,0 +1,68 @@
+"""`outliers` beside PyOD's detectors at their defaults, and its false alarms on fresh normal rows. `auc` needs pyod.
+
+python benchmarks/outliers.py [DATA_FOLDER] [--parts auc,alarms]
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.metrics import roc_auc_score
+
+import learnloop as ll
+
+SETS = ("cardio", "pendigits", "vowels", "wbc")
+SEEDS = range(3)
+
+
+def read(data: Path, name: str) -> tuple[pl.DataFrame, np.ndarray]:
+    table = pl.read_csv(data / "anomalies" / f"{name}.csv.gz", infer_schema_length=None)
+    return table.drop("is_anomaly"), table["is_anomaly"].to_numpy() == 1
+
+
+def auc(data: Path) -> None:
+    from pyod.models.ecod import ECOD
+    from pyod.models.iforest import IForest
+    from pyod.models.knn import KNN
+    from pyod.models.lof import LOF
+
+    def scores(detector, rows):
+        return detector.fit(rows.to_numpy()).decision_scores_
+
+    detectors = {
+        "learnloop": lambda rows: [ll.outliers(rows, seed=seed).row_scores for seed in SEEDS],
+        "isolation forest": lambda rows: [scores(IForest(random_state=seed), rows) for seed in SEEDS],
+        "LOF": lambda rows: [scores(LOF(), rows)],
+        "k-nearest neighbours": lambda rows: [scores(KNN(), rows)],
+        "ECOD": lambda rows: [scores(ECOD(), rows)],
+    }
+    tables = [read(data, name) for name in SETS]
+    print(f"{'AUC':<21}", *(f"{name:>10}" for name in (*SETS, "mean")))
+    for name, detect in detectors.items():
+        areas = [np.mean([roc_auc_score(odd, own) for own in detect(rows)]) for rows, odd in tables]
+        print(f"{name:<21}", *(f"{area:10.3f}" for area in (*areas, np.mean(areas))))
+
+
+def alarms(data: Path) -> None:
+    """Learn from half of each set, with and without its anomalies, and flag the normal rows of the other half."""
+    for name in SETS:
+        rows, odd = read(data, name)
+        for normal in (True, False):
+            shares = []
+            for seed in range(8 if normal else 3):
+                taught = np.random.default_rng(seed).random(len(rows)) < 0.5
+                found = ll.outliers(rows.filter(taught & ~(odd & normal)), normal=normal, seed=seed)
+                p_values = found.predict(rows.filter(~taught & ~odd))["p_value"]
+                shares.append([(p_values <= rate).mean() for rate in (0.01, 0.05)])
+            one, five = np.mean(shares, axis=0)
+            print(f"{name:<10} from {'normal' if normal else 'all':<6} rows: {one:.2%} at 1%, {five:.2%} at 5%")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--parts", default="auc,alarms")
+    given = parser.parse_args()
+    for part in given.parts.split(","):
+        {"auc": auc, "alarms": alarms}[part](given.data)
