@@ -48,7 +48,7 @@ def test_fresh_normal_rows_are_flagged_at_the_stated_rate(rows):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"income": 4e5}, "income = 400,000 (nearest ordinary rows"),
+        ({"income": 4e5}, "income = 400,000 (expected"),
         ({"height": 152, "weight": 88}, "eight = "),
         ({"town": "Atlantis"}, "town = Atlantis (rare"),
         ({"income": None}, "income is blank (rare"),

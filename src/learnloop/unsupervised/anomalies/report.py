@@ -31,9 +31,10 @@ def outliers_report(found: Outliers) -> Report:
         [name, figure(own.value), f"{figure(own.low)} to {figure(own.high)}", _MEANINGS[name]]
         for name, own in found.scores.items()
     ]
+    caption = "Rows count from 1. The expected value is that of the ordinary rows most like this one."
     sections = [
         Section(
-            "The oddest rows", [Listing(["Row", "Score", "Why"], oddest, caption="Rows count from 1.")] * bool(oddest)
+            "The oddest rows", [Listing(["Row", "Score", "Why"], oddest, caption=caption)] * bool(oddest)
         ),
         Section("Scores", _pictures(found)),
         Section(
@@ -50,7 +51,7 @@ def _pictures(found: Outliers) -> list[Block]:
         Curve(ranks, np.sort(found.row_scores)[-ranks], style="dots"),
         Curve([1, found.rows], [found.threshold] * 2, "Threshold", "guide"),
     ]
-    caption = "An ordinary row scores about 0. A step in the curve sets apart rows of another kind."
+    caption = "An ordinary row scores about 0."
     blocks: list[Block] = [
         Plot("From the oddest row down", Axis("Rank", "log"), Axis("Score"), curves, caption=caption)
     ]

@@ -110,7 +110,7 @@ class OutlierScorer:
             ]
         texts = {}
         for row, value, other in zip(rows.tolist(), values, others, strict=True):
-            remarks = ["rare"] * bool(surprise[row]) + [f"nearest ordinary rows: {other}"] * (other not in ("", value))
+            remarks = ["rare"] * bool(surprise[row]) + [f"expected {other}"] * (other not in ("", value))
             said = f"{column.name} = {value}" if value else f"{column.name} is blank"
             texts[row] = f"{said} ({'; '.join(remarks)})" if remarks else said
         return texts

@@ -27,7 +27,7 @@ from learnloop.unsupervised.glimpse import shown
 
 _MOST_DRAWN = 20
 _MOST_COORDINATES = 16
-_MOST_COLUMNS = 8
+_MOST_COLUMNS = 7
 _MEANINGS = {"stability": "1 if other rows give the same groups", "silhouette": "1 if tight and far apart"}
 
 
@@ -40,7 +40,7 @@ def clustering_report(found: Clustering) -> Report:
     sections = [
         Section("The groups", _groups(found) if several else []),
         Section("Map", _map(found)),
-        Section("What sets them apart", [_contrasts(found)] if several else []),
+        Section("What sets them apart", _contrasts(found) if several else []),
         Section("Typical rows", _typical(found) if several else []),
         Section("Which are alike", [_tree(found)] if 2 < found.count <= _MOST_DRAWN else []),
         findings_section(found.findings),
@@ -69,13 +69,15 @@ def _map(found: Clustering) -> list[Block]:
     return blocks
 
 
-def _contrasts(found: Clustering) -> HeatMap:
+def _contrasts(found: Clustering) -> list[Block]:
     strengths, coordinates = found.tally.strengths[:_MOST_DRAWN], found.metric.space.coordinates
-    places = np.argsort(-np.ptp(strengths, axis=0), kind="stable")[:_MOST_COORDINATES]
+    if not len(named := found.metric.space.of_kind("number", "flag", "level")):
+        return []
+    places = named[np.argsort(-np.ptp(strengths[:, named], axis=0), kind="stable")[:_MOST_COORDINATES]]
     rows = Axis("Column", ticks=[str(coordinates[place]) for place in places])
     columns = Axis("Group", ticks=[str(number) for number in range(len(strengths))])
     caption = "Each group's mean less that of all rows, in standard deviations, for the columns that differ most."
-    return HeatMap("Above and below the average", rows, columns, strengths[:, places].T, "+.1f", caption=caption)
+    return [HeatMap("Above and below the average", rows, columns, strengths[:, places].T, "+z.1f", caption=caption)]
 
 
 def _typical(found: Clustering) -> list[Block]:
