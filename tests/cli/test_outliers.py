@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import polars as pl
@@ -13,3 +14,7 @@ def test_outliers_then_predict(tmp_path):
     last = pl.read_csv(io.StringIO(ran.stdout)).row(-1, named=True)
     assert last["outlier"]
     assert last["reason_1"].startswith("x = 50")
+
+    pl.DataFrame({"x": [0.1, -0.3, 7], "bad": ["no", "no", "yes"]}).write_csv(tmp_path / "checked.csv")
+    ran = run_cli("evaluate", "rows-outliers.model", "checked.csv", "--target", "bad", "--json", cwd=tmp_path)
+    assert json.loads(ran.stdout)["scores"]["auc"]["value"] == 1, ran.stderr

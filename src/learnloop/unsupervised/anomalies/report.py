@@ -33,9 +33,7 @@ def outliers_report(found: Outliers) -> Report:
     ]
     caption = "Rows count from 1. The expected value is that of the ordinary rows most like this one."
     sections = [
-        Section(
-            "The oddest rows", [Listing(["Row", "Score", "Why"], oddest, caption=caption)] * bool(oddest)
-        ),
+        Section("The oddest rows", [Listing(["Row", "Score", "Why"], oddest, caption=caption)] * bool(oddest)),
         Section("Scores", _pictures(found)),
         Section(
             "Against the labels", [Listing(["Score", "Value", "95% interval", "Meaning"], measured)] * bool(measured)
