@@ -99,7 +99,7 @@ def _plain_part(table: Table, columns: Sequence[Column], scale: str, findings: l
     numbers = {own.name: numbers[own.name] for own in columns if own.name in numbers}
     flags = {name: ends for name, values in numbers.items() if (ends := _two_values(values))}
     amounts = {name: values for name, values in numbers.items() if table.columns[name].kind == "number"}
-    families = {"auto": _families, "each": lambda _: [], "together": lambda all_: [list(all_)]}[scale](amounts)
+    families = _families(amounts) if scale == "auto" else [list(amounts)] if scale == "together" else []
     families = [family for family in families if set(family) - set(flags)]
     scores = _scores(inputs.numbers, own_numbers(featurizer), list(numbers), set(flags), families)
     for family in families if scale == "auto" else ():

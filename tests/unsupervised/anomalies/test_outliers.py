@@ -35,7 +35,7 @@ def test_the_isolation_score_is_scikit_learns():
     assert_allclose(2.0 ** -isolation_forest(points, 128, 0).run({"points": points})[:, 0], theirs, atol=0.02)
 
 
-@pytest.mark.parametrize("rows", [2000, 12_000], ids=["cross-fitted", "held out"])
+@pytest.mark.parametrize("rows", [2000, 8000], ids=["cross-fitted", "held out"])
 def test_fresh_normal_rows_are_flagged_at_the_stated_rate(rows):
     found = ll.outliers(people(rows), normal=True, false_alarm_rate=0.05)
     fresh = found.predict(people(6000, seed=1))

@@ -24,9 +24,9 @@ class Prototypes:
     reach: Floats | None = None
 
     def assign(self, points: Floats) -> Ints:
-        distances, places = (found[:, 0] for found in nearest(points, self.points))
+        distances, places = nearest(points, self.points)
         groups = self.groups[places]
-        return groups if self.reach is None else np.where(distances > self.reach[places], NOISE, groups)
+        return (groups if self.reach is None else np.where(distances > self.reach[places], NOISE, groups))[:, 0]
 
     def renumbered(self, order: Ints) -> Self:
         """Keep just the groups in `order`, numbered by their places in it."""
