@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from learnloop.cli import deciding, mail
+from learnloop.cli import deciding, mail, rows
 from learnloop.cli.finishing import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
@@ -43,7 +43,11 @@ def evaluate(
 
     check_output(report, [model, *(data or ()), *(ham or ()), *(spam or ()), costs])
     goal = Goal(costs, threshold, precision, recall, top, positive)
-    loaded = narrowed(load(model), target, needs_one=bool(goal))
+    if rows.has_no_target(loaded := load(model)):
+        plain = goal == Goal(positive=positive) and not (ham or spam or report)
+        rows.evaluate(loaded, data, target, positive, reading, as_json=as_json, plain=plain)
+        return
+    loaded = narrowed(loaded, target, needs_one=bool(goal))
     if ham or spam or mail.is_filter(loaded):
         table = mail.labelled(loaded, data, ham, spam, reading)
     else:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli import deciding, forecast, mail, rules, several
+from learnloop.cli import deciding, forecast, mail, rows, rules, several
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
@@ -57,6 +57,10 @@ def predict(
         return
     if rules.are_rules(loaded):
         rules.predict(loaded, data, output, reading, plain=not needs_one and target is None)
+        return
+    if rows.has_no_target(loaded):
+        plain = goal == Goal() and wanted == Wanted(seed=seed) and not uncertainty and target is None
+        rows.predict(loaded, data, output, reading, reasons, plain=plain)
         return
     from learnloop.supervised.multi_model import MultiModel
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from learnloop.data.table import Table
-    from learnloop.supervised.multi_model import MultiModel
+    from learnloop.result import RowResult
 
 OneTarget = Annotated[str | None, Option(metavar="COL", help="Of a model with several targets, use only this one.")]
 
@@ -34,8 +34,8 @@ def narrowed(loaded: Any, target: str | None, *, needs_one: bool) -> Any:
     return loaded if target is None else loaded[target]
 
 
-def predictions(model: "MultiModel", batches: Iterable["Table"]) -> Iterator[tuple["Table", "pl.DataFrame"]]:
-    """Yield each batch with every target's columns for it, noting each finding once."""
+def predictions(model: "RowResult", batches: Iterable["Table"]) -> Iterator[tuple["Table", "pl.DataFrame"]]:
+    """Yield each batch with the model's columns for it, noting each finding once."""
     told: set[object] = set()
     for table in batches:
         for finding in table.findings:
