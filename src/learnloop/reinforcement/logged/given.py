@@ -15,7 +15,7 @@ from learnloop.reinforcement.logged.log import Log
 from learnloop.reinforcement.logged.result import OWN_POLICIES, LoggedPolicy, fingerprint
 
 
-def named_policies(compare: Any) -> dict[str, Any]:
+def named_policies(compare: Any, log: Log) -> dict[str, Any]:
     """Return the policies under their names. One that has no name goes by what it is."""
     if not isinstance(compare, Mapping):
         listed = compare if isinstance(compare, list | tuple) else [] if compare is None else [compare]
@@ -24,8 +24,11 @@ def named_policies(compare: Any) -> dict[str, Any]:
             name = given if isinstance(given, str | numbers.Real) else getattr(given, "__name__", "given")
             name = "given" if name == "<lambda>" else name
             compare[f"{name} {len(compare) + 1}" if name in (*compare, *OWN_POLICIES) else name] = given
-    elif compare and all(isinstance(share, float) and 0 < share < 1 for share in compare.values()):
-        compare = {"given": compare}  # Chances, not policies.
+    elif compare and all(
+        log.target.column.canonical(name) in log.places and isinstance(chance, numbers.Real)
+        for name, chance in compare.items()
+    ):
+        compare = {"given": compare}  # One policy's chances, not several policies.
     if taken := [name for name in compare if name in OWN_POLICIES]:
         raise LearnloopError(f"The policy {taken[0]!r} is always judged. Give yours another name.")
     return {str(name): given for name, given in compare.items()}

@@ -53,7 +53,7 @@ def policy(
         keep: Columns to use even if they look like identifiers or leaks.
         seed: Seeds every random choice.
     """
-    seed, policies = checked_seed(seed), named_policies(compare)
+    seed = checked_seed(seed)
     if not isinstance(discount, numbers.Real) or not 0 <= float(discount) <= 1:
         raise LearnloopError(f"The discount is {discount!r}. Give a number from 0 to 1, such as 0.99.")
     if discount != 1 and episode is None:
@@ -62,6 +62,7 @@ def policy(
     roles = Roles(action, reward, propensity, episode, step, ended, group).found_in(table)
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
     checked = read_log(table, roles, float(discount), blank_reward)
+    policies = named_policies(compare, checked)
     given = {"uniform": uniform(checked)} | {name: chances_of(name, own, checked) for name, own in policies.items()}
     context = find_context(checked, ignored | (columns_of(policies, table) - kept), kept)
 
