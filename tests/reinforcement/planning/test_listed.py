@@ -36,7 +36,12 @@ def test_a_file_s_states_come_back_as_given(from_text, typed, states):
     plan = from_text(HEADER + "{0},none,{1},1,1,no\n{1},n/a,{1},0,1,yes\n".format(*typed))
     assert repr(plan.states) == repr(states)
     assert plan.actions == ("none", "n/a")
-    assert not plan.findings
+    assert kinds(plan) == ["lookalike_labels"] * (typed == ("a", "A"))
+
+
+def test_a_blank_next_state_does_not_turn_states_into_floats():
+    rows = pd.DataFrame({"state": [1, 2], "action": 0, "next_state": [2, None], "reward": 1, "done": [False, True]})
+    assert repr(ll.plan(rows).states) == "(1, 2)"
 
 
 @pytest.mark.parametrize("form", [list, pl.DataFrame, pd.DataFrame])

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Bools, Floats, Ints
+from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text, is_scalar
 from learnloop.data.names import loose
 from learnloop.data.table import Table
@@ -60,7 +61,7 @@ def read_transitions(table: Table, given: Mapping[str, str]) -> tuple[Mdp, list[
             "If they do not, check the spelling."
         )
         findings.append(Finding("no_actions", (names["next_state"],), message))
-    return mdp, findings
+    return mdp, [*findings, *_lookalikes(states, names["state"]), *_lookalikes(actions, names["action"])]
 
 
 def _find_columns(table: Table, given: Mapping[str, str]) -> dict[str, str]:
@@ -93,6 +94,8 @@ def _labels(table: Table, names: list[str]) -> tuple[tuple[Any, ...], list[Ints]
         cells = pl.concat([each.rename("label").to_frame() for each in columns], how="vertical_relaxed").to_series()
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
+            if any(each.dtype.is_integer() for each in columns) and (cells % 1 == 0).all():
+                cells = cells.cast(pl.Int64)  # A blank among whole numbers is enough for pandas to make them floats.
         if cells.dtype == pl.String:
             cells = _as_meant(cells.str.strip_chars()) if table.origin.paths else cells.replace("", None)
         distinct = cells.drop_nulls().unique(maintain_order=True)
@@ -106,6 +109,16 @@ def _labels(table: Table, names: list[str]) -> tuple[tuple[Any, ...], list[Ints]
             raise DataError(f"{listing(names)} must hold words, numbers or tuples of them.") from None
     places = {label: index for index, label in enumerate(labels)} | {None: -1}
     return labels, np.split(np.fromiter(map(places.__getitem__, given), int, len(given)), len(names))
+
+
+def _lookalikes(labels: tuple[Any, ...], name: str) -> list[Finding]:
+    """Name the first labels that other jobs would take for spellings of one category."""
+    column, first = Column(name, "category"), dict[str, str]()
+    for label in labels:
+        if isinstance(label, str) and (other := first.setdefault(column.canonical(label), label)) != label:
+            message = f"{other!r} and {label!r} were kept apart. If they mean the same, spell them alike."
+            return [Finding("lookalike_labels", (name,), message)]
+    return []
 
 
 def _as_meant(texts: pl.Series) -> pl.Series:
