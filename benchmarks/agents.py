@@ -5,6 +5,7 @@ python benchmarks/agents.py [taxi] [cliff] [methods]
 
 import sys
 
+import gymnasium
 import numpy as np
 
 import learnloop as ll
@@ -14,7 +15,9 @@ SEEDS = range(100, 105)
 
 def taxi():
     returns = [ll.agent("Taxi", "q-learning", seed=seed, episodes=1000).mean_return.value for seed in SEEDS]
-    print(f"Taxi, q-learning: {np.round(returns, 2)}. The plan: {ll.plan('Taxi').evaluate('Taxi', episodes=1000)}")
+    plan = ll.plan("Taxi", discount=1)
+    best = plan.values @ gymnasium.make(plan.name).unwrapped.initial_state_distrib
+    print(f"Taxi, q-learning: {np.round(returns, 2)}, where the best policy can expect {best:.2f}", flush=True)
 
 
 def cliff():

@@ -51,6 +51,8 @@ def test_saving_changes_nothing(agent, tmp_path):
     assert_array_equal(loaded.action_values(11), agent.action_values(11))
     assert (str(loaded), loaded.summary()) == (str(agent), agent.summary())
     assert loaded.evaluate(Corridor(), episodes=3).mean_return.value == 1
+    with pytest.raises(ll.LearnloopError, match="spaces are not those of Corridor"):
+        loaded.evaluate(Signs())
 
 
 @pytest.mark.parametrize("method", [*METHODS, "td"])

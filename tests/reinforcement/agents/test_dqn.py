@@ -8,7 +8,7 @@ from learnloop.reinforcement.agents.replay import Batch
 
 
 def test_it_learns_to_balance_a_pole():
-    agent = ll.agent("CartPole-v1", "dqn", steps=12_000, episodes=5)
+    agent = ll.agent("CartPole-v1", "dqn", steps=1.2e4, episodes=5)
     assert agent.mean_return.value > 150 > 3 * agent.baseline.mean_return.value
 
 

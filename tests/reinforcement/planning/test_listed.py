@@ -39,6 +39,20 @@ def test_a_file_s_states_come_back_as_given(from_text, typed, states):
     assert kinds(plan) == ["lookalike_labels"] * (typed == ("a", "A"))
 
 
+@pytest.mark.parametrize("form", [list, pd.DataFrame])
+def test_numbers_among_words_stay_numbers(form):
+    steps = [(0, 7, 1, 1), (1, "stop", "end", 1)]
+    plan = ll.plan(form([dict(zip(("state", "action", "next_state", "reward"), step, strict=True)) for step in steps]))
+    assert (plan.states, plan.act(0), plan.act(1)) == ((0, 1, "end"), 7, "stop")
+
+
+@pytest.mark.parametrize(("kind", "states"), [("excel", (1, 2)), ("parquet", ("1", "2"))])
+def test_a_typed_file_keeps_its_types(kind, states, tmp_path):
+    rows = pl.DataFrame({"state": [states[0]], "action": "go", "next_state": [states[1]], "reward": True})
+    getattr(rows, f"write_{kind}")(path := tmp_path / ("steps.xlsx" if kind == "excel" else "steps.parquet"))
+    assert (ll.plan(path).states, ll.plan(path).value(states[0])) == (states, 1)
+
+
 def test_a_blank_next_state_does_not_turn_states_into_floats():
     rows = pd.DataFrame({"state": [1, 2], "action": 0, "next_state": [2, None], "reward": 1, "done": [False, True]})
     assert repr(ll.plan(rows).states) == "(1, 2)"

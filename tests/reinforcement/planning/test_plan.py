@@ -11,6 +11,8 @@ def test_states_and_actions_need_not_start_at_0():
     assert plan.states == (10, 11, 12, 13, 14)
     assert_allclose(plan.values, [0.125, 0.25, 0.5, 1, 0])
     assert plan.evaluate(Corridor(), episodes=5).mean_return.value == 1
+    with pytest.raises(ll.LearnloopError, match="has no action -1"):
+        plan.evaluate("FrozenLake")
 
 
 def test_the_report_draws_a_map_with_arrows():

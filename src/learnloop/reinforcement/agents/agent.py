@@ -72,7 +72,9 @@ def agent(
         states, actions = describe(made.observation_space), describe(made.action_space)
         method = _method(method, states, actions, policy is not None)
         deep = method == "dqn"
-        check_count("steps", steps := (100_000 if deep else 300_000) if steps is None else steps)
+        if steps is None:
+            steps = 100_000 if deep else 300_000
+        check_count("steps", steps := int(steps) if isinstance(steps, float) and steps.is_integer() else steps)
         settings = _settings(method, discount, epsilon, rate)
         grids = find_grids(made, states) if grid is None else given_grid(grid, states.size)
         # Each has its own stream, so that no episode of judging repeats one of learning.

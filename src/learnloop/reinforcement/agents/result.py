@@ -93,10 +93,11 @@ class Agent(Result):
     def evaluate(self, env: Environment, *, episodes: int = 100, seed: int = 0) -> EpisodeScore:
         """Judge the agent on further episodes, perhaps of a changed environment."""
         with opened(env) as made:
-            if describe(made.action_space) != self.policy.actions:
+            spaces = describe(made.observation_space), describe(made.action_space)
+            if spaces != (self.policy.states, self.policy.actions):
                 raise LearnloopError(
-                    f"This environment's actions are not those of {self.practice.environment}, in which the agent "
-                    "learned. Give an environment with the same spaces."
+                    f"This environment's spaces are not those of {self.practice.environment}, in which the agent "
+                    "learned. Give one with the same states and actions."
                 )
             return evaluate(made, self.act, episodes, seed, self.practice.episode_steps)
 

@@ -13,7 +13,7 @@ from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.reinforcement.checking import check_count
-from learnloop.reinforcement.environments.opening import Environment, opened, wrappers
+from learnloop.reinforcement.environments.opening import wrappers
 
 EPISODE_STEPS = 1000  # For an environment with no time limit, in which a policy could go round in circles for ever.
 
@@ -121,9 +121,8 @@ def mean_with_interval(values: Floats) -> Estimate:
     return estimate(bootstrap.mean(values), bootstrap.stretch)
 
 
-def evaluate(env: Environment, act: Callable[[Any], Any], count: int, seed: int, limit: int | None) -> EpisodeScore:
-    """Judge a policy in an environment that the user names."""
+def evaluate(env: Any, act: Callable[[Any], Any], count: int, seed: int, limit: int | None) -> EpisodeScore:
+    """Judge a policy with the settings that the user gave."""
     check_count("episodes", count, least=2)
     check_count("seed", seed, least=0)
-    with opened(env) as made:
-        return judge(Episodes(made, np.random.default_rng(seed), limit), act, count)
+    return judge(Episodes(env, np.random.default_rng(seed), limit), act, count)

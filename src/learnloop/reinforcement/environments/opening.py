@@ -29,8 +29,12 @@ def opened(env: Environment, **options: Any) -> Iterator[Any]:
         made = gymnasium.make(name, **options)
     except (gymnasium.error.Error, ImportError, LookupError, TypeError, ValueError, AssertionError) as error:
         raise LearnloopError(f"Gymnasium could not make {name} ({type(error).__name__}: {error}).") from error
-    with made:
+    try:
         yield made
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise LearnloopError(f"{name} cannot run: {error}") from error
+    finally:
+        made.close()
 
 
 def _registered(name: str) -> str:

@@ -1,6 +1,7 @@
 """The transitions in a table that has a row for each outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text, is_scalar
 from learnloop.data.names import loose
+from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.data.words import parse_boolean
 from learnloop.errors import DataError, listing, suggestion
@@ -28,14 +30,16 @@ _NAMES = {
 _OPTIONAL = ("probability", "terminated")
 
 
-def read_transitions(table: Table, given: Mapping[str, str]) -> tuple[Mdp, list[Finding]]:
-    """`given` names the columns that do not have their usual names."""
+def read_transitions(data: Data, table: Table, given: Mapping[str, str]) -> tuple[Mdp, list[Finding]]:
+    """`table` is `data` as it was read. `given` names the columns that do not have their usual names."""
     names = _find_columns(table, given)
     if not len(table):
         raise DataError("The table has no rows. Give a row for each outcome of each action in each state.")
     ended = _flags(table, names["terminated"]) if "terminated" in names else np.zeros(len(table), bool)
     states, (state, following) = _labels(table, [names["state"], names["next_state"]])
     actions, (action,) = _labels(table, [names["action"]])
+    states = _with_own_numbers(states, data, [names["state"], names["next_state"]])
+    actions = _with_own_numbers(actions, data, [names["action"]])
     for role, blank in (("state", state < 0), ("action", action < 0), ("next_state", (following < 0) & ~ended)):
         _refuse(table, names[role], blank, "is empty", f"Give the {role.replace('_', ' ')} in every row")
     observed = "probability" not in names
@@ -97,7 +101,7 @@ def _labels(table: Table, names: list[str]) -> tuple[tuple[Any, ...], list[Ints]
             if any(each.dtype.is_integer() for each in columns) and (cells % 1 == 0).all():
                 cells = cells.cast(pl.Int64)  # A blank among whole numbers is enough for pandas to make them floats.
         if cells.dtype == pl.String:
-            cells = _as_meant(cells.str.strip_chars()) if table.origin.paths else cells.replace("", None)
+            cells = _as_meant(cells.str.strip_chars()) if table.origin.untyped else cells.replace("", None)
         distinct = cells.drop_nulls().unique(maintain_order=True)
         labels = tuple(distinct.sort() if distinct.dtype.is_numeric() else distinct)
         given = cells.to_list()
@@ -109,6 +113,19 @@ def _labels(table: Table, names: list[str]) -> tuple[tuple[Any, ...], list[Ints]
             raise DataError(f"{listing(names)} must hold words, numbers or tuples of them.") from None
     places = {label: index for index, label in enumerate(labels)} | {None: -1}
     return labels, np.split(np.fromiter(map(places.__getitem__, given), int, len(given)), len(names))
+
+
+def _with_own_numbers(labels: tuple[Any, ...], data: Data, names: list[str]) -> tuple[Any, ...]:
+    """Give back the numbers that became text by sharing a column with words, such as 0 and 1 beside "stop"."""
+    if not any(isinstance(label, str) and label[-1:].isdigit() for label in labels):
+        return labels
+    cells: Iterable[Any] = ()
+    if isinstance(data, list | tuple):
+        cells = (row.get(name) for row in data if isinstance(row, Mapping) for name in names)
+    elif isinstance(data, Mapping) or hasattr(data, "dtypes"):
+        cells = (cell for name in names if name in data for cell in data[name])
+    numbers = {str(cell): as_key(cell) for cell in cells if isinstance(cell, Real)}
+    return tuple(numbers.get(label, label) for label in labels)
 
 
 def _lookalikes(labels: tuple[Any, ...], name: str) -> list[Finding]:
@@ -135,7 +152,7 @@ def _as_meant(texts: pl.Series) -> pl.Series:
 
 def _numbers(table: Table, name: str) -> Floats:
     values = table.values[name]
-    if table.columns[name].kind != "number":
+    if table.columns[name].kind != "number" and values.dtype != pl.Boolean:
         values = _texts(values).cast(pl.Float64, strict=False)
     _refuse(table, name, values.is_null().to_numpy(), "is not a number", "Give one in every row, even if it is 0")
     return values.cast(pl.Float64).to_numpy()

@@ -52,7 +52,7 @@ def plan(
             states = describe(made.observation_space)
             grids = find_grids(made, states) if states.size == len(mdp.states) else ()
     else:
-        mdp, findings = read_transitions(table := as_table(env), columns or {})
+        mdp, findings = read_transitions(env, table := as_table(env), columns or {})
         name, grids = table.origin.paths[0].name if table.origin.paths else "the table", ()
     if grid is not None:
         grids = given_grid(grid, len(mdp.states))

@@ -12,7 +12,7 @@ from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.reinforcement.environments.episodes import EpisodeScore, evaluate
 from learnloop.reinforcement.environments.grids import StateGrid
-from learnloop.reinforcement.environments.opening import Environment
+from learnloop.reinforcement.environments.opening import Environment, opened
 from learnloop.report.sections import Report
 from learnloop.result import Result
 
@@ -70,7 +70,12 @@ class Plan(Result):
         self, env: Environment, *, episodes: int = 100, seed: int = 0, episode_steps: int | None = None
     ) -> EpisodeScore:
         """Follow the plan in an environment, and return the undiscounted returns."""
-        return evaluate(env, self.act, episodes, seed, episode_steps)
+        with opened(env) as made:
+            if strange := [action for action in self.actions if action not in made.action_space]:
+                raise LearnloopError(
+                    f"This environment has no action {listing(strange)}. Give the one that the plan was made for."
+                )
+            return evaluate(made, self.act, episodes, seed, episode_steps)
 
     def page(self) -> Report:
         from learnloop.reinforcement.planning.report import plan_page
