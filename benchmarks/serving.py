@@ -85,7 +85,6 @@ class Bench:
         body = json.dumps({"rows": self.rows[:1]})
         lines = ['wrk.method = "POST"', 'wrk.headers["Content-Type"] = "application/json"', f"wrk.body = [=[{body}]=]"]
         (script := self.scratch / "post.lua").write_text("\n".join(lines))
-        server.ask("/predict", {"rows": self.rows[:1]})
         options = ["-t1", "-c16", f"-d{seconds}s", "--timeout", "30s", "-s", script]
         said = subprocess.check_output(["wrk", *options, f"http://127.0.0.1:{server.port}/predict"], text=True)
         assert not re.search("Non-2xx|Socket errors", said), said
@@ -121,9 +120,10 @@ class Bench:
         rates = {}
         for workers in (1, 2):
             with served(self.copy(f"load{workers}"), "--workers", workers) as server:
-                self.wrk(server, workers)  # Until every worker has started.
+                self.wrk(server, 3)  # Until every worker has started.
                 rates[f"{workers} worker"] = self.wrk(server, 5)
         with started(self.python, PEERS, "autogluon", self.keep / "autogluon", self.training, TARGET, SECONDS) as peer:
+            peer.ask("/predict", {"rows": self.rows[:1]})  # Its first answer is slow.
             rates["AutoGluon"] = self.wrk(peer, 5)
         print(f"Requests a second: {rates}. One worker is {rates['1 worker'] / rates['AutoGluon']:.1f} times as fast.")
 
@@ -140,13 +140,14 @@ class Bench:
         with served(self.copy("status"), "--journal", path) as server, ThreadPoolExecutor(1) as pool:
 
             def after_news(place):
-                [answer] = server.ask("/predict", {"rows": [self.rows[place]]})["predictions"]
-                server.ask("/feedback", {"labels": [{"id": answer["id"], "label": self.labels[place]}]})
+                answers = server.ask("/predict", {"rows": self.rows[place : place + 50]})["predictions"]
+                labels = [{"id": own["id"], "label": self.labels[at]} for at, own in enumerate(answers, place)]
+                server.ask("/feedback", {"labels": labels})
                 return timed(server.ask, "/status")
 
             times = {"the first": [timed(server.ask, "/status")]}
             times["with nothing new"] = [timed(server.ask, "/status") for _ in range(20)]
-            times["after a new row and label"] = [after_news(place) for place in range(20)]
+            times["after 50 new rows and labels"] = [after_news(place) for place in range(0, 1000, 50)]
             rows, loading = server.ask("/status")["predictions"], pool.submit(self.wrk, server, 4)
             times["under load"] = [time.sleep(0.2) or timed(server.ask, "/status") for _ in range(10)]
             loading.result()

@@ -21,20 +21,33 @@ SCORED_ROWS, RECENT_ROWS = 1000, 500
 
 _FEWEST_ROWS = 30
 _PATIENCE_SECONDS = 0.04
+_STALE_SHARE = 0.02
 _VOLUME_HOURS = 48
 
 
 @dataclass(frozen=True)
+class _Window:
+    """What the recent rows showed, when the journal had taken `ever` rows and `held` those that were not pruned."""
+
+    ever: int
+    held: int
+    drift: dict[str, Any] | None
+    actions: Counter[Any]
+
+    def stands_for(self, ever: int, held: int) -> bool:
+        """Say whether no row has been pruned since, and too few have come to change the picture."""
+        return ever - self.ever == held - self.held <= _STALE_SHARE * self.actions.total()
+
+
+@dataclass(frozen=True)
 class _Assessment:
-    """The slow part of the status, and the state of things that it was made from."""
+    """The slow part of the status. `labels` has the counts, ever and held, from which `score` was made."""
 
     release: Release
-    serials: Tally
-    tally: Tally
     time: float
+    labels: tuple[int, int]
     score: dict[str, Any] | None
-    drift: dict[str, Any] | None
-    recent_actions: Counter[Any]
+    window: _Window
 
 
 class Monitor:
@@ -48,7 +61,7 @@ class Monitor:
     def status(self) -> dict[str, Any]:
         assessed = self._assessment()
         release, tally, actions = self._deployment.current, self._journal.tally(), self._journal.by_action()
-        interface, recent = release.served.interface, assessed.recent_actions
+        interface, recent = release.served.interface, assessed.window.actions
         shares = {name: recent[name] / max(recent.total(), 1) for name in actions}
         return {
             "model": {
@@ -62,7 +75,7 @@ class Monitor:
             },
             **tally._asdict(),
             "score": assessed.score,
-            "drift": assessed.drift,
+            "drift": assessed.window.drift,
             "assessed": _moment(assessed.time),
             "actions": {
                 name: {**counts._asdict(), "recent_share": shares[name], "limit": interface.limits.get(name)}
@@ -109,16 +122,18 @@ class Monitor:
         serials, tally = journal.serials(), journal.tally()
         if last and last.release is not release:
             last = None
-        if last and (last.serials.labels, last.tally.labels) == (serials.labels, tally.labels):
+        labels = (serials.labels, tally.labels)
+        if last and last.labels == labels:
             score = last.score
         else:
             score = _score(release, journal.latest(SCORED_ROWS, labelled=True))
-        if last and (last.serials.predictions, last.tally.predictions) == (serials.predictions, tally.predictions):
-            drift, actions = last.drift, last.recent_actions
+        if last and last.window.stands_for(serials.predictions, tally.predictions):
+            window = last.window
         else:
             recent = journal.latest(RECENT_ROWS)
-            drift, actions = self._drift(release, recent), Counter(entry.answer.get("action") for entry in recent)
-        self._latest = _Assessment(release, serials, tally, time.time(), score, drift, actions)
+            actions = Counter(entry.answer.get("action") for entry in recent)
+            window = _Window(serials.predictions, tally.predictions, self._drift(release, recent), actions)
+        self._latest = _Assessment(release, time.time(), labels, score, window)
 
     def _drift(self, release: Release, recent: Sequence[Entry]) -> dict[str, Any] | None:
         if not isinstance(release.served, Watched) or len(recent) < _FEWEST_ROWS:
