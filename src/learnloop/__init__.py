@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from learnloop.reinforcement.logged.result import LoggedPolicy as LoggedPolicy
     from learnloop.reinforcement.planning.plan import plan as plan
     from learnloop.reinforcement.planning.result import Plan as Plan
+    from learnloop.scoring import predict_files as predict_files
     from learnloop.serving.choices import policy as policy
     from learnloop.streaming.learner import OnlineLearner as OnlineLearner
     from learnloop.streaming.online import online as online
@@ -106,6 +107,7 @@ _HOMES = {
     "outliers": "unsupervised.anomalies.outliers",
     "plan": "reinforcement.planning.plan",
     "policy": "serving.choices",
+    "predict_files": "scoring",
     "read": "data.reading",
     "read_table": "data.reading",
     "recommend": "recommending.recommend",

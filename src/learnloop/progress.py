@@ -16,6 +16,8 @@ def progress(seconds: float = float("inf"), *, shown: bool = True) -> Iterator[C
 
     budget = TextColumn(f"of at most {seconds:.0f} s" if seconds < float("inf") else "")
     columns = SpinnerColumn(), TimeElapsedColumn(), budget, TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as display:
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
+    ) as display:
         line = display.add_task("Starting")
         yield lambda text: display.update(line, description=text)

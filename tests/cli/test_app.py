@@ -11,7 +11,7 @@ from support import customers, only, run_cli
 def test_learn_then_predict_then_evaluate(tmp_path):
     only(customers(), "churn").write_csv(tmp_path / "customers.csv")
     customers(300, seed=1).write_csv(tmp_path / "new.csv")
-    learned = run_cli("learn", "customers.csv", "--target", "churn", "--seconds", 8, cwd=tmp_path)
+    learned = run_cli("learn", "customers.csv", "--target", "churn", "--seconds", 40, cwd=tmp_path)
     assert learned.returncode == 0, learned.stderr
     assert "learnloop predict customers.model" in learned.stdout
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from learnloop.cli import deciding, mail, rows
+from learnloop.cli import deciding, mail, outliers
 from learnloop.cli.finishing import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
@@ -34,25 +34,26 @@ def evaluate(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Judge a saved model on labelled rows and, given costs or a threshold, what its decisions are worth."""
-    from learnloop.data.reading import as_table
     from learnloop.data.writing import check_output
     from learnloop.decisions.decide import worth
     from learnloop.decisions.goal import Goal
+    from learnloop.evaluation.evaluate import judged_rows
     from learnloop.loading import load
     from learnloop.supervised.multi_model import MultiModel
 
     check_output(report, [model, *(data or ()), *(ham or ()), *(spam or ()), costs])
     goal = Goal(costs, threshold, precision, recall, top, positive)
-    if rows.has_no_target(loaded := load(model)):
+    loaded = load(model)
+    if not hasattr(loaded, "belief") and not isinstance(loaded, MultiModel):
         plain = goal == Goal(positive=positive) and not (ham or spam or report)
-        rows.evaluate(loaded, data, target, positive, reading, as_json=as_json, plain=plain)
+        outliers.evaluate(loaded, data, target, positive, reading, as_json=as_json, plain=plain)
         return
     loaded = narrowed(loaded, target, needs_one=bool(goal))
     if ham or spam or mail.is_filter(loaded):
         table = mail.labelled(loaded, data, ham, spam, reading)
     else:
         labels = loaded.label_columns if isinstance(loaded, MultiModel) else [loaded.target.column]
-        table = as_table(data, like=(*loaded.columns, *labels), options=reading) if data else None
+        table = judged_rows(data, (*loaded.columns, *labels), reading) if data else None
     judged = worth(loaded, goal, table, loaded.evaluation.terms) if goal else None
     evaluation = loaded.evaluation if table is None else loaded.evaluate(table)
     if as_json:

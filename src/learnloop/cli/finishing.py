@@ -24,6 +24,7 @@ Pretrained = Annotated[
         "It is downloaded once. Repeatable by column.",
     ),
 ]
+SchedulerAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 Seed = Annotated[int, Option(help="Seeds every random choice.")]
 
 PREDICT = ("predict", "{model}", "NEW.csv", "-o", "predictions.csv")

@@ -1,7 +1,6 @@
 """`learnloop mail`, and what `predict` and `evaluate` do with a spam filter."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,9 +17,7 @@ from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
     from learnloop.data.table import Table
-    from learnloop.decisions.goal import Goal
     from learnloop.mail.model import SpamFilter
-    from learnloop.uncertainty.belief import Wanted
 
 UNFILTERED = 75  # EX_TEMPFAIL, on which no mail server bounces a message.
 
@@ -172,29 +169,6 @@ def _load(path: Path) -> "SpamFilter":
 
 def is_filter(model: object) -> bool:
     return type(model).__name__ == "SpamFilter"  # By name, so that other models do not pay to import it.
-
-
-def predict(
-    model: "SpamFilter",
-    mail: list[Path],
-    output: Path | None,
-    reading: ReadOptions,
-    goal: "Goal",
-    wanted: "Wanted",
-    uncertainty: bool,
-    reasons: int | None,
-) -> None:
-    """Write a row for each message: where it is, its date, author, subject and id, and then our columns."""
-    from learnloop.data.writing import write_batches
-    from learnloop.mail.reading import mail_batches, shown
-
-    if uncertainty:
-        raise LearnloopError("A spam filter does not split its doubt. Leave out --uncertainty, and read p_spam.")
-    batches = partial(mail_batches, mail, model.names, reading)
-    if goal:  # Limits go over the messages twice. A pipe cannot be read again, and a mailbox may have grown.
-        batches = partial(iter, list(batches()))
-    predicted = deciding.predictions(model, batches, goal, wanted, False, reasons)  # type: ignore[arg-type]
-    write_batches(((shown(table), ours) for table, ours in predicted), output)
 
 
 def labelled(model: Any, data: list[Path] | None, ham: Ham, spam: Spam, reading: ReadOptions) -> "Table | None":

@@ -1,12 +1,14 @@
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
 from learnloop.cli.cluster import Scale
 from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
-from learnloop.cli.printing import AsJson
+from learnloop.cli.printing import AsJson, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
+from learnloop.errors import LearnloopError
 
 
 @with_read_options
@@ -46,3 +48,30 @@ def outliers(
     )
     rows = ["NEW.csv"] if normal else map(str, data)
     finish(found, output, report, as_json, then=("predict", "{model}", *rows, "-o", "scored.csv"))
+
+
+def evaluate(
+    loaded: Any,
+    data: list[Path] | None,
+    labels: str | None,
+    positive: str | None,
+    reading: ReadOptions,
+    *,
+    as_json: bool,
+    plain: bool,
+) -> None:
+    """Do the work of `learnloop evaluate` for a result with no target. `plain` says that no option needs one."""
+    from learnloop.data.reading import read_table
+    from learnloop.unsupervised.anomalies.result import Outliers
+
+    if not isinstance(loaded, Outliers):
+        raise LearnloopError("This model has no target, so labels cannot judge it. Its own report has its scores.")
+    if not data or labels is None or not plain:
+        raise LearnloopError(
+            "To judge outliers, give DATA and its column of labels as --target COL, with no costs, threshold or report."
+        )
+    scores = loaded.evaluate(read_table(data, reading), labels, positive)
+    if as_json:
+        show_json({"scores": scores})
+    else:
+        show("\n".join(f"  {name:<19}{score}" for name, score in scores.items()))

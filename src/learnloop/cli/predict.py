@@ -1,10 +1,11 @@
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli import deciding, forecast, mail, rows, rules, several
+from learnloop.cli import deciding, forecast, rules, several
+from learnloop.cli.finishing import SchedulerAddress
+from learnloop.cli.printing import note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
@@ -12,12 +13,12 @@ from learnloop.errors import LearnloopError
 
 @with_read_options
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn`.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn` or another job.")],
     data: Annotated[
         list[Path] | None,
         Argument(metavar="DATA...", help="The rows. A forecaster takes newer history, future rows, or nothing."),
     ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet or .jsonl to write.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet, .jsonl or folder.")] = None,
     costs: deciding.CostsFile = None,
     threshold: deciding.Threshold = None,
     precision: deciding.Precision = None,
@@ -32,17 +33,20 @@ def predict(
     uncertainty: deciding.Uncertainty = False,
     reasons: Annotated[int | None, Option(metavar="N", help="Add each row's N strongest reasons.")] = None,
     target: several.OneTarget = None,
+    scheduler: SchedulerAddress = None,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write the rows back with a prediction for each and, given costs or a threshold, an action."""
-    from learnloop.data.batches import read_batches
-    from learnloop.data.writing import check_output, write_batches
+    from learnloop.data.writing import check_output
     from learnloop.decisions.goal import Goal
     from learnloop.loading import load
+    from learnloop.scoring import Scoring
     from learnloop.uncertainty.belief import Wanted
+    from learnloop.workers import connected
 
     data = data or []
-    check_output(output, [model, *data, costs], rows=True)
+    if not (data and data[0].is_dir()):  # A folder may be scored into a folder.
+        check_output(output, [model, *data, costs], rows=True)
     goal = Goal(costs, threshold, precision, recall, top, positive)
     wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
     needs_one = bool(goal or uncertainty or reasons is not None or wanted != Wanted(seed=seed))
@@ -52,22 +56,11 @@ def predict(
         return
     if not data:
         raise LearnloopError("Name the DATA to predict after the model, or - for standard input.")
-    if mail.is_filter(loaded):
-        mail.predict(loaded, data, output, reading, goal, wanted, uncertainty, reasons)
-        return
     if rules.are_rules(loaded):
         rules.predict(loaded, data, output, reading, plain=not needs_one and target is None)
         return
-    if rows.has_no_target(loaded):
-        plain = goal == Goal() and wanted == Wanted(seed=seed) and not uncertainty and target is None
-        rows.predict(loaded, data, output, reading, reasons, plain=plain)
-        return
-    from learnloop.supervised.multi_model import MultiModel
-
-    loaded = several.narrowed(loaded, target, needs_one=needs_one)
-    batches = partial(read_batches, data, loaded.columns, reading)
-    if isinstance(loaded, MultiModel):
-        write_batches(several.predictions(loaded, batches()), output)
-    else:
-        predicted = deciding.predictions(loaded, batches, goal, wanted, uncertainty, reasons)
-        write_batches(predicted, output, loaded.target.column)
+    scoring = Scoring(
+        several.narrowed(loaded, target, needs_one=needs_one), goal, wanted, uncertainty, reasons, reading
+    )
+    with connected(scheduler) as client:
+        scoring.write(data, output, note, client)

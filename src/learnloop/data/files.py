@@ -22,6 +22,7 @@ from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
 from learnloop.data.options import ReadOptions
 from learnloop.data.outline import find_outline
+from learnloop.data.partitions import Partition, partitions
 from learnloop.data.pictures import folder_of_pictures
 from learnloop.data.records import is_json, read_json
 from learnloop.data.table import Origin
@@ -46,6 +47,11 @@ def is_file(data: object) -> bool:
     return isinstance(data, str | os.PathLike | io.IOBase)
 
 
+def listed_files(files: Sequence[File]) -> list[Any]:
+    """Return the files, with those of a folder of Parquet in its place."""
+    return [own for file in files for own in partitions(file) or [file]]
+
+
 def from_files(
     files: Sequence[File], options: ReadOptions, expected: Collection[str], read_text: TextReader | None = None
 ) -> tuple[pl.DataFrame, Origin]:
@@ -53,7 +59,7 @@ def from_files(
 
     `read_text` stands in for `text_table`, where text need not be a table.
     """
-    parts = []
+    parts, files = [], listed_files(files)
     for file in files:
         if (
             isinstance(file, str | os.PathLike)
@@ -64,13 +70,16 @@ def from_files(
             continue
         try:
             with ExitStack() as opened:
-                parts.append(_parse(unpack(_content(file, opened)), options, expected, read_text or text_table))
+                cells, origin = _parse(unpack(_content(file, opened)), options, expected, read_text or text_table)
+            parts.append((file.completed(cells) if isinstance(file, Partition) else cells, origin))
         except DataError as error:
             raise DataError(f"Cannot read {_title(file)}. {error}") from error.__cause__
     paths = tuple(Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike) and str(file) != "-")
     cells, origin = parts[0]
     if len(parts) > 1:
-        cells = _stack([cells for cells, _ in parts], files)
+        cells = stacked_cells(
+            [in_the_order_of(cells.columns, own, files[0], file) for (own, _), file in zip(parts, files, strict=True)]
+        )
         findings = tuple(
             replace(finding, message=f"{_title(file)}: {finding}")
             for file, (_, part) in zip(files, parts, strict=True)
@@ -118,7 +127,7 @@ def _content(file: File, opened: ExitStack) -> Content:
     path = Path(os.path.expanduser(file))
     try:
         if path.is_dir():
-            raise DataError("It is a folder. Name the file or files in it.")
+            raise DataError("It is a folder, with no Parquet files or pictures. Name the file or files in it.")
         return opened.enter_context(open_content(path))
     except FileNotFoundError:
         hint = suggestion(path.name, os.listdir(path.parent) if os.access(path.parent, os.R_OK) else [])
@@ -175,19 +184,24 @@ def text_table(
     return outline.name(outline.cut(grid.cells), Origin(untyped=True, separator=separator))
 
 
-def _stack(frames: list[pl.DataFrame], files: Sequence[File]) -> pl.DataFrame:
+def in_the_order_of(names: list[str], frame: pl.DataFrame, first: File, file: File) -> pl.DataFrame:
+    """Return a further file's cells under the `first` one's names, or refuse it if it has others."""
+    if frame.columns == names:
+        return frame
+    own = match_names(names, frame.columns)
+    if odd := [*(name for name in names if name not in own), *sorted(set(frame.columns) - set(own.values()))]:
+        raise DataError(
+            f"{_title(first)} and {_title(file)} do not both have {listing(odd)}. Give files with the same columns."
+        )
+    return pl.DataFrame({name: frame.get_column(own[name]) for name in names})
+
+
+def stacked_cells(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Join frames that have the same columns, whatever their types."""
+    if len(frames) == 1:
+        return frames[0]
     names = frames[0].columns
-    pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
-    for frame, file in zip(frames, files, strict=True):
-        own = match_names(names, frame.columns)
-        if odd := [*(name for name in names if name not in own), *sorted(set(frame.columns) - set(own.values()))]:
-            raise DataError(
-                f"{_title(files[0])} and {_title(file)} do not both have {listing(odd)}. "
-                "Give files with the same columns."
-            )
-        for name in names:
-            pieces[name].append(frame.get_column(own[name]).alias("cell"))
-    return pl.DataFrame({name: _joined(parts) for name, parts in pieces.items()})
+    return pl.DataFrame({name: _joined([frame.get_column(name).alias("cell") for frame in frames]) for name in names})
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:

@@ -14,7 +14,6 @@ from learnloop.data.options import GUESS, Missing, ReadOptions
 from learnloop.data.row import conform_row
 from learnloop.data.table import Origin, Table
 from learnloop.data.tabulating import type_afresh, type_like
-from learnloop.errors import DataError
 from learnloop.findings import warn
 
 # A path or several, an open file, a polars or pandas frame, an Arrow table, a NumPy array, a list of dicts or a Table.
@@ -79,8 +78,6 @@ def as_table(data: Data, like: Sequence[Column] | None = None, options: ReadOpti
     cells, origin = read_cells(data, options, [column.name for column in like or ()])
     if like is not None:
         return type_like(cells, origin, like)
-    if not cells.width:
-        raise DataError("The data is empty. Give a table with a column for each input and a row for each example.")
     return type_afresh(cells, origin)
 
 

@@ -27,6 +27,8 @@ _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 def type_afresh(cells: pl.DataFrame, origin: Origin) -> Table:
     """Type every column from its cells."""
+    if not cells.width:
+        raise DataError("The data is empty. Give a table with a column for each input and a row for each example.")
     options, given = origin.options, _by_name(cells)
     types = {**origin.types, **{find_name(name, given): kind for name, kind in options.types.items()}}
     blanks = [

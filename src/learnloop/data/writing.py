@@ -135,7 +135,8 @@ def _write_parquet(parts: Iterator[Columns], file: BinaryIO, spool: Path | None)
     with tempfile.TemporaryDirectory(prefix=".learnloop-", dir=spool) as folder:
         for index, frame in enumerate(frames):
             frame.write_parquet(Path(folder, f"{index:09}"))
-        pl.scan_parquet(sorted(Path(folder).iterdir()), glob=False).sink_parquet(file)
+        scans = [pl.scan_parquet(part, glob=False) for part in sorted(Path(folder).iterdir())]
+        pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
 
 
 def _plain_numbers(cells: pl.Series, decimal: str) -> pl.Series:

@@ -8,12 +8,11 @@ from typing import Protocol
 import numpy as np
 
 from learnloop.arrays import Floats
-from learnloop.data.batches import read_batches
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import brief
 from learnloop.data.reading import Data
+from learnloop.data.sampling import read_sample
 from learnloop.data.splits import ByTime
-from learnloop.data.stacking import sampled
 from learnloop.data.summaries import ColumnSummary, affordable_rows, replaced, spread_rows
 from learnloop.data.table import Table
 from learnloop.errors import DataError, listing
@@ -115,7 +114,7 @@ class Drift:
 
 def drift(predictor: Monitored, summaries: Sequence[ColumnSummary], data: Data, options: ReadOptions = GUESS) -> Drift:
     """Compare rows with those that the predictor learned from, which `summaries` describes. No label is needed."""
-    table, rows = sampled(read_batches(data, predictor.columns, options), predictor.columns, MOST_ROWS)
+    table, rows = read_sample(data, MOST_ROWS, predictor.columns, options)
     if not rows:
         raise DataError("The data has no rows. Give the rows that the model has been predicting lately.")
     findings, expected = list(table.findings), predictor.expected(table)

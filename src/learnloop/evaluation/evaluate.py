@@ -1,6 +1,6 @@
 """Judging predictions against labels, beside a baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,9 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.names import match_names
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
+from learnloop.data.sampling import read_sample
 from learnloop.data.splits import TIME_BLOCKS, ByGroup, ByTime, Split, groups_of, moments_of, time_blocks
 from learnloop.data.table import Table
 from learnloop.data.target import Target
@@ -32,6 +34,7 @@ from learnloop.predictor import Predictor
 # interval reaches further on the better side. benchmarks/interval_coverage.py measures the result.
 _WORSE_STRETCH, _BETTER_STRETCH = 1.1, 1.4
 _FEWEST_JUDGED = 10
+MOST_JUDGED_ROWS = 1_000_000
 
 
 @frozen
@@ -184,7 +187,8 @@ def _unjudged(held_out: HeldOut, target: Target) -> list[Finding]:
 
 def evaluate(predictor: Predictor, data: Data, metric: str, terms: Terms | None = None) -> Evaluation:
     """Judge a predictor on labelled rows. Rows with a blank label are set aside."""
-    held_out, findings = predict_labelled(predictor, data, terms or Terms())
+    table = judged_rows(data, (*predictor.columns, predictor.target.column))
+    held_out, findings = predict_labelled(predictor, table, terms or Terms())
     return judge(held_out, predictor.target, metric, findings, terms)
 
 
@@ -229,6 +233,15 @@ def predict_labelled(predictor: Predictor, data: Data, terms: Terms) -> tuple[He
         rule=rule,
     )
     return held_out, tuple(findings)
+
+
+def judged_rows(data: Data, like: Sequence[Column], options: ReadOptions = GUESS) -> Table:
+    """Read labelled rows, whose label is the last of `like`. More than it takes to fix a score are sampled."""
+    table, rows = read_sample(data, MOST_JUDGED_ROWS, like, options, label=like[-1].name)
+    if rows == len(table):
+        return table
+    message = f"Judged a random {len(table):,} of the {rows:,} rows, which is enough to fix a score."
+    return replace(table, findings=(*table.findings, Finding("sampled", (), message)))
 
 
 def blank_labels(target: Target, blank: int, rows: int) -> Finding:

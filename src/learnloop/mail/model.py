@@ -1,6 +1,7 @@
 """What `spam_filter` returns. Using it needs no training library."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,6 +11,7 @@ import polars as pl
 from learnloop.archive.file import write_archive
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.options import ReadOptions
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.data.target import Target
@@ -23,7 +25,7 @@ from learnloop.evaluation.evaluate import Evaluation, evaluate
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
-from learnloop.mail.reading import COLUMNS, TARGET, Messages, TextColumns, read_labelled, read_mail
+from learnloop.mail.reading import COLUMNS, TARGET, Messages, TextColumns, mail_batches, read_labelled, read_mail, shown
 from learnloop.mail.stamping import stamped
 from learnloop.mail.weights import TokenWeights
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns
@@ -107,11 +109,19 @@ class SpamFilter:
 
     def explain(self, mail: Messages, reasons: int | None = None) -> pl.DataFrame:
         """As `Model.explain`: the parts of each message, and their words, with effects that add up to `p_spam`."""
-        from learnloop.evaluation.explain import explain
-
         table = read_mail(mail, self.names)
         warn(table.findings)
+        return self.explanations(table, reasons)
+
+    def explanations(self, table: Table, reasons: int | None) -> pl.DataFrame:
+        from learnloop.evaluation.explain import explain
+
         return explain(self, self.summaries, table, reasons, "spam")
+
+    def batches(self, mail: Messages, reading: ReadOptions) -> Iterator[Table]:
+        return mail_batches(mail, self.names, reading)
+
+    shown = staticmethod(shown)
 
     def filter(self, message: bytes, costs: CostsSource | None = None) -> bytes:
         """Return the message with a header such as `X-Learnloop: junk; p_spam=0.9991`, and otherwise as it came."""

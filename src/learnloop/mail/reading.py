@@ -158,7 +158,7 @@ def _from_texts(table: Table, names: TextColumns) -> Table:
     ours[SENDER.name] = [author.lower() for author in ours["from"]]
     cells = pl.DataFrame(table.cells.to_dict() | {name: pl.Series(own, dtype=pl.String) for name, own in ours.items()})
     typed = _typed(cells, COLUMNS, table.origin.findings)
-    return _Texts(typed.values, typed.columns, cells, typed.findings, table.origin, table)
+    return _Texts(typed.values, typed.columns, cells, typed.findings, table.origin, given=table)
 
 
 def _labels(table: Table, names: TextColumns) -> pl.Series:

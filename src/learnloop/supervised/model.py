@@ -101,7 +101,7 @@ class Model(Result):
         return self.output.held_out_belief(self.held_out)
 
     def _scores(self, table: Table) -> Floats:
-        if len(table) > BATCH_ROWS:
+        if len(table) > BATCH_ROWS and not self.featurizer.backbones:  # Those use every core themselves.
             batches = [table.take(slice(start, start + BATCH_ROWS)) for start in range(0, len(table), BATCH_ROWS)]
             with ThreadPoolExecutor(cores()) as pool:
                 return np.concatenate(list(pool.map(self._scores, batches)))
@@ -248,10 +248,13 @@ class Model(Result):
         The sum is `base` plus an effect under each input's own name, and `reasons` puts the strongest in words. Given
         a count of `reasons`, the columns are instead `reason_1`, `effect_1` and so on, then `effect_rest`.
         """
-        from learnloop.evaluation.explain import explain
-
         table = as_table(data, like=self.columns)
         warn(table.findings)
+        return self.explanations(table, reasons, label)
+
+    def explanations(self, table: Table, reasons: int | None, label: Any = None) -> pl.DataFrame:
+        from learnloop.evaluation.explain import explain
+
         return explain(self, self.summaries, table, reasons, self.evaluation.positive if label is None else label)
 
     def report(self, path: str | os.PathLike[str], data: Data = None, *, worth: Worth | Delivery | None = None) -> None:
