@@ -6,7 +6,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-GOOD, BAD = [f"good{index}" for index in range(40)], [f"bad{index}" for index in range(40)]
+_MADE_UP = ["".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefghijklmnop"), (80, 6))]
+GOOD, BAD = _MADE_UP[:40], _MADE_UP[40:]
 WORDS = ["[PAD]", "[UNK]", "the", "app", "is", *GOOD, *BAD]
 VECTORS = np.random.default_rng(0).normal(size=(len(WORDS), 6)).astype(np.float32)
 VECTORS[5:, 0] = [4] * 40 + [-4] * 40  # What pretraining has taught: words that mean the same.

@@ -2,7 +2,18 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.finishing import (
+    Ignore,
+    Keep,
+    ModelFile,
+    Pretrained,
+    ReportFile,
+    Seed,
+    check_outputs,
+    finish,
+    model_path,
+    pretrained_of,
+)
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -20,6 +31,7 @@ def cluster(
     ignore: Ignore = None,
     keep: Keep = None,
     scale: Scale = "auto",
+    pretrained: Pretrained = None,
     batches: Annotated[bool, Option("--batches", help="Run k-means through a file too large for memory.")] = False,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -32,10 +44,12 @@ def cluster(
     output = output or model_path(data, "cluster")
     check_outputs(data, output, report)
     options: dict[str, Any] = {"method": method, "ignore": ignore, "keep": keep, "scale": scale, "seed": seed}
-    if batches:
+    if batches and not pretrained:
         found = cluster_in_batches(data, reading, groups, **options)
     else:
-        found = cluster(read_table(data, reading), groups, **options)
+        found = cluster(
+            read_table(data, reading), groups, batches=batches, pretrained=pretrained_of(pretrained), **options
+        )
     finish(
         found,
         output,

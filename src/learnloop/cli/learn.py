@@ -4,7 +4,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.finishing import (
+    Ignore,
+    Keep,
+    ModelFile,
+    Pretrained,
+    ReportFile,
+    SchedulerAddress,
+    Seed,
+    check_outputs,
+    finish,
+    model_path,
+    pretrained_of,
+)
 from learnloop.cli.prepare import Steps
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
@@ -65,7 +77,9 @@ def learn(
     answers: Annotated[
         Path | None, Option(metavar="FILE", help="Fill in the target with the answers from `learnloop label`.")
     ] = None,
+    pretrained: Pretrained = None,
     seed: Seed = 0,
+    scheduler: SchedulerAddress = None,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
@@ -74,30 +88,35 @@ def learn(
     started = time.monotonic() - min(time.process_time(), _LONGEST_START)
     from learnloop.data.reading import read_table
     from learnloop.supervised.learn import learn
+    from learnloop.workers import connected
 
     output = output or model_path(data)
     check_outputs([*data, answers], output, report)
-    table = read_table(data, reading)
+    table = None
     if answers:
-        table, task = _with_answers(table, target, answers, task)
-    left = max(seconds * (1 - _SAVING_SHARE) - _EXIT_SECONDS - (time.monotonic() - started), min(seconds, 0.01))
-    model = learn(
-        table,
-        target[0] if len(target) == 1 else target,
-        seconds=left,
-        task=task,
-        split=split,
-        ignore=ignore or (),
-        keep=keep or (),
-        weights=weights,
-        baseline=baseline,
-        metric=metric,
-        models=models,
-        steps=steps or (),
-        unlabelled=unlabelled,
-        rules=rule,
-        seed=seed,
-    )
+        table, task = _with_answers(read_table(data, reading), target, answers, task)
+    with connected(scheduler) as client:
+        left = max(seconds * (1 - _SAVING_SHARE) - _EXIT_SECONDS - (time.monotonic() - started), min(seconds, 0.01))
+        model = learn(
+            data if table is None else table,
+            target[0] if len(target) == 1 else target,
+            seconds=left,
+            task=task,
+            split=split,
+            ignore=ignore or (),
+            keep=keep or (),
+            weights=weights,
+            baseline=baseline,
+            metric=metric,
+            models=models,
+            steps=steps or (),
+            unlabelled=unlabelled,
+            rules=rule,
+            pretrained=pretrained_of(pretrained),
+            seed=seed,
+            executor=client,
+            reading=reading if table is None else GUESS,
+        )
     finish(model, output, report, as_json)
 
 

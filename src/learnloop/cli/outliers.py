@@ -4,7 +4,18 @@ from typing import Annotated, Any
 from typer import Option
 
 from learnloop.cli.cluster import Scale
-from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.finishing import (
+    Ignore,
+    Keep,
+    ModelFile,
+    Pretrained,
+    ReportFile,
+    Seed,
+    check_outputs,
+    finish,
+    model_path,
+    pretrained_of,
+)
 from learnloop.cli.printing import AsJson, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -25,6 +36,7 @@ def outliers(
     ignore: Ignore = None,
     keep: Keep = None,
     scale: Scale = "auto",
+    pretrained: Pretrained = None,
     seed: Seed = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
@@ -44,6 +56,7 @@ def outliers(
         ignore=ignore or (),
         keep=keep or (),
         scale=scale,
+        pretrained=pretrained_of(pretrained),
         seed=seed,
     )
     rows = ["NEW.csv"] if normal else map(str, data)

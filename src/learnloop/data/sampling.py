@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Floats, Ints
-from learnloop.data.batches import Batch, cell_batches, is_large
+from learnloop.data.batches import Batch, cell_batches, is_large, stored_bytes
 from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text, is_scalar
 from learnloop.data.files import stacked_cells
@@ -32,10 +32,12 @@ def read_sample(
     *,
     group: object = None,
     label: object = None,
+    whole_bytes: int = 0,
 ) -> tuple[Table, int]:
     """Do `as_table` for a fixed random sample of the rows, in their order. Also return how many there were in all.
 
     Rows that share a value of the column `group` are kept or left together. Those with a `label` are kept first.
+    Files of up to `whole_bytes` are read whole, which is quicker and gives the same sample.
     """
     if isinstance(data, Table):
         if len(data) <= (most := most if isinstance(most, int) else most(data.cells)):
@@ -43,7 +45,8 @@ def read_sample(
         rows = _lowest(_keys(data.cells, np.random.default_rng(0), group, label), most)
         return as_table(data.take(rows), like, options), len(data)
     names = [column.name for column in like or ()]
-    batches = cell_batches(data, names, options) if is_large(data) else [read_cells(data, options, names)]
+    large = is_large(data) and stored_bytes(data) > whole_bytes
+    batches = cell_batches(data, names, options) if large else [read_cells(data, options, names)]
     (cells, origin), rows = _sampled(batches, most, group, label)
     return type_afresh(cells, origin) if like is None else type_like(cells, origin, like), rows
 

@@ -2,29 +2,33 @@
 
 import math
 import numbers
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 from threadpoolctl import threadpool_limits
 
-from learnloop.data.reading import Data, as_table
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.reading import Data
 from learnloop.data.splits import Split
 from learnloop.errors import LearnloopError
+from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import checked_seed, named_columns
 from learnloop.models.family import Recipe
 from learnloop.progress import progress
 from learnloop.steps.parsing import steps_of
 from learnloop.steps.step import Step
+from learnloop.supervised.capacity import read_affordable
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.preparation import Prepared, Request, prepare
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.several import is_several, learn_several
 from learnloop.supervised.unlabelled.rules import rules_of
+from learnloop.workers import AnyExecutor, check_executor
 
 Models: TypeAlias = Training | Recipe | Sequence[Recipe | str] | Mapping[str, Any] | None
 RulesOfThumb: TypeAlias = Mapping[Any, str | Sequence[str]] | Sequence[str] | None
@@ -44,8 +48,10 @@ class _Options(TypedDict, total=False):
     steps: Iterable[Step | str]
     unlabelled: bool
     rules: RulesOfThumb
+    pretrained: Pretrained
     seed: int
-    executor: Executor | None
+    executor: AnyExecutor
+    reading: ReadOptions
 
 
 _OneTask: TypeAlias = Literal["classification", "regression"] | None
@@ -80,8 +86,10 @@ def learn(
     steps: Iterable[Step | str] = (),
     unlabelled: bool = True,
     rules: RulesOfThumb = None,
+    pretrained: Pretrained = None,
     seed: int = 0,
-    executor: Executor | None = None,
+    executor: AnyExecutor = None,
+    reading: ReadOptions = GUESS,
 ) -> Model | MultiModel:
     """Learn to predict `target` from the other columns, and judge the result on held-out rows.
 
@@ -103,29 +111,40 @@ def learn(
         unlabelled: Whether rows in which the target is blank may help the default blend, where they are most of the
             table. docs/few-labels.md describes how.
         rules: Noisy labels for those rows, as conditions by label: `{"spam": "text ILIKE '%prize%'"}`.
+        pretrained: True, or a model's name, to embed text and pictures. That takes time on top of `seconds`.
         seed: Seeds every random choice.
-        executor: Runs the fits, in place of a thread on each core.
+        executor: A `concurrent.futures` executor or a Dask client to run the fits, in place of a thread on each core.
+        reading: How a file is written, where that cannot be guessed.
     """
     started = time.monotonic()
     if not isinstance(seconds, numbers.Real) or not seconds > 0 or math.isinf(seconds):
         raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
-    if executor is not None and not hasattr(executor, "submit"):
-        raise LearnloopError(f"The executor is {executor!r}. Give one from concurrent.futures, or leave it out.")
+    check_executor(executor)
     if not isinstance(unlabelled, bool):
         raise LearnloopError(f"unlabelled is {unlabelled!r}. Make it True or False, and name a method in `models`.")
     seed = checked_seed(seed)
+    # Weights by position would not fit a sample.
+    most = None if weights is None or isinstance(weights, str) else sys.maxsize
     recorded = list(models.values()) if isinstance(models, Mapping) else [models]
     if recorded and all(isinstance(each, Training) for each in recorded):
-        seconds, seed = math.inf, recorded[0].seed
+        seconds, seed, most = math.inf, recorded[0].seed, recorded[0].sample or sys.maxsize
 
     with progress(seconds) as say:
         say("Reading and checking the data")
-        table = as_table(data)
+        table, sample = read_affordable(data, target, split, seconds, most, reading)
+        ignore = named_columns(table, ignore, "ignore")
+        if pretrained:
+            say("Embedding")
+            paused = time.monotonic()
+            table = with_pretrained(table, pretrained, ignore, target)
+            started += time.monotonic() - paused
         keep = tuple(sorted(named_columns(table, keep, "keep")))
         request = Request(target, task, split, ignore, keep, weights, baseline, metric, rules_of(rules))
         # The split, task, metric and the like can be read off the model, and these cannot.
         asked = {"seconds": float(seconds), "keep": keep, "unlabelled": unlabelled, "rules": request.rules}
-        fit = partial(_fit, asked=asked, steps=steps_of(steps), seed=seed, executor=executor, unlabelled=unlabelled)
+        fit = partial(
+            _fit, asked=asked, sample=sample, steps=steps_of(steps), seed=seed, executor=executor, unlabelled=unlabelled
+        )
         if is_several(table, request):
             if request.rules:
                 raise LearnloopError("Rules suggest labels for one target. Leave them out, or learn that target alone.")
@@ -136,7 +155,13 @@ def learn(
 
 
 def _fit(
-    prepared: Prepared, models: Any, deadline: float, say: Callable[[str], None], asked: dict[str, Any], **settings: Any
+    prepared: Prepared,
+    models: Any,
+    deadline: float,
+    say: Callable[[str], None],
+    asked: dict[str, Any],
+    sample: int | None,
+    **settings: Any,
 ) -> Model:
     # Imported here, so that the time to load it counts against the budget, and mistakes are reported sooner.
     from learnloop.supervised.training.fitting import fit_model
@@ -146,4 +171,4 @@ def _fit(
     with threadpool_limits(1, "blas"):
         model = fit_model(prepared, models, deadline, say, **settings)
     named = () if models is None or isinstance(models, Training) else tuple(recipes_of(models))
-    return replace(model, settings=asked | {"models": named})
+    return replace(model, settings=asked | {"models": named}, recipe=replace(model.recipe, sample=sample))

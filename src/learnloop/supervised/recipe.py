@@ -37,3 +37,4 @@ class Training:
     parts: int  # Each fold holds out one part in this many.
     refit: bool  # Whether each candidate's one fit on all rows is shipped, rather than the mean of its folds.
     runs: tuple[Run, ...] = ()
+    sample: int | None = None  # The rows that were read, of a table too large to read whole.

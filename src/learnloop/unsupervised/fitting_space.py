@@ -1,9 +1,8 @@
 """Choosing a table's columns and their scales."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,16 @@ from learnloop.features.plain import StandardScores, own_numbers, terms_of
 from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding
 from learnloop.models.lowering import Builder
-from learnloop.unsupervised.space import Coordinate, Part, PlainPart, Space, TopicsPart, words
+from learnloop.unsupervised.space import (
+    Coordinate,
+    Part,
+    PlainPart,
+    PretrainedPart,
+    Space,
+    TopicsPart,
+    directions,
+    words,
+)
 
 SCALES = ("auto", "each", "together")
 
@@ -29,13 +37,10 @@ _FEWEST_ROWS_OF_A_COUNTER = 20
 _MOST_LEVELS = 32
 _LEAST_LEVEL_SHARE = 0.004
 _FEWEST_IN_A_FAMILY = 8
-_TOPICS = 16
+_TOPICS, _EMBEDDED = 16, 32
 _MOST_TEXTS = 20_000
 _MOST_WORDS = 10_000
 _TEXT_VARIANCE = 2.0  # A text counts for as much as two numbers.
-
-# Fits one column's own part, or gives None if the column has nothing to offer.
-Embedder: TypeAlias = Callable[[Table, Column], Part | None]
 
 
 def fit_space(
@@ -44,12 +49,11 @@ def fit_space(
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     scale: str = "auto",
-    embedders: Mapping[str, Embedder] | None = None,
 ) -> Space:
     """Fit the space of a table's rows.
 
     `scale` is "each" to standardise every number, or "together" for numbers that share a unit. "auto" scales together
-    only families such as pixels. `embedders` gives named columns a part of their own; other text gets its topics.
+    only families such as pixels. Text that has no pretrained model in `table.backbones` gets its topics.
     """
     if scale not in SCALES:
         raise LearnloopError(f"There is no scale {scale!r}. {suggestion(str(scale), SCALES)}")
@@ -58,14 +62,14 @@ def fit_space(
             f"The table has {'one row' if len(table) else 'no rows'}. Give one with a row for each example."
         )
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
-    chosen = {table.find(name, "column to embed"): embedder for name, embedder in (embedders or {}).items()}
     offered, findings = usable_columns(table, [name for name in table.columns if name not in ignored])
-    identifiers = [name for name in offered if name not in {*kept, *chosen} and _is_identifier(table, name)]
+    identifiers = [name for name in offered if name not in kept and _is_identifier(table, name)]
     why = "it identifies rows and says nothing about them. To use it, name it in keep"
     findings += [Finding("identifier", (name,), f"Left out {name!r}: {why}.") for name in identifiers]
     columns = [table.columns[name] for name in offered if name not in identifiers]
 
-    embedded = {own: chosen.get(own.name, _topics) for own in columns if own.name in chosen or own.kind == "text"}
+    embedded = {own: _topics for own in columns if own.kind == "text"}
+    embedded |= {own: _pretrained for own in columns if own.name in table.backbones}
     plain = _plain_part(table, [column for column in columns if column not in embedded], scale, findings)
     parts = tuple(filter(None, [plain, *(embedder(table, column) for column, embedder in embedded.items())]))
     used = {coordinate.column for part in parts for coordinate in part.coordinates}
@@ -184,7 +188,22 @@ def _common_levels(featurizer: Featurizer, inputs: Inputs) -> OneHot:
     return one_hot
 
 
-def _topics(table: Table, column: Column) -> TopicsPart | None:
+def _pretrained(table: Table, column: Column) -> Part | None:
+    backbone, cells = table.backbones[column.name], table.values[column.name][spread_rows(len(table), _MOST_TEXTS)]
+    vectors = directions(backbone.embed(cells.to_list()))
+    vectors = vectors[~np.isnan(vectors[:, 0])]
+    mean = vectors.mean(axis=0)
+    variances, axes = np.linalg.eigh((vectors - mean).T @ (vectors - mean) / len(vectors))
+    if variances[-1] < 1e-10:
+        return None
+    kept = np.flatnonzero(variances > 1e-4 * variances[-1])[::-1][:_EMBEDDED]
+    coordinates = tuple(Coordinate(column.name, "embedding", f"component {index + 1}") for index in range(len(kept)))
+    return PretrainedPart(
+        (column,), coordinates, backbone, mean, axes[:, kept] * np.sqrt(_TEXT_VARIANCE / variances[kept].sum())
+    )
+
+
+def _topics(table: Table, column: Column) -> Part | None:
     from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
 

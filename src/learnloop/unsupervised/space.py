@@ -15,6 +15,8 @@ from learnloop.data.columns import Column
 from learnloop.data.plain import from_numbers
 from learnloop.data.table import Table
 from learnloop.features.featurizer import Featurizer
+from learnloop.features.pretrained.pictures import PictureBackbone
+from learnloop.features.pretrained.sentences import SentenceBackbone
 from learnloop.features.text import Tokens, tokenize
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
@@ -95,7 +97,26 @@ class TopicsPart:
         count = len(tokens.starts) - 1
         rows, places = np.arange(count).repeat(np.diff(tokens.starts))[known], places[known]
         sums = np.column_stack([np.bincount(rows, topic[places], count) for topic in self.vectors.T])
-        return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
+        return directions(sums)
+
+
+@frozen
+class PretrainedPart:
+    """A text or a picture as the principal components of its embedding. A blank is at their mean."""
+
+    columns: tuple[Column, ...]
+    coordinates: tuple[Coordinate, ...]
+    backbone: SentenceBackbone | PictureBackbone
+    mean: Floats
+    axes: Floats
+
+    def transform(self, table: Table) -> Floats:
+        vectors = directions(self.backbone.embed(table.values[self.columns[0].name].to_list()))
+        return np.nan_to_num(vectors - self.mean) @ self.axes
+
+
+def directions(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 def words(table: Table, column: Column) -> Tokens:

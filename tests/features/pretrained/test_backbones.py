@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from backbones import VECTORS, WORDS, photos, picture_model, reviews, sentence_model
+from backbones import BAD, GOOD, VECTORS, WORDS, photos, picture_model, reviews, sentence_model
 from PIL import Image
 
 import learnloop as ll
@@ -51,16 +51,16 @@ def test_each_distinct_cell_is_embedded_once_and_memory_is_bounded(backbone_and_
 
 
 def test_a_text_is_the_mean_of_its_first_tokens_at_length_one(sentences):
-    words = ["the", "app", "nonsense", "good3"] + ["is"] * 4
+    words = ["the", "app", "nonsense", GOOD[3]] + ["is"] * 4
     mean = VECTORS[[WORDS.index(word) if word in WORDS else 1 for word in words]].mean(axis=0)
-    found = sentences.embed([" ".join(words + ["bad1"] * 100_000), "app"])[0]
+    found = sentences.embed([" ".join(words + [BAD[1]] * 100_000), "app"])[0]
     np.testing.assert_allclose(found, mean / np.linalg.norm(mean), atol=1e-6)
 
 
 def test_a_model_that_pools_by_its_first_token_is_read_so(tmp_path):
     (sentence_model(tmp_path / "m") / "1_Pooling").mkdir()
     (tmp_path / "m/1_Pooling/config.json").write_text(json.dumps({"pooling_mode_cls_token": True}))
-    np.testing.assert_array_equal(*fetch(tmp_path / "m").embed(["app is good1", "app"]))
+    np.testing.assert_array_equal(*fetch(tmp_path / "m").embed(["app is the", "app"]))
 
 
 UPRIGHT = np.kron([[250, 60], [130, 10]], np.ones((4, 4))).astype(np.uint8)

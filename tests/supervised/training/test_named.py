@@ -213,7 +213,7 @@ class TestSizing:
                 return replace(run(problem, task), seconds=seconds_per_row * len(task.fold.train))
 
             monkeypatch.setattr(sizing, "run_task", timed)
-            monkeypatch.setattr("learnloop.supervised.training.scheduler.cores", lambda: 1)
+            monkeypatch.setattr("learnloop.workers.cores", lambda: 1)
 
         return set_pace
 

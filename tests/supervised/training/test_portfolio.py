@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from learnloop.supervised.training.portfolio import default_portfolio, plan_folds
@@ -14,6 +16,7 @@ SHAPES = {
 
 
 def planned(shape, seconds, trees=True):
+    shape = replace(shape, workers=2)
     training = plan_folds(shape, seconds, seed=0)
     entries = default_portfolio(shape, training, seconds, [], trees=trees)
     per_share = 2 * seconds / training.folds / sum(entry.share for entry in entries)

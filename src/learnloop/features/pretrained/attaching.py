@@ -1,20 +1,22 @@
 """Giving a table's columns the pretrained models that the user asked for."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
+from learnloop.arrays import Ints
 from learnloop.data.columns import Column
 from learnloop.data.pictures import holds_pictures, located
-from learnloop.data.plain import plain
+from learnloop.data.plain import blanks, plain
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing
 from learnloop.features.pretrained.backbone import Backbone
 from learnloop.features.pretrained.fetching import FOR_PICTURES, FOR_TEXT, fetch
 from learnloop.features.pretrained.pictures import PictureBackbone, unreadable_message
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 
 Named: TypeAlias = bool | str | os.PathLike[str] | Backbone
@@ -22,17 +24,20 @@ Named: TypeAlias = bool | str | os.PathLike[str] | Backbone
 Pretrained: TypeAlias = Named | Mapping[str, Named] | None
 
 
-def with_pretrained(table: Table, pretrained: Pretrained, unused: Collection[str] = ()) -> Table:
-    """Return the table with a backbone for each chosen column, having embedded its cells."""
+def with_pretrained(
+    table: Table, pretrained: Pretrained, ignored: Collection[str] = (), target: str | Sequence[str] = ()
+) -> Table:
+    """Return the table with a backbone for each chosen column, having embedded the rows that have any `target`."""
     if not pretrained:
         return table
     if not isinstance(pretrained, bool | str | os.PathLike | Backbone | Mapping):
         raise LearnloopError(f"`pretrained` is {pretrained!r}. Give True, a model's name, or a dict of them by column.")
+    targets = named_columns(table, target, "predict")
     chosen: dict[str, Named]
     if isinstance(pretrained, Mapping):
         chosen = {table.find(name, "column to embed"): own for name, own in pretrained.items() if own}
     else:
-        offered = [name for name in table.columns if name not in unused]
+        offered = [name for name in table.columns if name not in {*ignored, *targets}]
         suited = [name for name in offered if table.columns[name].kind == "text" or holds_pictures(table.values[name])]
         if not suited:
             raise DataError(
@@ -53,12 +58,14 @@ def with_pretrained(table: Table, pretrained: Pretrained, unused: Collection[str
             backbones[name] = backbone
     if not backbones:
         raise DataError(f"{pretrained!r} does not read what {listing(chosen)} holds. Set pretrained to True (auto).")
+    blank = np.all([blanks(table.values[name], table.columns[name]) for name in targets], axis=0)
+    rows = np.flatnonzero(~blank) if targets and not blank.all() else np.arange(len(table))
     for name, backbone in backbones.items():
-        table = _attached(table, table.columns[name], backbone)
+        table = _attached(table, table.columns[name], backbone, rows)
     return table
 
 
-def _attached(table: Table, column: Column, backbone: Backbone) -> Table:
+def _attached(table: Table, column: Column, backbone: Backbone, rows: Ints) -> Table:
     name, values = column.name, plain(table.values[column.name], column)
     message = f"Embedded {name!r} with the pretrained {backbone.name}, which the result holds a copy of."
     findings = [Finding("pretrained", (name,), message)]
@@ -66,11 +73,11 @@ def _attached(table: Table, column: Column, backbone: Backbone) -> Table:
         # As typed, since reading a category merges the spellings that differ in case.
         column = Column(name, "category", cased=True, verbatim=True, pictures=True)
         values = located(plain(table.cells.get_column(name), column), table.origin.paths)
-        unreadable = backbone.unreadable(values.to_list())
+        unreadable = backbone.unreadable(values[rows].to_list())
         findings += [Finding("unreadable", (name,), unreadable_message(unreadable))] * bool(unreadable)
     else:
         column = replace(column, kind="text")
-    if np.isnan(Backbone.embed(backbone, values.to_list())[:, 0]).all():
+    if np.isnan(Backbone.embed(backbone, values[rows].to_list())[:, 0]).all():
         raise DataError(
             f"{backbone.name} could read nothing in {name!r}, which starts {listing(values.head(2))}. "
             "A picture's path is taken from the table's folder, or else from the working one."

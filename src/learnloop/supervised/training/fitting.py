@@ -1,7 +1,7 @@
 """From one prepared target to its finished model."""
 
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,7 @@ from learnloop.supervised.training.search import search
 from learnloop.supervised.unlabelled.candidates import pool_entries, worth_trying
 from learnloop.supervised.unlabelled.findings import pool_findings
 from learnloop.supervised.unlabelled.pool import Pool
+from learnloop.workers import AnyExecutor, workers_of
 
 _FEW_STEPS = 30  # Rounds of boosting, or steps down a gradient.
 
@@ -37,7 +38,7 @@ def fit_model(
     *,
     steps: tuple[Step, ...],
     seed: int,
-    executor: Executor | None,
+    executor: AnyExecutor,
     unlabelled: bool = True,
     curve: bool = True,
 ) -> Model:
@@ -45,11 +46,15 @@ def fit_model(
     problem = Problem.pose(prepared, steps)
     unasked = models is None and unlabelled and worth_trying(prepared)
     if _asks_for_pool(prepared, models, unlabelled) or unasked:
+        paused = time.monotonic()
         problem = replace(problem, pool=Pool.draw(prepared, problem.featurizer, seed))
+        if problem.featurizer.backbones:  # Embedding comes on top of the budget.
+            deadline += time.monotonic() - paused
     # A few labelled rows, perhaps chosen for being odd, are a poor picture of the usual inputs.
     usual = prepared.whole if problem.pool or prepared.scored is not None else prepared.table
     summaries = summarise_inputs(usual, problem.featurizer.columns)
-    found = search(problem, models, seed, deadline, executor, say, pool_entries(problem, unasked=unasked))
+    with workers_of(executor) as workers:
+        found = search(problem, models, seed, deadline, workers, say, pool_entries(problem, unasked=unasked))
     say("Blending and scoring")
     ensemble = assemble(prepared, problem, found.folds, found.bags)
     held_out, evaluation = prepared.judge(ensemble.held_out)

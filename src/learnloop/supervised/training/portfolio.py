@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 
-from learnloop.cores import cores
 from learnloop.features.encoding import Encoding
 from learnloop.models import Boosting, Linear, Network
 from learnloop.supervised.recipe import Candidate, Run, Training
@@ -33,7 +32,7 @@ _LEFTOVER = 0.01  # The share of a candidate that runs only in the time that oth
 
 def plan_folds(shape: Shape, seconds: float, seed: int) -> Training:
     """Cross-validate where the time allows. Otherwise make fewer fits, each on more of the rows."""
-    work = seconds * cores()
+    work = seconds * shape.workers
     rounds, setups = work / shape.round_seconds(shape.rows), work / shape.setup_seconds(shape.rows)
     if shape.rows < SMALL_ROWS:
         folds = parts = 5 if rounds > 400 else 3
@@ -62,7 +61,7 @@ def default_portfolio(
     """
     nodes = _MOST_NODES * max(seconds / 30, 1) ** 0.5 / (1 if training.refit else training.folds)
     planner = _Planner(shape, shape.rows * (training.parts - 1) // training.parts, nodes, trees)
-    per_fold = max(seconds, 1e-3) * cores() / (training.folds + 1.5 * training.refit)
+    per_fold = max(seconds, 1e-3) * shape.workers / (training.folds + 1.5 * training.refit)
     patient = seconds >= _SEARCH_SECONDS
     if shape.rows < SMALL_ROWS:
         entries = list(planner.for_few_rows())

@@ -5,18 +5,18 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from learnloop.cores import cores
 from learnloop.data.splits import Fold
 from learnloop.findings import Finding
 from learnloop.supervised.recipe import Run, Training
 from learnloop.supervised.training.bag import Bag, stopping_stages
 from learnloop.supervised.training.problem import Fit, Problem, Task, run_task
+from learnloop.workers import Workers
 
 _REFIT_COST = 1.5  # In folds.
 
@@ -47,9 +47,11 @@ class _Job:
 
 
 class Scheduler:
-    def __init__(self, problem: Problem, training: Training, deadline: float, on_bag: Callable[[Bag], None]) -> None:
+    def __init__(
+        self, problem: Problem, training: Training, deadline: float, workers: Workers, on_bag: Callable[[Bag], None]
+    ) -> None:
         self._problem, self._training, self._deadline, self._on_bag = problem, training, deadline, on_bag
-        self._workers = cores()
+        self._pool, self._workers, self._shared = workers, workers.count, workers.share(problem)
         self._waiting: deque[tuple[_Job, int, Sequence[int] | None]] = deque()
         self._running: dict[Future[Fit], tuple[_Job, int, float]] = {}
         self._cancelled = threading.Event()
@@ -57,11 +59,11 @@ class Scheduler:
         self._bags: dict[int, Bag] = {}
         self.findings: list[Finding] = []
 
-    def run(self, portfolio: Sequence[Entry], executor: Executor | None = None) -> list[Bag]:
+    def run(self, portfolio: Sequence[Entry]) -> list[Bag]:
         """Return the candidates that finished, in the portfolio's order."""
         entries = deque(portfolio)
         with ExitStack() as stack:
-            pool = executor or stack.enter_context(ThreadPoolExecutor(self._workers))
+            stack.callback(lambda: [future.cancel() for future in self._running])
             stack.callback(self._cancelled.set)
             try:
                 while entries or self._waiting or self._running:
@@ -69,7 +71,7 @@ class Scheduler:
                         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
                             self._collect(future)
                     elif self._waiting:
-                        self._submit(pool, local=executor is None)
+                        self._submit()
                     else:
                         self._plan(entries)
             except KeyboardInterrupt:
@@ -93,7 +95,7 @@ class Scheduler:
             self._waiting.extend((job, index, script) for index, script in enumerate(scripts))
             job.pending = len(scripts)
 
-    def _submit(self, pool: Executor, *, local: bool) -> None:
+    def _submit(self) -> None:
         job, index, script = self._waiting.popleft()
         now = time.monotonic()
         if job.failed or (now > self._deadline and not job.fits):
@@ -109,7 +111,9 @@ class Scheduler:
             sample = np.random.default_rng(seed).choice(fold.train, job.run.most_rows, replace=False)
             fold = Fold(np.sort(sample), fold.held_out)
         task = Task(job.run.candidate, fold, seed, seconds, script)
-        future = pool.submit(run_task, self._problem, task, self._cancelled.is_set if local else bool)
+        future = self._pool.submit(
+            run_task, self._shared, task, self._cancelled.is_set if self._pool.share_memory else bool
+        )
         self._running[future] = (job, index, now + seconds)
 
     def _collect(self, future: Future[Fit]) -> None:

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -18,6 +17,7 @@ from learnloop.supervised.training.portfolio import default_portfolio, plan_fold
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.scheduler import Entry, Scheduler, folds_of
 from learnloop.supervised.training.shape import Shape
+from learnloop.workers import Workers
 
 _SECONDS_TO_LOAD_TREES = 2.2  # Importing LightGBM takes over one, and there must be time left to use it.
 
@@ -35,12 +35,12 @@ def search(
     models: Training | Sequence[Recipe | str] | None,
     seed: int,
     deadline: float,
-    executor: Executor | None,
+    workers: Workers,
     say: Callable[[str], None],
     further: Sequence[Entry] = (),
 ) -> Found:
     """`further` has candidates to add to the default ones."""
-    shape, named = Shape.of(problem), None
+    shape, named = Shape.of(problem, workers.count), None
     finished: list[Bag] = []
     trees = load_libraries(models, deadline - time.monotonic())
     if isinstance(models, Training):
@@ -65,8 +65,8 @@ def search(
         say(f"{len(finished)} fitted; the latest is {bag.run.candidate.name}")
 
     say("Fitting the first model")
-    scheduler = Scheduler(problem, training, deadline, on_bag)
-    bags = scheduler.run(portfolio, executor)
+    scheduler = Scheduler(problem, training, deadline, workers, on_bag)
+    bags = scheduler.run(portfolio)
     findings = named.review(bags, scheduler.findings) if named else scheduler.findings
     if not bags and not findings:
         message = "The time ran out before any model was fitted, so this one is only the baseline. Allow more seconds."

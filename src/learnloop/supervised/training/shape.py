@@ -20,9 +20,10 @@ class Shape:
     outputs: int
     skewed: bool  # The target is never negative, and has a long tail.
     chronological: bool
+    workers: int = 1  # Fits that run at once.
 
     @classmethod
-    def of(cls, problem: Problem) -> "Shape":
+    def of(cls, problem: Problem, workers: int = 1) -> "Shape":
         inputs, labels = problem.inputs, problem.labels
         positive = not isinstance(problem.objective, LogLoss) and labels.min() * problem.spread + problem.centre > -1e-9
         return cls(
@@ -33,6 +34,7 @@ class Shape:
             outputs=problem.objective.width,
             skewed=bool(positive and np.mean(labels * labels * labels) > 0.4),
             chronological=problem.layout.chronological,
+            workers=workers,
         )
 
     @property

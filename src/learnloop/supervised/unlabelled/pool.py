@@ -37,7 +37,8 @@ class Pool:
             blank = blank[units[blank] <= units[prepared.rows].max()]
         if not len(blank):
             return None
-        most = np.clip(_MOST_CELLS // len(prepared.columns), _FEWEST_AMONG_WIDE, _MOST_ROWS)
+        width = len(prepared.columns) + sum(backbone.width for backbone in featurizer.backbones.values())
+        most = np.clip(_MOST_CELLS // width, _FEWEST_AMONG_WIDE, _MOST_ROWS)
         rows = np.random.default_rng(seed).permutation(blank)[:most]
         table, rules = prepared.whole.take(rows), prepared.rules
         inputs = featurizer.transform(table)

@@ -13,6 +13,7 @@ from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import checked_seed, named_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.anomalies.fitting import fit_with_held_out
@@ -43,6 +44,7 @@ def outliers(
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     scale: str = "auto",
+    pretrained: Pretrained = None,
     seed: int = 0,
 ) -> Outliers:
     """Score each row by how unlike the others it is, and flag the oddest.
@@ -56,6 +58,7 @@ def outliers(
         ignore: Columns to leave out.
         keep: Columns to use even if they are dates or look like identifiers.
         scale: "each" standardises every number; "together" keeps numbers that share a unit in proportion.
+        pretrained: True, or a model's name, to compare text and pictures by their embeddings.
         seed: Seeds every random choice.
     """
     seed, table = checked_seed(seed), as_table(data)
@@ -78,6 +81,7 @@ def outliers(
                 f"The rows are said to be normal, but {labels!r} marks {odd.sum():,} as outliers. "
                 "Leave out normal, or learn without those rows and then measure with `evaluate`."
             )
+    table = with_pretrained(table, pretrained, ignored)
     metric, findings = _metric(table, ignored, named_columns(table, keep, "keep"), scale)
 
     with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.

@@ -17,7 +17,8 @@ from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
 from learnloop.data.tabulating import type_afresh
 from learnloop.errors import LearnloopError, check_whole, listing, suggestion
-from learnloop.features.usable import checked_seed
+from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
+from learnloop.features.usable import checked_seed, named_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.clustering.assigning import Assigner, Prototypes, means, sizes
 from learnloop.unsupervised.clustering.judging import judge
@@ -44,6 +45,7 @@ def cluster(
     keep: Iterable[str] = (),
     scale: str = "auto",
     batches: bool = False,
+    pretrained: Pretrained = None,
     seed: int = 0,
 ) -> Clustering:
     """Find groups of like rows, or say that there are none.
@@ -56,8 +58,11 @@ def cluster(
         keep: Columns to use even if they look like identifiers.
         scale: "each" standardises every number; "together" keeps numbers that share a unit in proportion.
         batches: Run k-means through a file a batch at a time, so that it need not fit in memory.
+        pretrained: True, or a model's name, to compare text and pictures by their embeddings.
         seed: Seeds every random choice.
     """
+    if batches and pretrained:
+        raise LearnloopError("Embedding needs all the rows at once. Leave out batches, or pretrained.")
     if batches:
         return cluster_in_batches(data, GUESS, groups, method=method, ignore=ignore, keep=keep, scale=scale, seed=seed)
     seed = checked_seed(seed)
@@ -65,6 +70,7 @@ def cluster(
         raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), ['auto', *METHODS])}")
     groups = None if groups is None else check_whole(groups, "groups", 1, MOST_GROUPS)
     table = as_table(data)
+    table = with_pretrained(table, pretrained, ignore := named_columns(table, ignore, "ignore"))
     metric = RowMetric.fit(fit_space(table, ignore=ignore, keep=keep, scale=scale), table)
     with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.
         return _cluster(table, metric, groups, method, seed)

@@ -1,0 +1,123 @@
+import io
+import shutil
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+from backbones import GOOD, photos, picture_model, reviews, sentence_model
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
+from support import LINEAR, fixed, quick_learn, run_cli
+
+import learnloop as ll
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pretrained")
+    sentence_model(folder / "sentences"), picture_model(folder / "pictures"), photos(folder / "photos")
+    return folder
+
+
+def accuracy(model, data):
+    return model.evaluate(data).scores["accuracy"].value
+
+
+def test_embeddings_reach_words_that_no_label_had_and_the_file_needs_no_source(tmp_path):
+    few, fresh = reviews(30), reviews(300, seed=1)
+    model = quick_learn(few, "liked", pretrained=sentence_model(tmp_path / "source"), split="random")
+    model.save(tmp_path / "m.model")
+    shutil.rmtree(tmp_path / "source")
+    loaded = ll.load(tmp_path / "m.model")
+    assert accuracy(loaded, fresh) > 0.9 > 0.75 > accuracy(quick_learn(few, "liked", split="random"), fresh)
+    assert loaded.predict_one(fresh[0]) == pytest.approx(model.predict(fresh).row(0, named=True))
+    assert str(tmp_path) not in zipfile.Path(tmp_path / "m.model", "manifest.json").read_text()
+
+
+def test_a_model_with_embeddings_explains_reports_and_updates(home, tmp_path):
+    model = quick_learn(reviews(60), "liked", pretrained=home / "sentences", split="random")
+    assert GOOD[7] in model.explain([{"review": f"the app is {GOOD[7]}"}], reasons=1)["reason_1"][0]
+    model.report(tmp_path / "r.html")
+    flipped = pl.DataFrame(reviews(150, seed=2)).with_columns(pl.col("liked").replace({"yes": "no", "no": "yes"}))
+    assert list(model.update(flipped, forget=True).featurizer.backbones) == ["review"]
+
+
+@pytest.mark.parametrize("family", ["linear", "tree", "neighbours"])
+def test_named_families_see_the_embeddings(home, family):
+    model = ll.learn(reviews(60), "liked", models=family, pretrained=home / "sentences", split="random")
+    assert accuracy(model, reviews(200, seed=1)) > 0.9
+
+
+def test_several_targets_share_one_copy_of_the_graph(home, tmp_path):
+    table = pl.DataFrame(reviews(60)).with_columns(other=pl.col("liked") == "no")
+    model = ll.learn(table, ["liked", "other"], models=fixed(LINEAR), pretrained=home / "sentences")
+    model.save(tmp_path / "m.model")
+    with zipfile.ZipFile(tmp_path / "m.model") as archive:
+        parts = [archive.read(name) for name in archive.namelist()]
+    assert parts.count((home / "sentences/onnx/model.onnx").read_bytes()) == 1
+    assert ll.load(tmp_path / "m.model").predict(table).equals(model.predict(table))
+
+
+def test_a_folder_for_each_class_is_learned_by_its_pictures_and_not_its_names(home, tmp_path):
+    shutil.copytree(home / "photos", tmp_path / "photos")
+    (tmp_path / "photos/red/broken.jpg").write_text("")
+    (tmp_path / "photos/red/._1.JPG").write_text("")
+    model = quick_learn(tmp_path / "photos", "label", pretrained=home / "pictures")
+    assert (model.target.classes, model.rows) == (("blue", "green", "red"), 37)
+    assert "1 picture" in next(
+        f.message for f in model.findings if f.kind == "unreadable" and "broken.jpg" in f.message
+    )
+    fresh = photos(tmp_path / "fresh", seed=1)
+    assert accuracy(model, fresh) > 0.95
+    assert (
+        model.predict_one({"picture": str((fresh / "blue/0.png").rename(fresh / "red/new.png"))})["prediction"]
+        == "blue"
+    )
+    assert model.explain(fresh, reasons=1)["reason_1"].str.contains("picture").all()
+    assert not model.drift(fresh).alarm
+
+
+def test_pictures_are_not_read_and_nothing_is_fetched_unless_asked_for(home):
+    with pytest.raises(ll.DataError, match="--pretrained auto"):
+        quick_learn(home / "photos", "label")
+
+
+def test_paths_in_a_file_are_taken_from_its_folder(home, tmp_path):
+    table = ll.read(home / "photos").with_columns(
+        pl.col("picture").str.strip_prefix(f"{home}/").str.replace_all("/", "\\")
+    )
+    table.write_csv(home / "index.csv")
+    options = "--target", "label", "--models", "linear", "--pretrained", f"picture={home / 'pictures'}"
+    done = run_cli("learn", home / "index.csv", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    predicted = pl.read_csv(io.StringIO(run_cli("predict", "index.model", home / "index.csv", cwd=tmp_path).stdout))
+    assert predicted["picture"].equals(table["picture"])
+    assert (predicted["prediction"] == table["label"]).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("table", "pretrained", "message"),
+    [
+        ({"x": np.arange(40.0)}, True, "no column holds either"),
+        ({"x": np.arange(40.0)}, {"x": True}, "holds no text"),
+        ({"x": np.arange(40.0)}, 3, "Give True"),
+        ({"x": [f"{index}.png" for index in range(40)]}, "pictures", "could read nothing"),
+        ({"x": [f"{index}.png" for index in range(40)]}, "sentences", "does not read what"),
+    ],
+)
+def test_mistakes_name_their_cure(home, table, pretrained, message):
+    pretrained = home / pretrained if isinstance(pretrained, str) else pretrained
+    with pytest.raises(ll.LearnloopError, match=message):
+        quick_learn(pl.DataFrame(table | {"y": [0, 1] * 20}), "y", pretrained=pretrained)
+
+
+def test_clusters_and_outliers_go_by_the_embeddings(home, tmp_path):
+    table = ll.read(photos(tmp_path / "photos", each=30))
+    found = ll.cluster(table, ignore=["label"], pretrained=home / "pictures")
+    assert adjusted_rand_score(table["label"], found.labels) > 0.95
+    found.save(tmp_path / "groups.model")
+    assert ll.load(tmp_path / "groups.model").predict(table).equals(found.predict(table))
+    liked = [row for row in reviews(400) if row["liked"] == "yes"]
+    odd = ll.outliers(liked, ignore=["liked"], normal=True, pretrained=home / "sentences")
+    fresh = pl.DataFrame(reviews(100, seed=1))
+    assert roc_auc_score(fresh["liked"] == "no", odd.predict(fresh)["score"]) > 0.95
