@@ -62,8 +62,8 @@ def test_the_loop_closes(tmp_path):
         assert troubled["drift"]["columns"][0]["column"] == "tenure"
         assert troubled["score"]["alarm"]
 
-        updated = run_cli("update", path, "--history", tmp_path / "history.csv", "--seconds", 5, "--json")
-        assert json.loads(updated.stdout)["saved"], updated.stderr
+        updated = run_cli("update", path, "--history", tmp_path / "history.csv", "--json")
+        assert json.loads(updated.stdout)["saved"], updated.stdout
         eventually(lambda: status(client)["model"]["version"] != troubled["model"]["version"])
         recovered = traffic(shifted(1000, seed=3))
         assert recovered["drift"]["columns"][0]["distance"] < troubled["drift"]["columns"][0]["distance"] / 2
