@@ -91,13 +91,7 @@ def cluster_in_batches(
     if method not in ("auto", "kmeans"):
         raise LearnloopError(f"Only k-means works in batches. Leave out the method {method!r}, or leave out batches.")
     data = Path(data).expanduser() if isinstance(data, str) else data
-    parts = read_batches(data, (), reading)
-    first, several = next(parts), next(parts, None) is not None
-    table = type_afresh(first.cells, first.origin)
-    if several:
-        columns = tuple(table.columns.values())
-        sample, _ = sampled(read_batches(data, columns, reading), columns, _STREAM_SAMPLE_ROWS)
-        table = replace(sample, findings=tuple(dict.fromkeys([*table.findings, *sample.findings])))
+    table, several = _fair_sample(data, reading)
     result = cluster(table, groups, method="kmeans", ignore=ignore, keep=keep, scale=scale, seed=seed)
     if not several:
         return result
@@ -106,6 +100,19 @@ def cluster_in_batches(
     for batch in read_batches(data, result.columns, reading):
         labels.append((result := result.continued(batch)).labels.astype(np.int16))
     return replace(result, tally=result.tally.plus(of_sample, -1), labels=np.concatenate(labels))
+
+
+def _fair_sample(data: Data, reading: ReadOptions) -> tuple[Table, bool]:
+    """Return a sample of a file, typed by its first batch, and whether it has more batches than one."""
+    parts = read_batches(data, (), reading)
+    first = next(parts)
+    table = type_afresh(first.cells, first.origin)
+    if next(parts, None) is None:
+        return table, False
+    columns, findings = tuple(table.columns.values()), table.findings
+    del parts, first, table  # Each holds a batch.
+    sample, _ = sampled(read_batches(data, columns, reading), columns, _STREAM_SAMPLE_ROWS)
+    return replace(sample, findings=tuple(dict.fromkeys([*findings, *sample.findings]))), True
 
 
 def _cluster(table: Table, metric: RowMetric, groups: int | None, method: str, seed: int) -> Clustering:
