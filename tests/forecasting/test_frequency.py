@@ -131,7 +131,7 @@ def test_days_gather_into_whole_months():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (one_series(days(30)), {"frequency": "hour"}, "a day apart, so they cannot be forecast by hour"),
+        (one_series(days(30)), {"frequency": "hour"}, "every day, so they cannot be forecast by hour"),
         (one_series(days(30)), {"frequency": "fortnight"}, "no frequency 'fortnight'"),
         (one_series(range(30)), {"frequency": "day", "time": "when"}, "needs dates"),
         (one_series(["a", "b", "c"]), {"time": "when"}, "not times"),

@@ -68,7 +68,7 @@ def find_timeline(series: Ints, ticks: Array, numbered: bool, frequency: str | N
         and np.median(after - before) == _commonest(after - before)
     ):
         raise DataError(
-            f"The rows are a {found.name} apart, so they cannot be forecast by {timeline.name}. Set a coarser "
+            f"The rows come every {found.name}, so they cannot be forecast by {timeline.name}. Set a coarser "
             "frequency, or none."
         )
     binned = timeline is not found

@@ -52,7 +52,7 @@ def _effects(past: Floats, known: Floats, seasons: tuple[int, ...]) -> Floats:
     width = past.shape[1]
     if not len(known) or width < 8:
         return np.zeros(known.shape[1:])
-    season = max((each for each in seasons if 4 * each <= width), default=1)
+    season = max((each for each in seasons if 4 * each <= width and each % seasons[0] == 0), default=1)
 
     def irregular(values: Floats) -> Floats:
         folded = cycles(detrended(values, season if season > 3 else 6), season)

@@ -12,7 +12,7 @@ from learnloop.forecasting.timeline import DAY
 from learnloop.report.sections import Axis, Block, Curve, Listing, Note, Plot, Report, Section, Stat, Stats
 
 _SHOWN_SERIES = 4
-_SHOWN_ROWS = 48
+_SHOWN_ROWS = 14
 _SHOWN_BACKTESTS = 4
 _WORST_SERIES = 10
 
@@ -23,7 +23,8 @@ def forecast_page(forecaster: Forecaster) -> Report:
     awaited, several = wording.awaited(forecaster), len(forecaster.history) > len(shown)
     coming: list[Block] = [Note(awaited, "warning")] if awaited else []
     coming += [f"These are the {len(shown)} largest series."] if several else []
-    coming += [*_forecasts(forecaster, shown), Listing(header, rows, caption="The bounds are those of a 90% interval.")]
+    caption = f"{len(rows):,} of {len(forecaster.history) * forecaster.horizon:,} rows, with 90% intervals."
+    coming += [*_forecasts(forecaster, shown), Listing(header, rows, caption=caption)]
     stats = (
         [
             Stat(

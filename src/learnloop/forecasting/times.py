@@ -128,7 +128,10 @@ class TimeSpelling:
         return {name: values[which] for name, values in zip(self.names, written, strict=True)}
 
     def say(self, tick: Any) -> str:
-        return " ".join(str(values[0]) for values in self.write(np.array([tick])).values())
+        """Write a time for a message."""
+        if len(self.parts) == 1 and self.parts[0] not in _CLOCK_PARTS:
+            return str(self.write(np.array([tick]))[self.names[0]][0])
+        return str(_EPOCH + timedelta(microseconds=int(tick))).removesuffix(" 00:00:00")
 
 
 def zoned(ticks: Array, zone: str | None, repeated: Bools | None = None) -> pl.Series:

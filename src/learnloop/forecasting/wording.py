@@ -71,7 +71,7 @@ def basis(forecaster: "Forecaster") -> list[str]:
             f"Backtested from {len(origins):,} origins, {layout.when(origins[0])} to {layout.when(origins[-1])}{some}. "
             "Each used only what was known by then, for its weights and intervals too."
         )
-    return lines
+    return [*lines, f"Saved, it holds the latest rows of each series, up to {forecaster.design.window:,}."]
 
 
 def score_rows(forecaster: "Forecaster") -> list[tuple[str, str, str]]:
