@@ -106,7 +106,10 @@ def prophet(case, times, past):
 
 def learnloop(case, times, past):
     rows = case.table.filter(pl.col("time") <= times[past.shape[1] - 1])
-    ahead = ll.forecast(rows, target="y", time="time", series="id", horizon=case.horizon).predict().sort("id", "time")
+    forecaster = ll.forecast(rows, target="y", time="time", series="id", horizon=case.horizon)
+    if any(finding.kind == "out_of_time" for finding in forecaster.findings):
+        print("A fit ran out of time. Is the machine busy?", file=sys.stderr)
+    ahead = forecaster.predict().sort("id", "time")
     return ahead.select("prediction", "lower", "upper").to_numpy().T.reshape(3, len(past), case.horizon)
 
 

@@ -106,6 +106,11 @@ def test_a_year_with_a_month_column(months):
     assert coming(table, 2).select("year", "month").rows() == [(2022, 1), (2022, 2)]
 
 
+def test_a_spreadsheets_day_numbers_get_the_calendar():
+    forecaster = local_forecast(one_series(range(45_000, 45_030)).rename({"when": "date"}), horizon=1)
+    assert (forecaster.frequency, forecaster.predict()["date"][0]) == ("day", 45_030)
+
+
 def test_a_logger_whose_clock_wanders():
     rng, start = np.random.default_rng(0), datetime(2024, 5, 1)
     times = [start + timedelta(minutes=10 * step, seconds=rng.uniform(-9, 9)) for step in range(300)]

@@ -117,8 +117,7 @@ def scores_of(backtest: ForecastBacktest, horizon: int) -> tuple[dict[str, Estim
         }
         for forecasts in (backtest.predicted, backtest.naive)
     )
-    ours["relative_error"] = widest(
-        *(zeroed(backtest.scaled_errors(each)) for each in (backtest.predicted, backtest.naive))
-    )
+    errors, naive_errors = (zeroed(backtest.scaled_errors(each)) for each in (backtest.predicted, backtest.naive))
+    ours["relative_error"] = widest(errors, naive_errors)
     ours["coverage"] = widest(backtest.covered, ones, bounds=(0, 1))
     return ours, theirs

@@ -49,7 +49,9 @@ def lessons(design: ForecastDesign, panel: SeriesPanel, recipe: ForecastRecipe) 
     origins = panel.last[series] + drawn - np.cumsum(counts)[series]
     each = min(horizon, 8 if fewest_steps < 8 else fewest_steps, recipe.rows // max(len(drawn), 1))
     steps = (rng.integers(horizon, size=(len(drawn), 1)) + np.arange(each) * horizon // each) % horizon + 1
-    features, labels = [np.empty((0, 0), dtype=np.float32)] * (not len(drawn)), [np.empty(0)]
+    if not len(drawn):
+        return Lessons(np.empty((0, 0)), np.empty(0), drawn, each)
+    features, labels = [], []
     for batch in batches(len(drawn), 500_000 // lag_window(design)):
         given = lags(design, panel, series[batch], origins[batch], steps[batch])
         outcomes = panel.at(series[batch], origins[batch, None] + steps[batch])

@@ -125,25 +125,15 @@ def _fit(
     if any(recipe.rounds) and (deadline - clock.monotonic() > _IMPORT_SECONDS or recipe.methods == ("boosting",)):
         say("Boosting on all series")
         graph, rounds = _boost(design, panel, times, recipe, (series, origins, forecasts), share_of_time(0.8))
-    elif any(recipe.rounds):
-        findings.append(Finding("out_of_time", (), "There was no time for boosting. Allow more seconds."))
-    if graph and any(0 < had < planned for had, planned in zip(rounds, recipe.rounds, strict=True)):
-        findings.append(Finding("out_of_time", (), "Boosting was cut short by the clock. More seconds may help."))
-    methods = tuple(name for name in recipe.methods if graph or name != "boosting")
-    if not methods:
-        methods = ("smoothing",)
-        findings.append(Finding("fallback", (), "Boosting had too few rows or seconds, so smoothing stands in for it."))
+    methods = tuple(name for name in recipe.methods if graph or name != "boosting") or ("smoothing",)
+    findings += _about_boosting(recipe.rounds, rounds, hurried=deadline - clock.monotonic() <= _IMPORT_SECONDS)
 
     say("Weighing the methods")
     backtest, alone, weights, calibration = replay(design, panel, series, origins, forecasts, methods)
     values = panel.cells[~np.isnan(panel.cells[:, 0]), 0]
     if (reach := backtest.steps.max(initial=0)) < design.horizon:
-        judged = f"only {reach:,} of the {design.horizon:,} periods ahead" if reach else "any forecast"
-        message = (
-            "The history is too short to backtest "
-            f"{'more than ' + judged.removeprefix('only ') if reach else judged}, so the intervals rest on "
-            "smoothing's assumptions."
-        )
+        extent = f" beyond step {reach:,}" if reach else ""
+        message = f"The history is too short to backtest{extent}, so those intervals rest on smoothing's assumptions."
         findings.append(Finding("short_backtest", (), message))
     return Forecaster(
         layout=layout,
@@ -162,6 +152,16 @@ def _fit(
     )
 
 
+def _about_boosting(planned: tuple[int, ...], had: tuple[int, ...], hurried: bool) -> list[Finding]:
+    if any(planned) and not had[0]:
+        if hurried:
+            return [Finding("out_of_time", (), "There was no time for boosting. Allow more seconds.")]
+        return [Finding("fallback", (), "There are too few values for boosting, so the forecast does without it.")]
+    if any(0 < rounds < most for rounds, most in zip(had, planned, strict=True)):
+        return [Finding("out_of_time", (), "Boosting was cut short by the clock. More seconds may help.")]
+    return []
+
+
 def _local_backtests(
     design: ForecastDesign, panel: SeriesPanel, times: Ints, recipe: ForecastRecipe, deadline: float
 ) -> tuple[Ints, Ints, Forecasts, int]:
@@ -171,14 +171,7 @@ def _local_backtests(
     )
     chosen, done = np.random.default_rng(recipe.seed).permutation(spanning)[: recipe.series], 0
     none = np.empty(0, dtype=np.int64)
-    places, parts = (
-        [(none, none)],
-        [
-            Forecasts(
-                np.empty((0, design.horizon, len(METHODS))), np.empty((0, design.horizon)), np.empty(0), np.empty(0)
-            )
-        ],
-    )
+    places, parts = [(none, none)], [Forecasts.empty(design.horizon)]
     for batch in batches(len(chosen), max(batch_size(design, panel) // max(len(times), 1), 1)):
         if done and clock.monotonic() >= deadline:
             break
@@ -209,9 +202,8 @@ def _boost(
     from learnloop.forecasting.boosting import fit_boosting, lessons
 
     series, origins, forecasts = backtests
-    refits = [int(part[0]) for part in np.array_split(times, max(len(recipe.rounds) - 1, 1)) if len(part)][
-        : len(recipe.rounds) - 1
-    ]
+    count = min(len(recipe.rounds) - 1, len(times))
+    refits = [int(times[index * len(times) // count]) for index in range(count)]
     (shipped, *graphs), rounds = fit_boosting(
         design, lessons(design, panel, recipe), [int(panel.last.max()), *refits], recipe, deadline
     )

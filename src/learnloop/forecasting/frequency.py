@@ -60,7 +60,7 @@ def find_timeline(series: Ints, ticks: Array, numbered: bool, frequency: str | N
     found = _monthly(before, after) or _regular(after - before, ticks)
     if frequency is None:
         timeline = found or _for_events(after - before, ticks)
-    elif (timeline := _named(frequency, ticks)).step == getattr(found, "step", None):
+    elif (timeline := _named(frequency)).step == getattr(found, "step", None):
         timeline = found or timeline
     elif (
         found
@@ -91,17 +91,16 @@ def _numbered(gaps: Array, ticks: Array) -> NumberTimeline:
         return NumberTimeline(float(_common_step(gaps.astype(np.int64))), float(ticks.max()))
     usual = np.quantile(gaps, 0.5, method="lower")
     step = float(gaps.sum() / np.round(gaps / usual).sum())  # Such numbers are rounded, as in 1991.58.
-    return NumberTimeline(
-        1 / round(1 / step) if step < 1 and abs(1 / step - round(1 / step)) < 0.02 else step, float(ticks.max())
-    )
+    if step < 1 and abs(1 / step - round(1 / step)) < 0.02:
+        step = 1 / round(1 / step)
+    return NumberTimeline(step, float(ticks.max()))
 
 
 def _monthly(before: Ints, after: Ints) -> MonthTimeline | None:
     gaps, months = after - before, months_of(after) - months_of(before)
-    by_weeks = ((gaps % WEEK == 0).all() and _commonest(gaps) == gaps.min() == gaps.max()) or (
-        _commonest(gaps) == 4 * WEEK and (months == 0).any()
-    )
-    if ((gaps >= 24 * DAY) & (months > 0)).mean() < 0.9 or (by_weeks and np.ptp(days_of_month(after)) > 3):
+    # Steps of four weeks also land in a new month nearly every time, but on an ever earlier day of it.
+    by_weeks = (gaps % WEEK == 0).all() and (gaps == gaps.min()).mean() > 0.8 and np.ptp(days_of_month(after)) > 3
+    if by_weeks or ((gaps >= 24 * DAY) & (months > 0)).mean() < 0.9:
         return None
     step, ticks = _common_step(months[months > 0]), np.unique(np.append(before, after))
     plain = MonthTimeline(step, _commonest(months_of(ticks) % step), clock=_commonest(ticks % DAY))
@@ -138,7 +137,7 @@ def _for_events(gaps: Ints, ticks: Ints) -> Timeline:
     return ClockTimeline(step, MONDAY, periods=True)
 
 
-def _named(frequency: object, ticks: Ints) -> MonthTimeline | ClockTimeline:
+def _named(frequency: object) -> MonthTimeline | ClockTimeline:
     """Return periods such as "week", "monthly" or "15 minutes"."""
     match = re.fullmatch(r"([1-9]\d{0,3})? ?([a-z]+)", str(frequency).strip().lower())
     count, word = (int(match[1] or 1), match[2]) if match else (1, "")

@@ -58,7 +58,7 @@ def _effects(past: Floats, known: Floats, seasons: tuple[int, ...]) -> Floats:
         folded = cycles(detrended(values, season if season > 3 else 6), season)
         return zeroed(folded - mean(folded, axis=1)[:, None]).reshape(len(values), -1)
 
-    centred = known - mean(known[:, :, :width])[:, :, None]
+    centred: Floats = known - mean(known[:, :, :width])[:, :, None]
     centred = ratio(zeroed(centred), np.sqrt(mean(centred[:, :, :width] ** 2))[:, :, None] - 1e-12, 0)
     inputs = np.stack([irregular(np.where(np.isnan(past), np.nan, each[:, :width])) for each in centred], axis=1)
     outcome, count = irregular(past)[:, :, None], (~np.isnan(past)).sum(axis=1)[:, None, None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
-from learnloop.forecasting.design import ForecastDesign
+from learnloop.forecasting.design import METHODS, ForecastDesign
 from learnloop.forecasting.gappy import naive_error
 from learnloop.forecasting.lags import lags
 from learnloop.forecasting.local import local_forecasts
@@ -25,6 +25,10 @@ class Forecasts:
     spread: Floats  # By step, the size of error that smoothing expects.
     scale: Floats  # That of MASE.
     floor: Floats  # 0 for a series that has not been negative.
+
+    @classmethod
+    def empty(cls, steps: int) -> "Forecasts":
+        return cls(np.empty((0, steps, len(METHODS))), np.empty((0, steps)), np.empty(0), np.empty(0))
 
     @classmethod
     def joined(cls, parts: list["Forecasts"]) -> "Forecasts":

@@ -1,6 +1,7 @@
 """A forecaster's report: the forecast, the backtests, and how errors grow with the horizon."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 
@@ -127,16 +128,17 @@ def _backtests(forecaster: Forecaster) -> Iterator[Block]:
         yield _plot(forecaster, series, "The latest backtests", origins[-1] - horizon, curves)
 
     by_step, ahead = forecaster.by_horizon, Axis("periods ahead")
-    steps, style = by_step["step"].to_numpy(), "marked line" if horizon <= 24 else "line"
+    steps = by_step["step"].to_numpy()
+    style: Literal["marked line", "line"] = "marked line" if horizon <= 24 else "line"
     errors = [
         Curve(steps, by_step[column].to_numpy(), name, style)
         for column, name in (("mase", "forecast"), ("naive_mase", "seasonal naive"))
-    ]  # type: ignore[arg-type]
+    ]
     yield Plot("Error by horizon", ahead, Axis("MASE"), errors)
     held = [
         Curve(steps, by_step["coverage"].to_numpy(), "held", style),
         Curve(steps[[0, -1]], [0.9, 0.9], "promised", "guide"),
-    ]  # type: ignore[arg-type]
+    ]
     yield Plot("Intervals by horizon", ahead, Axis("outcomes inside", "percent", (0, 1.02)), held)
     if len(forecaster.history) > 1:
         ours, naive, covered = (

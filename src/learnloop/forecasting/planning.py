@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -77,13 +78,13 @@ def _span(panel: SeriesPanel) -> tuple[int, int]:
 
 
 def _checked_seasons(season: object) -> tuple[int, ...]:
-    given = list(season) if isinstance(season, Iterable) else [season]
+    given: list[Any] = list(season) if isinstance(season, Iterable) else [season]
     if not all(isinstance(each, numbers.Integral) and 1 <= int(each) <= LONGEST_SEASON for each in given):
         raise LearnloopError(
             f"The season is {season!r}. Give its length in periods, up to {LONGEST_SEASON:,}: such as 12, [24, 168], "
             "or 1 for none."
         )
-    return tuple(sorted({int(each) for each in given} - {1}))  # type: ignore[call-overload]
+    return tuple(sorted({int(each) for each in given} - {1}))
 
 
 def _known_columns(
@@ -96,7 +97,7 @@ def _known_columns(
     else:
         filled, end = ~np.isnan(panel.cells), panel.last.max()
         starts = panel.bounds[:-1]
-        varying = (np.fmax.reduceat(panel.cells, starts) > np.fmin.reduceat(panel.cells, starts)).any(axis=0)
+        varying = np.sum(np.fmax.reduceat(panel.cells, starts) > np.fmin.reduceat(panel.cells, starts), axis=0) > 0
         reach = [
             positions[filled[:, column]].max(initial=end) - end if varying[column] else 0
             for column in range(len(names))

@@ -101,7 +101,9 @@ def prepare(table: Table, request: SeriesRequest) -> tuple[SeriesLayout, SeriesP
     layout, rows, placing = layout.rows(table)
     layout, rows = layout.without_empty_series(rows)
     panel = layout.filled(rows).panel()
-    return layout, panel, [*table.findings, *findings, *unused, *placing, *rules, *_about_series(layout, panel, rows)]
+    # Numbers in the time's column were taken for dates if they might be.
+    reading = [each for each in table.findings if (each.kind, each.columns) != ("day_numbers", time.names)]
+    return layout, panel, [*reading, *findings, *unused, *placing, *rules, *_about_series(layout, panel, rows)]
 
 
 def _target(table: Table, name: str) -> Column:
@@ -167,7 +169,6 @@ def _other_columns(
             f"A known column must hold numbers or up to {_MOST_LEVELS} categories, and {bad[0]!r} does not. Leave it "
             "out."
         )
-    # Columns that are filled in on rows with the most blanks elsewhere may be known in advance, so they come first.
     ranked = sorted(filter(usable, spare), key=lambda name: (name not in known, table.values[name].null_count()))
     kept = set(ranked[: max(MOST_COLUMNS, len(known))])
     message = (

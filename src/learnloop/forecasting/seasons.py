@@ -5,7 +5,7 @@ import numpy as np
 from learnloop.arrays import Floats
 from learnloop.forecasting.gappy import cycles, latest, mean, ratio, zeroed
 
-_MEMORIES = (1.0, 0.8, 0.55)  # How much a cycle counts beside the one after it.
+_MEMORIES: tuple[float, ...] = (1.0, 0.8, 0.55)  # How much a cycle counts beside the one after it.
 _LONGEST_FOUND = 400
 _SHARP_SEASON = 24  # In a longer one, neighbouring phases may be averaged.
 
@@ -112,15 +112,15 @@ def find_season(past: Floats) -> tuple[int, ...]:
 
 def _repeating_lag(past: Floats, span: int) -> tuple[float, int]:
     """Return how well the changes over `span` steps repeat at their best lag and its multiples, and that lag."""
-    changes = past[:, span:] - past[:, :-span]
+    changes: Floats = past[:, span:] - past[:, :-span]
     changes -= mean(changes)[:, None]
     changes = zeroed(ratio(changes, np.sqrt(mean(changes**2))[:, None]))
     width, count = changes.shape[1], np.count_nonzero(changes)
     lags = np.arange(1 if span == 1 else 2 * span, min(past.shape[1] // 3, _LONGEST_FOUND) + 2)
     if len(lags) < 3 or not count:
         return 0, 1
-    correlation = np.fft.irfft((np.abs(np.fft.rfft(changes, 2 * width)) ** 2).sum(axis=0))
-    correlation = correlation[:width] / correlation[0] * width / np.arange(width, 0, -1)
+    products = np.fft.irfft((np.abs(np.fft.rfft(changes, 2 * width)) ** 2).sum(axis=0))
+    correlation = products[:width] / products[0] * width / np.arange(width, 0, -1)
     multiples = lags[:, None] * np.arange(1, 5)
     scores = mean(np.where(multiples <= 0.7 * width, correlation.take(multiples, mode="clip"), np.nan))
     # A season is a peak that follows a trough. Changes that merely persist fade without either.

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Array, Bools, Ints
+from learnloop.data.amounts import may_be_dates
 from learnloop.data.columns import Column
 from learnloop.data.dates import parse_moment
 from learnloop.data.names import loose
@@ -19,6 +20,7 @@ from learnloop.forecasting.timeline import DAY, HOUR, MINUTE, SECOND
 from learnloop.frozen import frozen
 
 _EPOCH = datetime(1970, 1, 1)
+_SPREADSHEET_1970 = 25_569
 _NAMES = {
     "quarter": r"quarter|qtr|q",
     "month": r"month|mnth|mon|mo",
@@ -38,6 +40,7 @@ _CLOCK_PARTS = {
     "hour": (HOUR, 0),
     "hour from 1": (HOUR, 1),
     "minute": (MINUTE, 0),
+    "spreadsheet day": (DAY, _SPREADSHEET_1970),
     "unix": (SECOND, 0),
     "unix ms": (1000, 0),
 }
@@ -57,6 +60,7 @@ _WRITERS: dict[str, Callable[[datetime], Any]] = {
     "yyyymm": lambda moment: int(f"{moment:%Y%m}"),
     "yyyyww": lambda moment: int(f"{moment:%G%V}"),
     "yyyymmdd": lambda moment: int(f"{moment:%Y%m%d}"),
+    "spreadsheet day": lambda moment: (moment - _EPOCH).days + _SPREADSHEET_1970,
     "unix": lambda moment: (moment - _EPOCH) // timedelta(seconds=1),
     "unix ms": lambda moment: (moment - _EPOCH) // timedelta(milliseconds=1),
 }
@@ -203,7 +207,8 @@ def _first_part(values: pl.Series, name: str) -> str:
     if values.dtype in (pl.Date, pl.Datetime):
         return "date" if values.dtype == pl.Date else "moment"
     if values.dtype.is_numeric():
-        return _numbered_part(values.unique().to_numpy())
+        part = _numbered_part(values.unique().to_numpy())
+        return "spreadsheet day" if part == "count" and may_be_dates(values, name) else part
     labels = values.unique().to_list()
     if 2 * sum(_day({"label": label}) is not None for label in labels) > len(labels):
         return "label"
