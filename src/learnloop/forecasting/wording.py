@@ -56,10 +56,11 @@ def basis(forecaster: "Forecaster") -> list[str]:
     """Say what the forecast is made from, and how it was judged."""
     backtest, layout = forecaster.backtest, forecaster.layout
     shares = sorted(forecaster.weights.items(), key=lambda item: -item[1])
-    seasons = " and ".join(map(str, forecaster.seasons))
+    longest = (forecaster.history.last - forecaster.history.first).max() + 1
+    seasons = " and ".join(str(season) for season in forecaster.seasons if season < longest)
     lines = [
         f"Blend: {', '.join(f'{METHOD_NAMES[name]} {weight:.0%}' for name, weight in shares)}. "
-        + (f"Seasons of {seasons} periods." if seasons else "No season.")
+        + (f"It follows cycles of {seasons} periods." if seasons else "No season.")
     ]
     observed = [layout.others[column - 1].name for column in forecaster.design.observed] if forecaster.graph else []
     uses = (("Known in advance", forecaster.known), ("Used only as they stood at each origin", observed))
