@@ -18,9 +18,10 @@ def log_sum(logs: Floats) -> Floats:
     >>> log_sum(np.array([[-1000.0, -1000.0], [-np.inf, -np.inf]])).round(2)
     array([-999.31,    -inf])
     """
-    largest = np.nan_to_num(logs.max(axis=1), neginf=0)
-    with np.errstate(divide="ignore"):
-        return largest + np.log(np.exp(logs - largest[:, None]).sum(axis=1))
+    largest = logs.max(axis=1)
+    terms = logs - np.maximum(largest, np.finfo(logs.dtype).min)[:, None]
+    np.maximum(terms, -60, out=terms)  # Such terms add nothing, and exp is slow where it underflows.
+    return largest + np.log(np.exp(terms, out=terms).sum(axis=1))
 
 
 def shares(logs: Floats) -> Floats:

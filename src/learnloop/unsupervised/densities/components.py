@@ -9,7 +9,7 @@ from learnloop.frozen import frozen
 from learnloop.unsupervised.densities.variables import Cells
 from learnloop.unsupervised.mixture import GaussianMixture, log_sum
 
-_BATCH_TERMS = 500_000
+_BATCH_TERMS = 80_000  # Few enough to stay in the cache.
 
 
 @frozen
@@ -34,6 +34,10 @@ class DensityComponents:
         return ~np.isin(np.arange(self.means.shape[1]), self.linked)
 
     @cached_property
+    def _log_weights(self) -> Floats:
+        return np.log(self.weights)
+
+    @cached_property
     def _quadratic(self) -> Floats:
         """The log density of each lone number, as coefficients of its square, itself and 1."""
         means, variances = self.means[:, self.alone], self.variances[:, self.alone]
@@ -46,7 +50,9 @@ class DensityComponents:
     def _log_levels(self) -> dict[int, Floats]:
         """A row for each code, and a last one of zeros, which UNKNOWN picks."""
         blank = np.zeros((1, len(self)))
-        return {at: np.vstack([np.log(table.T), blank]) for at, table in enumerate(self.levels) if table.size}
+        return {
+            at: np.vstack([np.log(table.T, order="C"), blank]) for at, table in enumerate(self.levels) if table.size
+        }
 
     @cached_property
     def _whole(self) -> GaussianMixture:
@@ -58,7 +64,7 @@ class DensityComponents:
         known = ~np.isnan(lone)
         lone = np.where(known, lone, 0)
         logs = np.hstack([lone**2, lone, known]) @ self._quadratic
-        logs += np.log(self.weights)
+        logs += self._log_weights
         for at, table in self._log_levels.items():
             logs += table[cells.codes[:, at]]
         linked = cells.numbers[:, self.linked]

@@ -38,7 +38,7 @@ _MOST_ROWS, _MOST_CELLS = 50_000, 1_000_000
 _SEARCH_SHARE = 0.3  # Of those limits, for each step of the ladder.
 _MOST_KERNEL_LEVELS = 2_000_000
 _KERNEL_MARGIN = 0.02  # In nats a row. A mixture is quicker, and holds no rows.
-_FOLDS, _ROWS_FOR_ONE_FOLD = 5, 1_500
+_FOLDS, _ROWS_FOR_ONE_FOLD, _CELLS_FOR_ONE_FOLD = 5, 1_500, 15_000
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,8 @@ def _has_blanks(sample: Sample) -> bool:
 
 def _folds(sample: Sample, rng: np.random.Generator) -> list[Bools]:
     fold = rng.permutation(sample.units.max() + 1)[sample.units] % _FOLDS
-    return [fold == index for index in np.unique(fold)[: _FOLDS if len(sample) < _ROWS_FOR_ONE_FOLD else 1]]
+    small = len(sample) < _ROWS_FOR_ONE_FOLD and sample.cells.codes.size < _CELLS_FOR_ONE_FOLD
+    return [fold == index for index in np.unique(fold)[: _FOLDS if small else 1]]
 
 
 def _mean(logs: Floats, sample: Sample, folds: list[Bools]) -> Estimate:

@@ -48,7 +48,8 @@ class Marginal:
         # A slice's value is its middle.
         return float(self.variable.snapped(np.interp([share], totals - masses / 2, values))[0])
 
-    def peaks(self) -> Floats:
+    def peaks(self, most: int | None = None) -> Floats:
+        """Return the highest few in order of value."""
         from scipy.signal import find_peaks
 
         variable = self.variable
@@ -57,9 +58,9 @@ class Marginal:
         else:
             values = np.linspace(self.quantile(0.002), self.quantile(0.998), _GRID)
             heights = self.curve(values)
-        found = values[find_peaks(np.pad(heights, 1), prominence=_LEAST_PROMINENCE * heights.max())[0] - 1]
-        piles = variable.atoms[self.atom_shares >= _LEAST_PILE] if variable.warp else found[:0]
-        return np.union1d(variable.snapped(found), piles)
+        found = find_peaks(np.pad(heights, 1), prominence=_LEAST_PROMINENCE * heights.max())[0] - 1
+        piles = variable.atoms[self.atom_shares >= _LEAST_PILE] if variable.warp else values[:0]
+        return np.unique(np.append(piles, variable.snapped(values[found[np.argsort(-heights[found])]]))[:most])
 
     @cached_property
     def _masses(self) -> tuple[Floats, Floats]:

@@ -6,20 +6,23 @@ scikit-learn's mixtures take neither categories nor blanks, so it only provides 
 import warnings
 
 import numpy as np
+from scipy.sparse import csr_array
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints
 from learnloop.unsupervised.densities.components import DensityComponents, choose
 from learnloop.unsupervised.densities.sample import Sample
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
 from learnloop.unsupervised.mixture import log_sum, shares
 
 _MOST_LINKED = 100
-_TOLERANCE = 3e-4  # In nats a row.
+_TOLERANCE = 2e-4  # In nats a cell.
 _START_LEVELS = 16
 
 
 def fit_mixed(
-    sample: Sample, start: int | DensityComponents, rng: np.random.Generator, rounds: int = 40
+    sample: Sample, start: int | DensityComponents, rng: np.random.Generator, rounds: int = 30
 ) -> DensityComponents:
     """Fit `start` components, or carry on from a mixture that was fitted to other rows."""
     cells, smooth = sample.cells, ~np.isnan(sample.cells.numbers).all(axis=0)
@@ -32,15 +35,15 @@ def fit_mixed(
         responsibilities = _k_means(sample, start, rng)
     blank, numbers = np.isnan(cells.numbers[:, linked]), cells.numbers.copy()
     numbers[:, linked] = np.nan_to_num(numbers[:, linked])
-    filled, before = Cells(numbers, cells.codes), -np.inf
+    filled, marks, before = Cells(numbers, cells.codes), _marks(sample), -np.inf
     for _ in range(rounds):
-        mixture = _maximise(sample, numbers, responsibilities, linked)
+        mixture = _maximise(sample, numbers, marks, responsibilities, linked)
         if blank.any():
             _redraw(mixture, numbers, blank, choose(responsibilities, rng.random(len(cells))), rng)
         logs = mixture.log_joint(filled)
         totals = log_sum(logs)
         responsibilities = np.exp(np.maximum(logs - totals[:, None], -200))  # Subnormal numbers are slow.
-        if abs(totals.mean() - before) < _TOLERANCE:
+        if abs(totals.mean() - before) < _TOLERANCE * numbers.shape[1]:
             break
         before = totals.mean()
     return mixture
@@ -61,9 +64,6 @@ def completed(mixture: DensityComponents, cells: Cells, rng: np.random.Generator
 
 
 def _k_means(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
     pairs = zip(sample.cells.codes.T, sample.shares, strict=True)
     levels = [1.5 * (codes[:, None] == np.argsort(-own)[:_START_LEVELS]) for codes, own in pairs]
     matrix = np.hstack([np.nan_to_num(sample.cells.numbers), *levels])
@@ -73,10 +73,10 @@ def _k_means(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
     return (groups[:, None] == np.unique(groups)).astype(float)
 
 
-def _maximise(sample: Sample, numbers: Floats, responsibilities: Floats, linked: Ints) -> DensityComponents:
+def _maximise(
+    sample: Sample, numbers: Floats, marks: csr_array, responsibilities: Floats, linked: Ints
+) -> DensityComponents:
     """Each component is pulled by a few rows' worth towards the others, so that a small one stays sensible."""
-    from scipy.sparse import csr_array
-
     known = ~np.isnan(numbers)
     values, sizes = np.where(known, numbers, 0), responsibilities.sum(axis=0) + 1e-3
     counts = responsibilities.T @ known + 1e-3
@@ -96,17 +96,21 @@ def _maximise(sample: Sample, numbers: Floats, responsibilities: Floats, linked:
     prior = 0.9 * pooled + 0.1 * np.diag(np.diag(pooled))
     covariances = (scatters + pull * prior) / (sizes + pull)[:, None, None] + np.diag(floors[linked])
     variances[:, linked] = np.diagonal(covariances, axis1=1, axis2=2)
-
-    levels = []
-    for codes, overall in zip(sample.cells.codes.T, sample.shares, strict=True):
-        rows = np.flatnonzero(codes != UNKNOWN)
-        marks = csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(len(overall), len(codes)))
-        tallies = (marks @ responsibilities).T + max(0.2, len(overall) / 10) * overall
-        levels.append(tallies / tallies.sum(axis=1, keepdims=True))
-    return DensityComponents(sizes / sizes.sum(), means, variances, tuple(levels), linked, covariances)
+    tallies = np.split((marks @ responsibilities).T, np.cumsum([len(own) for own in sample.shares])[:-1], axis=1)
+    tallies = [own + max(0.2, len(overall) / 10) * overall for own, overall in zip(tallies, sample.shares, strict=True)]
+    levels = tuple(own / own.sum(axis=1, keepdims=True) for own in tallies)
+    return DensityComponents(sizes / sizes.sum(), means, variances, levels, linked, covariances)
 
 
-def _redraw(mixture: DensityComponents, numbers: Floats, blank: Floats, which: Ints, rng: np.random.Generator) -> None:
+def _marks(sample: Sample) -> csr_array:
+    """Return a row for each code of each variable, with a 1 for each of the sample's rows that has it."""
+    starts = np.cumsum([0, *map(len, sample.shares)])
+    rows, variables = np.nonzero(sample.cells.codes != UNKNOWN)
+    places = starts[variables] + sample.cells.codes[rows, variables]
+    return csr_array((np.ones(len(rows)), (places, rows)), shape=(starts[-1], len(sample)))
+
+
+def _redraw(mixture: DensityComponents, numbers: Floats, blank: Bools, which: Ints, rng: np.random.Generator) -> None:
     """Draw each blank linked number again, given its row's others and its component: one sweep of Gibbs sampling."""
     precisions, linked = np.linalg.inv(mixture.covariances), mixture.linked
     for at in np.flatnonzero(blank.any(axis=0)):

@@ -159,7 +159,7 @@ class Density(RowResult):
         rows = []
         for name in self._smooth_names():
             marginal = self.marginal(name)
-            numbers = [marginal.mean(), marginal.quantile(0.05), marginal.quantile(0.95), *marginal.peaks()[:4]]
+            numbers = [marginal.mean(), marginal.quantile(0.05), marginal.quantile(0.95), *marginal.peaks(most=3)]
             mean, low, high, *peaks = (brief(number, marginal.variable.column) for number in numbers)
             rows.append((name, mean, f"{low} to {high}", " and ".join(peaks)))
         return rows

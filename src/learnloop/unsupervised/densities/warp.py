@@ -58,10 +58,15 @@ class Warp:
 
 def fit_warp(values: Floats, low: float, high: float) -> Warp:
     """Return the warp under which the values are most nearly normal, after Box and Cox (1964)."""
-    first, middle, third = np.quantile(values, [0.25, 0.5, 0.75]).tolist()
+    least, first, middle, third, most = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
     spread = (third - first) or float(np.ptp(values)) or 1.0
     straight = Warp(low, high, _NEAR_KNEE * spread, middle)
-    bent = [replace(straight, tail=tail * spread) for tail in _TAILS]
+    # Off centre, one tail is drawn in more than the other: Johnson (1949), Systems of Frequency Curves.
+    bent = [
+        replace(straight, centre=at, tail=tail * spread)
+        for tail in _TAILS
+        for at in (least, first, middle, third, most)
+    ]
     if math.isfinite(low) or math.isfinite(high):
         bent += [replace(straight, knee=knee * spread) for knee in _KNEES]
     warps = [standardised(warp, values) for warp in (straight, *bent)]

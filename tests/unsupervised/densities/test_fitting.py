@@ -1,0 +1,113 @@
+import datetime as dt
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import learnloop as ll
+from learnloop.data.reading import as_table
+from learnloop.report.page import render
+from learnloop.unsupervised.densities.kernel import Bandwidths, leave_one_out
+from learnloop.unsupervised.densities.mixed import completed
+from learnloop.unsupervised.densities.sample import sample_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::learnloop.LearnloopWarning", "error::RuntimeWarning")
+
+NORMAL = np.random.default_rng(0).normal(0, 10, 300)
+PEAKS = NORMAL / 2 + np.resize([0, 30], 300)
+
+
+def test_a_given_bandwidth_gives_the_textbook_estimate():
+    values, grid = np.exp(NORMAL / 10).round(1), np.linspace(-1, 6, 15)
+    expected = stats.gaussian_kde(values, 0.4 / values.std(ddof=1))(grid)
+    np.testing.assert_allclose(ll.density({"x": values}, bandwidth=0.4).predict({"x": grid})["density"], expected)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [PEAKS.round(), PEAKS.repeat(4), np.append(PEAKS, 400), PEAKS.round(1).astype(np.float32)],
+    ids=["rounded", "copied", "one far row", "float32"],
+)
+def test_rounding_copies_and_a_far_row_leave_the_bandwidth_alone(values):
+    fitted, clean = (ll.density({"x": own}, method="kernel") for own in (values, PEAKS))
+    assert 0.5 < fitted.bandwidth["x"] / clean.bandwidth["x"] < 2
+    assert fitted.peaks("x") == pytest.approx([0, 30], abs=3)
+
+
+def test_the_gradient_of_the_cross_validation_equals_finite_differences():
+    rng, table = np.random.default_rng(0), as_table({"x": [None, *PEAKS[1:40]], "kind": [*"aab" * 13, None]})
+    fitted = ll.density(table, components=2)
+    sample = sample_of(fitted.variables, table, rng)
+    centres = completed(fitted.components, sample.cells, rng)
+
+    def loss(at):
+        return leave_one_out(sample, centres, Bandwidths(np.exp(at[:2]), 1 / (1 + np.exp(-at[2:]))))
+
+    start = np.array([-0.5, -1, 0.3, -0.7])
+    numerical = [(loss(start + nudge)[0] - loss(start - nudge)[0]) / 2e-6 for nudge in 1e-6 * np.eye(4)]
+    np.testing.assert_allclose(loss(start)[1], numerical, atol=1e-6)
+
+
+def test_it_chooses_as_many_components_as_there_are():
+    assert [len(ll.density({"x": values}).components) for values in (NORMAL, PEAKS)] == [1, 2]
+
+
+def test_changing_the_unit_changes_the_density_by_the_same_factor():
+    metres, millimetres = (
+        ll.density({"x": PEAKS * unit}).predict({"x": PEAKS * unit})["density"] for unit in (1, 1000)
+    )
+    np.testing.assert_allclose(metres, millimetres * 1000, rtol=1e-4)
+
+
+def test_given_columns_are_remembered():
+    table = {"x": NORMAL, "y": NORMAL + PEAKS[::-1]}
+    assert ll.density(table, given=["x"]).predict(table).equals(ll.density(table).predict(table, given="x"))
+
+
+def test_every_type_and_odd_name_comes_back_and_stays_text_in_the_report():
+    rng = np.random.default_rng(0)
+    minutes = rng.integers(0, 1440, 120).tolist()
+    table = pl.DataFrame(
+        {
+            "id": range(120),
+            "*": rng.normal(size=120).astype(np.float32),
+            "^a$": pl.Series(rng.choice(["<script>", "=1+1"], 120), dtype=pl.Categorical),
+            "density": rng.integers(0, 50, 120).astype(np.int16),
+            "at": [dt.time(*divmod(minute, 60)) for minute in minutes],
+            "when": pl.Series(
+                [dt.datetime(2024, 5, 1) + dt.timedelta(hours=minute) for minute in minutes]
+            ).dt.replace_time_zone("Asia/Tokyo"),
+            "site": ["north"] * 120,
+            "empty": [None] * 120,
+        }
+    )
+    fitted = ll.density(table, components=2)
+    rows = fitted.sample(200)
+    assert rows.schema == table.drop("id", "empty").schema
+    assert (set(rows["when"].dt.minute()), set(rows["at"].dt.second()), set(rows["site"])) == ({0}, {0}, {"north"})
+    assert "<script>" not in render(fitted.page())
+
+
+def test_more_components_than_distinct_rows_is_a_finding():
+    fitted = ll.density({"kind": list("ab" * 20)}, components=5)
+    assert "fewer_components" in {finding.kind for finding in fitted.findings}
+    assert fitted.predict_one({"kind": "a"})["density"] == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ({"x": [1.5, 2.5]}, {}, "needs 5"),
+        ({"x": [1.5] * 9}, {}, "No column is left"),
+        ({"x": NORMAL}, {"method": "kde"}, "no method 'kde'"),
+        ({"x": NORMAL}, {"components": 0}, "whole number from 1"),
+        ({"x": NORMAL}, {"bandwidth": -1}, "width above 0"),
+        ({"x": NORMAL}, {"bandwidth": 1, "method": "mixture"}, "Choose one method"),
+        ({"x": NORMAL}, {"given": ["x"]}, "none to describe"),
+        ({"x": NORMAL}, {"columns": ["y"]}, "'y'"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_cure(data, options, message):
+    with pytest.raises(ll.LearnloopError, match=message):
+        ll.density(data, **options)
