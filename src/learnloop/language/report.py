@@ -13,7 +13,7 @@ def language_report(model: LanguageModel) -> Report:
     bits, baseline = model.bits.value, model.baseline["bits_per_character"].value
     verdict = (
         f"On held-out text the network needs {figure(bits)} bits per character, which is "
-        f"{'fewer' if model.beats_baseline else 'not clearly fewer'} than "
+        f"{'better' if model.beats_baseline else 'no better'} than "
         f"a {BASELINE_ORDER}-gram model's {figure(baseline)}."
     )
     headline = [
@@ -22,7 +22,8 @@ def language_report(model: LanguageModel) -> Report:
         Stat("Learned from", f"{model.characters[0]:,}", f"characters; {model.characters[1]:,} held out"),
     ]
     samples = [
-        (f"{heat:g}", model.generate(length=240, temperature=heat).replace("\n", " ↵ ")) for heat in _TEMPERATURES
+        (f"{heat:g}", model.generate(length=240, temperature=heat, seed=seed).replace("\n", " ↵ "))
+        for seed, heat in enumerate(_TEMPERATURES)
     ]
     memory = (
         f"The network sees only the last {model.network.context} characters: it learns spelling and manner, not sense."

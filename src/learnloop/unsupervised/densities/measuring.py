@@ -85,7 +85,7 @@ def grid_of(distinct: Floats, counts: Ints, atoms: Bools, ticks: list[float]) ->
 def _spikes(distinct: Floats, counts: Ints) -> Floats:
     """Return the values that far more rows share than a smooth spread allows, such as zero or a cap."""
     beside = np.delete(sliding_window_view(np.pad(counts, 3), 7), 3, axis=1).max(axis=1)
-    return distinct[(counts >= max(_CROWD, _LEAST_ATOM_SHARE * counts.sum())) & (counts >= _SPIKE * beside)]
+    return distinct[(counts >= max(2 * _CROWD, _LEAST_ATOM_SHARE * counts.sum())) & (counts >= _SPIKE * beside)]
 
 
 def _walls(distinct: Floats, counts: Ints, step: float, column: Column) -> tuple[float, float]:

@@ -11,7 +11,8 @@ from learnloop.frozen import frozen
 _KNEES = (0.5, 3.0, 30.0)  # In spreads, like the tails.
 _NEAR_KNEE = 0.1
 _TAILS = (2.0, 0.7, 0.2)
-_LEAST_GAIN = 0.06  # In nats a row. A column that is about normal, or merely has two peaks, is left straight.
+_LEAST_GAIN = 0.06  # In nats a row. A column that is about normal is left straight.
+_NORMAL_KURTOSIS = 3
 
 
 @frozen
@@ -61,6 +62,9 @@ def fit_warp(values: Floats, low: float, high: float) -> Warp:
     least, first, middle, third, most = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
     spread = (third - first) or float(np.ptp(values)) or 1.0
     straight = Warp(low, high, _NEAR_KNEE * spread, middle)
+    level = standardised(straight, values)
+    if np.mean(level.forward(values) ** 4) < _NORMAL_KURTOSIS:
+        return level  # There is no tail to draw in, and the normal likelihood would only squash one of two peaks.
     # Off centre, one tail is drawn in more than the other: Johnson (1949), Systems of Frequency Curves.
     bent = [
         replace(straight, centre=at, tail=tail * spread)
@@ -69,7 +73,7 @@ def fit_warp(values: Floats, low: float, high: float) -> Warp:
     ]
     if math.isfinite(low) or math.isfinite(high):
         bent += [replace(straight, knee=knee * spread) for knee in _KNEES]
-    warps = [standardised(warp, values) for warp in (straight, *bent)]
+    warps = [level, *(standardised(warp, values) for warp in bent)]
     # Every warp leaves variance 1, so the normal likelihoods differ only by the slopes.
     likelihoods = np.array([warp.log_slope(values).mean() for warp in warps])
     likelihoods[0] += _LEAST_GAIN
