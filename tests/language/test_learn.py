@@ -113,7 +113,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content, tmp_path):
 
 
 def test_no_held_out_text_was_learned_from():
-    corpus = read_corpus(lines(200) * 3, None, 0)
+    corpus = read_corpus(pl.Series(lines(200) * 3), None, 0)
     assert corpus.test
     assert not {*corpus.test, *corpus.check} & set(corpus.taught)
 
@@ -122,6 +122,7 @@ def test_no_held_out_text_was_learned_from():
     ("call", "message"),
     [
         (lambda: ll.language_model("too\nshort"), "needs 1,000"),
+        (lambda: ll.language_model("".join(map(chr, range(0x4E00, 0x5400)))), "occurs twice"),
         (lambda: ll.language_model("no-such-file.txt"), "no such file"),
         (lambda: ll.language_model({"a": lines(99), "b": lines(99)}), "Name the column"),
         (lambda: ll.language_model({"a": [1.5, 2.5]}, "a"), "Name a column of text"),

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.errors import DataError
 from learnloop.frozen import frozen
 
 EDGE, RARE = 0, 1  # The start or end of a text, and any character without a token of its own.
@@ -40,6 +41,8 @@ def alphabet_of(texts: Sequence[str]) -> Alphabet:
     """Return the commonest characters. Those seen once are left out, which teaches how often a new one turns up."""
     counts = np.bincount(_code_points(texts))
     commonest = np.argsort(-counts, kind="stable")[:MOST_CHARACTERS]
+    if counts[commonest[0]] < 2:
+        raise DataError("No character of the text occurs twice, so there is nothing to learn. Give more text.")
     return Alphabet(np.sort(commonest[counts[commonest] > 1]))
 
 

@@ -21,7 +21,7 @@ from learnloop.language.alphabet import Alphabet
 FEWEST_CHARACTERS = 1_000
 MOST_CHARACTERS = 5_000_000
 
-_FEWEST_SEPARATE_TEXTS = 30
+_LONGEST_SEPARATE_SHARE = 0.05
 _TEST_SHARE, _MOST_TEST = 0.1, 200_000
 _CHECK_SHARE, _MOST_CHECK = 0.03, 10_000
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".json", ".jsonl", ".arff"}
@@ -63,7 +63,8 @@ def read_corpus(data: Data, column: str | None, seed: int, options: ReadOptions 
         used = "a random sample of texts with" if separate else "the first"
         message = f"Of {characters:,} characters, {used} {MOST_CHARACTERS:,} were used, which is the limit."
         findings.append(Finding("sampled", (), message))
-    if separate := separate and len(set(texts)) >= _FEWEST_SEPARATE_TEXTS:
+    # A few long texts cannot be dealt into the shares that are held out, so they are run together.
+    if separate := separate and max(map(len, texts)) < _LONGEST_SEPARATE_SHARE * min(characters, MOST_CHARACTERS):
         # A text that was both learned and held out would flatter the score.
         distinct = list(dict.fromkeys(texts))
         if repeats := len(texts) - len(distinct):
@@ -95,6 +96,8 @@ def _texts(data: Data, column: str | None, options: ReadOptions) -> tuple[list[s
     plain = Column("text", "text", verbatim=True)
     if isinstance(data, str) and ("\n" in data or len(data) > _LONGEST_PATH):
         return [data], plain, [], False
+    if len(getattr(data, "shape", ())) == 1:  # A series or an array.
+        data = [cell if isinstance(cell, str) else None for cell in data]
     items = list(data) if isinstance(data, list | tuple) else [data] if is_file(data) else []
     words = bool(items) and all(isinstance(item, str | None) for item in items)
     if words and not is_file(data) and not os.path.isfile(os.path.expanduser(items[0] or "")):

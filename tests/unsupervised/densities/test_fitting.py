@@ -53,6 +53,18 @@ def test_it_chooses_as_many_components_as_there_are():
     assert [len(ll.density({"x": values}).components) for values in (NORMAL, PEAKS)] == [1, 2]
 
 
+@pytest.mark.parametrize("values", [NORMAL, NORMAL.tolist(), pl.Series(NORMAL)], ids=["array", "list", "series"])
+def test_one_run_of_values_is_a_column(values):
+    expected = stats.norm(NORMAL.mean(), NORMAL.std()).pdf(NORMAL)
+    np.testing.assert_allclose(ll.density(values, components=1).predict(values)["density"], expected, rtol=1e-2)
+
+
+def test_the_score_of_a_small_wide_table_holds_on_fresh_rows():
+    old, new = np.split(np.random.default_rng(0).normal(size=(540, 60)), [40])
+    fitted = ll.density(old, method="kernel")
+    assert fitted.scores["log_density"].low < fitted.predict(new)["log_density"].mean()
+
+
 def test_changing_the_unit_changes_the_density_by_the_same_factor():
     metres, millimetres = (
         ll.density({"x": PEAKS * unit}).predict({"x": PEAKS * unit})["density"] for unit in (1, 1000)

@@ -53,8 +53,9 @@ def draw(components: DensityComponents, events: Events, count: int, rng: np.rand
     free = {at: Event(np.ones(table.shape[1], dtype=bool)) for at, table in enumerate(components.levels)}
     ordered = _in_order(events) | {at: event for at, event in free.items() if at not in events}
     spare, parts = 1 if _is_exact(components, events) else _SPARE_DRAWS, []
-    for size in np.diff([*range(0, max(count, 1), _BATCH_ROWS), count]):
-        which = rng.choice(len(components), size if spare == 1 else spare * size + _PATHS, p=shares(masses[None])[0])
+    for size in np.diff([*range(0, max(count, 1), _BATCH_ROWS), count]).tolist():
+        paths = size if spare == 1 else spare * size + _PATHS
+        which = rng.choice(len(components), (paths,), p=shares(masses[None])[0])
         _, logs, cells, _ = _walk(components, ordered, which, rng.random((len(ordered), 2, len(which))))
         if spare > 1:  # Keep paths in proportion to their weights, at even spacing so that few are kept twice.
             totals = shares((logs - masses[which])[None])[0].cumsum()[:-1]

@@ -19,11 +19,11 @@ from learnloop.features.usable import checked_seed, named_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.densities.components import DensityComponents
 from learnloop.unsupervised.densities.conditions import place_of
-from learnloop.unsupervised.densities.kernel import MOST_KERNELS, Bandwidths, cross_validated, kernel_density
+from learnloop.unsupervised.densities.kernel import MOST_KERNELS, Bandwidths, cross_validated, kernel_density, recentred
 from learnloop.unsupervised.densities.measuring import fit_variable
 from learnloop.unsupervised.densities.mixed import completed, fit_mixed
 from learnloop.unsupervised.densities.profiles import profile_of, unit_of, variable_findings
-from learnloop.unsupervised.densities.result import Density
+from learnloop.unsupervised.densities.result import Density, as_columns
 from learnloop.unsupervised.densities.sample import Sample, sample_of
 from learnloop.unsupervised.densities.variables import MeasuredVariable, Variable
 from learnloop.unsupervised.fitting_space import fit_space
@@ -62,7 +62,7 @@ def density(
     """Estimate how the rows of a table are distributed.
 
     Args:
-        data: A path, a data frame, an array or a list of dicts.
+        data: A path, a data frame, an array, a list of dicts, or one column's values.
         columns: The columns to describe. By default all, less identifiers and free text.
         given: Columns on which `predict` conditions, so that it gives the density of the others.
         method: "kernel", "mixture", or "auto" for a mixture unless kernels predict held-out rows clearly better.
@@ -73,7 +73,7 @@ def density(
         seed: For the folds, the mixture's start and any sample of the rows.
     """
     method, rng = _method(method, components, bandwidth), np.random.default_rng(checked_seed(seed))
-    table = as_table(data)
+    table = as_table(as_columns(data, str(getattr(data, "name", None) or "value")))
     conditions = named_columns(table, given, "condition on")
     names, constants, findings = _columns(table, columns, conditions, ignore, keep)
     variables = [
@@ -88,7 +88,7 @@ def density(
 
     fits, widths = {}, {}
     with threadpool_limits(1):  # The matrices are thin, so further threads mostly wait.
-        ladder = (1,) if method == "kernel" and not _has_blanks(sample) else _LADDER
+        ladder: Sequence[int] = (1,) if method == "kernel" and not _has_blanks(sample) else _LADDER
         ladder = ladder if components is None else (1, components)
         tried = _mixtures(sample, folds, ladder, int(_SEARCH_SHARE * affordable), rng)
         mixture = tried[-1] if components else _simplest(tried, sample, folds)
@@ -99,7 +99,8 @@ def density(
     compared = {name: fit.held_out for name, fit in fits.items() if method in ("auto", name)}
     if method == "auto":
         gain = _mean(compared["kernel"] - compared["mixture"], sample, folds)
-        method = "kernel" if gain.low > _KERNEL_MARGIN else "mixture"
+        # A bandwidth that was tuned on the rows gains about one nat among them by chance.
+        method = "kernel" if gain.low > _KERNEL_MARGIN + len(variables) / len(sample) else "mixture"
     chosen = fits[method].components
     used = len(chosen) - 1 if method == "kernel" else len(sample)
     if method == "kernel":
@@ -219,7 +220,8 @@ def _kernels(
     bandwidths = cross_validated(parts[tuned], centres[tuned])
     if fixed is not None:
         bandwidths = replace(bandwidths, widths=np.where(np.isnan(fixed), bandwidths.widths, fixed), textbook=True)
-    final, *fitted = (kernel_density(sample, own, bandwidths) for own in centres)
+    final, *fitted = (kernel_density(part, own, bandwidths) for part, own in zip(parts, centres, strict=True))
+    fitted = [recentred(kernels, own, bandwidths) for kernels, own in zip(fitted, centres[1:], strict=True)]
     return _Fit(final, _held_out(fitted, sample, folds)), bandwidths
 
 

@@ -4,7 +4,7 @@ A number's kernel is Gaussian. A category's keeps the row's own level or, with a
 bandwidth, draws one afresh: Aitchison and Aitken (1976), Multivariate Binary Discrimination by the Kernel Method.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,14 @@ def kernel_density(sample: Sample, centres: Cells, bandwidths: Bandwidths) -> De
     )
     unlinked = np.empty(0, dtype=np.int64), np.empty((len(means), 0, 0))
     return DensityComponents(weights / weights.sum(), means, variances, levels, *unlinked)
+
+
+def recentred(kernels: DensityComponents, centres: Cells, bandwidths: Bandwidths) -> DensityComponents:
+    """Shrink a fold's kernels towards its own mean and variance. The 0 and 1 of all rows would flatter its score."""
+    if bandwidths.textbook:
+        return kernels
+    moved = kernels.means + (1 - bandwidths.shrinkage) * centres.numbers.mean(axis=0)
+    return replace(kernels, means=moved, variances=kernels.variances * np.clip(centres.numbers.var(axis=0), 0.1, 10))
 
 
 def cross_validated(sample: Sample, centres: Cells) -> Bandwidths:

@@ -56,7 +56,9 @@ class Marginal:
         if variable.warp is None:
             values, heights = variable.atoms, self.atom_shares
         else:
-            values = np.linspace(self.quantile(0.002), self.quantile(0.998), _GRID)
+            slices, masses = self._masses
+            values = np.interp(np.linspace(0.002, 0.998, _GRID), masses.cumsum() - masses / 2, slices)
+            values = np.union1d(values, np.linspace(values[0], values[-1], _GRID))
             heights = self.curve(values)
         found = find_peaks(np.pad(heights, 1), prominence=_LEAST_PROMINENCE * heights.max())[0] - 1
         piles = variable.atoms[self.atom_shares >= _LEAST_PILE] if variable.warp else values[:0]

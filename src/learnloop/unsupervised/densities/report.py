@@ -86,13 +86,14 @@ def _pairs(density: Density) -> list[Block]:
     pairs = sorted(combinations(smooth, 2), key=lambda pair: -abs(np.corrcoef(ranks[pair[0]], ranks[pair[1]])[0, 1]))
     plots: list[Block] = []
     for pair in pairs[:_MOST_PAIRS]:
-        sides = [np.linspace(*density.profiles[at].edges[[0, -1]], _SURFACE_SIDE + 2)[1:-1] for at in pair]
+        spans = (density.profiles[at].edges for at in pair)
+        x, y = (np.linspace(edges[0], edges[-1], _SURFACE_SIDE + 2)[1:-1] for edges in spans)
         shape = (_SURFACE_SIDE**2, len(density.variables))
         cells, factors = Cells(np.full(shape, np.nan), np.full(shape, UNKNOWN)), np.zeros(shape)
-        for at, values in zip(pair, np.meshgrid(*sides), strict=True):
+        for at, values in zip(pair, np.meshgrid(x, y), strict=True):
             cells.numbers[:, at], cells.codes[:, at], factors[:, at] = smooth[at].encode_numbers(values.ravel())
         heights = np.exp(density.components.log_density(cells) + factors.sum(axis=1)).reshape(_SURFACE_SIDE, -1)
         across, up = (smooth[at] for at in pair)
-        surface = Surface(*sides, heights, label="density")
+        surface = Surface(x, y, heights, label="density")
         plots.append(Plot(f"{across.column.name} and {up.column.name}", _axis(across), _axis(up), surface=surface))
     return plots

@@ -33,6 +33,12 @@ MOST_SHOWN = 12
 METHOD_NAMES = {"kernel": "kernel density", "mixture": "mixture", "baseline": "one Gaussian"}
 
 
+def as_columns(data: Data, name: str) -> Data:
+    """Take one run of values for a table of one column."""
+    numbers = isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Real)
+    return {name: data} if numbers or len(getattr(data, "shape", ())) == 1 else data
+
+
 @frozen
 class Density(RowResult):
     """In conditions, a column has a value, a range `(low, high)` with None for an open end, or several categories."""
@@ -59,7 +65,7 @@ class Density(RowResult):
 
     def predict(self, data: Data, given: Iterable[str] | None = None) -> pl.DataFrame:
         """Return each row's `density` and `log_density`: of all its columns, or of the others given those named."""
-        table = self._read(data)
+        table = self._read(as_columns(data, self.columns[0].name))
         warn(table.findings)
         return self.predictions(table, given)
 
@@ -154,7 +160,7 @@ class Density(RowResult):
         described = repr(self.columns[0].name) if len(self.columns) == 1 else f"{len(self.columns)} columns"
         return f"{kind} describes {described} in {self.rows:,} rows."
 
-    def shapes(self) -> list[tuple[str, ...]]:
+    def shapes(self) -> list[tuple[str, str, str, str]]:
         """Return, as text, the name, mean, middle 90% and peaks of the first few smooth columns."""
         rows = []
         for name in self._smooth_names():

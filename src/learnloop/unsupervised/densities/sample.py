@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,12 @@ class Sample:
     factors: Floats  # For each row, the log of what takes its density to the user's units.
     units: Ints  # Copies of a row share one, and are held out together.
     gaps: Floats  # For each variable, the usual distance between its distinct numbers. Nothing finer can be learned.
-    shares: Sequence[Floats]  # For each variable, of its codes.
+    code_counts: Sequence[int]
+
+    @cached_property
+    def shares(self) -> list[Floats]:
+        """For each variable, of its codes."""
+        return list(map(code_shares, self.cells.codes.T, self.code_counts))
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -49,8 +55,7 @@ def sample_of(variables: Sequence[Variable], table: Table, rng: np.random.Genera
             )
     # On a coarse grid, equal rows are separate observations. Where values are fine, they are copies.
     units = np.unique(rows, axis=0, return_inverse=True)[1].ravel() if sparse else np.arange(len(cells))
-    shares = [code_shares(codes, variable.code_count) for codes, variable in zip(cells.codes.T, variables, strict=True)]
-    return Sample(cells, factors.sum(axis=1), units, gaps, shares)
+    return Sample(cells, factors.sum(axis=1), units, gaps, [variable.code_count for variable in variables])
 
 
 def _usual_gap(values: Floats) -> float:

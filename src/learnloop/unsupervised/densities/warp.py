@@ -9,7 +9,7 @@ from learnloop.arrays import Floats
 from learnloop.frozen import frozen
 
 _KNEES = (0.5, 3.0, 30.0)  # In spreads, like the tails.
-_NEAR_KNEE = 0.1
+_SHARP_KNEE = 0.1
 _TAILS = (2.0, 0.7, 0.2)
 _LEAST_GAIN = 0.06  # In nats a row. A column that is about normal is left straight.
 _NORMAL_KURTOSIS = 3
@@ -61,7 +61,9 @@ def fit_warp(values: Floats, low: float, high: float) -> Warp:
     """Return the warp under which the values are most nearly normal, after Box and Cox (1964)."""
     least, first, middle, third, most = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
     spread = (third - first) or float(np.ptp(values)) or 1.0
-    straight = Warp(low, high, _NEAR_KNEE * spread, middle)
+    # Where rows come close to a wall, a sharp knee would press a Gaussian's tail into a spike against it.
+    close = min(values.min() - low, high - values.max()) < _KNEES[0] * spread
+    straight = Warp(low, high, (_KNEES[0] if close else _SHARP_KNEE) * spread, middle)
     level = standardised(straight, values)
     if np.mean(level.forward(values) ** 4) < _NORMAL_KURTOSIS:
         return level  # There is no tail to draw in, and the normal likelihood would only squash one of two peaks.

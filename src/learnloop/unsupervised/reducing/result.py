@@ -149,10 +149,11 @@ class Reduction(RowResult):
     def headline(self) -> str:
         kept = self.compared[self.method]
         subject = "One component" if self.components == 1 else f"{self.components} components"
+        columns = repr(self.columns[0].name) if len(self.columns) == 1 else f"{len(self.columns):,} columns"
         beside = "" if self.method == "pca" else f" PCA keeps {self.compared['pca'].value:.1%} with as many."
         return (
             f"{subject} from {METHOD_NAMES[self.method]} keep{'s' * (self.components == 1)} {kept.value:.1%} of the "
-            f"variance of {len(self.columns):,} columns in held-out rows "
+            f"variance of {columns} in held-out rows "
             f"(95% interval {kept.low:.1%} to {kept.high:.1%}).{beside}"
         )
 
