@@ -190,9 +190,14 @@ def test_low_ratings_are_seen_but_not_liked():
     assert not len(lists.join(table.select("user", item="film"), ["user", "item"]))
 
 
-def test_play_counts_are_all_likes():
-    model = learn(watched().with_columns(plays=(800 / (1 + pl.col("day"))).ceil()), rating="plays")
-    assert "for amounts" in str(model)
+@pytest.mark.parametrize(
+    ("values", "reading"),
+    [([1, 2, 2, 3, 4, 7, 9, 250], "for amounts"), ([1, 1, 1, 1, 1, 2, 2, 3], "for amounts"), ([4, 5], "4 or more is")],
+    ids=["plays", "quantities", "only top marks"],
+)
+def test_amounts_and_top_marks_are_all_likes(values, reading):
+    model = learn(watched().with_columns(value=pl.Series(np.resize(values, 800))), rating="value")
+    assert reading in str(model)
     assert (model.histories.values > 0).all()
 
 

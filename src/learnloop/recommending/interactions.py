@@ -113,6 +113,8 @@ def _measure(cells: pl.DataFrame, origin: Origin, names: InteractionColumns) -> 
     measured, findings = {}, list(table.findings)
     for name, column in table.columns.items():
         is_time = name == names.time
+        if not table.values[name].count():
+            raise DataError(f"{name!r} is blank in every row. Fill it in, or leave it out.")
         if column.kind not in (("number", "datetime", "time") if is_time else ("number", "boolean")):
             raise DataError(
                 f"{name!r} holds {listing(table.values[name].drop_nulls().unique(maintain_order=True)[:3])}, which "
@@ -140,12 +142,14 @@ def _weigh(ratings: Floats, name: str) -> tuple[Floats, Finding]:
     [0.0, 0.0, 0.5, 1.0]
     """
     given = ratings[~np.isnan(ratings)]
-    low, high = (given.min(), given.max()) if len(given) else (0, 0)
-    middle = (low + high) / 2
-    if low == high:
+    if not len(given) or given.min() == given.max():
         message = f"{name!r} does not vary, so every row counts as a like."
         return np.ones(len(ratings)), Finding("ratings", (name,), message)
-    if high > 0 and len(np.unique(given[:100_000])) > 2 and np.mean(given >= middle) < 0.15:
+    # A scale starts at 1 or below, even if the table holds only its top marks.
+    low, high = min(given.min(), 1), given.max()
+    middle = (low + high) / 2
+    skewed = np.mean(given >= middle) < 0.15 or np.mean(given == low) > 0.5
+    if high > 0 and skewed and len(np.unique(given[:100_000])) > 2 + (low < 0):
         weights = np.log2(1 + np.maximum(ratings, 0) / np.median(given[given > 0]))
         message = f"Took {name!r} for amounts, such as plays: any above 0 is a like, and a larger one counts for more."
     else:

@@ -55,6 +55,9 @@ TEXTS = {
     "hint": "sep=;\n" + lines(BASKETS, ";"),
     "title": "Baskets of March\n\n" + lines(BASKETS),
     "repeats": lines([[*basket, basket[0]] if at % 5 == 0 else basket for at, basket in enumerate(BASKETS)]),
+    "always repeats": lines([[*basket, basket[0]] for basket in BASKETS]),
+    "gaps": lines([["", *basket] for basket in BASKETS]),
+    "a fence": f"```csv\n{lines(BASKETS)}```\n",
     "padded": lines(PADDED),
     "padded under a header": "Item 1,Item 2,Item 3,Item 4\n" + lines(PADDED),
     "padded by pandas": pd.DataFrame(PADDED).replace("", None).to_csv(),
@@ -90,6 +93,7 @@ IN_MEMORY = {
     "a column of lists": pl.DataFrame({"till": 1, "bought": BASKETS}),
     "a padded frame": pd.DataFrame(PADDED).replace("", None),
     "pairs": PAIRS,
+    "pairs of words": [(f"order {order}", item) for order, item in PAIRS],
     "orders": pd.DataFrame(PAIRS, columns=["order", "item"]).astype({"item": "category"}),
     "flags": FLAGS,
     "pandas flags": FLAGS.to_pandas().astype(int),
@@ -163,6 +167,10 @@ def test_lines_of_equal_length_are_a_finding_until_the_form_is_set():
     assert kinds(read(text)) == {"basket_form"}
     assert not read(text, form="lines").findings
     assert sets(read(text, form="table"))[0] == {"column_1=1", "column_2=4", "column_3=7"}
+
+
+def test_padded_lines_whose_first_could_be_names_are_a_finding():
+    assert kinds(read(("first,second,third,last\n" + lines(PADDED)).encode())) == {"basket_form"}
 
 
 def test_an_order_may_span_columns_and_rows_with_none_are_counted():

@@ -78,16 +78,20 @@ class Sample:
     """The first rows that are not blank: stripped cells, without the blank ones at the end."""
 
     rows: Sequence[Sequence[str]]
+    widths: Sequence[int]  # With those blanks.
 
     @staticmethod
     def of(rows: Sequence[Sequence[str | None]]) -> "Sample":
         kept: list[list[str]] = []
+        widths: list[int] = []
         for row in rows[: max(60, _SAMPLE_CELLS // max(1, *map(len, rows[:10]), 1))]:
             cells = [(cell or "").strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            kept += [cells] * bool(cells)
-        return Sample(kept)
+            if cells:
+                kept.append(cells)
+                widths.append(len(row))
+        return Sample(kept, widths)
 
     @cached_property
     def _columns_of(self) -> dict[str, list[int]]:
@@ -99,8 +103,7 @@ class Sample:
 
     @cached_property
     def uneven(self) -> bool:
-        lengths = Counter(map(len, self.rows))
-        return max(lengths.values(), default=0) < 0.95 * len(self.rows)
+        return _agreement([len(row) for row in self.rows]) < 0.95
 
     @cached_property
     def wandering(self) -> bool:
@@ -110,10 +113,16 @@ class Sample:
 
     @cached_property
     def like_sets(self) -> bool:
-        """Whether the rows seldom hold a gap, or a value twice."""
-        gaps = sum("" in row for row in self.rows)
-        repeats = sum(len(set(row)) < len(row) for row in self.rows)
-        return gaps <= 0.1 * len(self.rows) + 1 and repeats <= 0.5 * len(self.rows)
+        """Whether the rows seldom hold a value twice, or keep a place for one. Very ragged rows need show no more."""
+        gaps = sum("" in row for row in self.rows) > 0.1 * len(self.rows) + 1
+        repeats = sum(len({*row} - {""}) < len(row) - row.count("") for row in self.rows) > 0.5 * len(self.rows)
+        return _agreement(self.widths) < 0.6 or not (repeats or (gaps and not self.wandering))
+
+    @cached_property
+    def padded_under_names(self) -> bool:
+        """Whether all rows are as wide as a full first one, whose cells never come again."""
+        fresh = all(len(self._columns_of.get(cell, ())) == 1 for cell in self.rows[0])
+        return fresh and len(self.rows[0]) == self.widths[0] and _agreement(self.widths) == 1
 
     @cached_property
     def flags(self) -> bool:
@@ -175,12 +184,13 @@ class Sample:
             counted = not any(cell.isdecimal() for row in self.rows[1:] for cell in row[has_id:])
         if header is None:
             header = listed or counted
-        body = Sample(self.rows[header:]) if header else self
+        body = Sample(self.rows[1:], self.widths[1:]) if header else self
         ids = has_id and header and len({row[0] for row in body.rows}) == len(body.rows)
-        lines = Lines(header, ids or body.labelled, doubtful=not (body.uneven or listed or forced))
+        plain = listed or (body.uneven and (header or not self.padded_under_names))
+        lines = Lines(header, ids or body.labelled, doubtful=not (plain or forced))
         if forced:
             return lines
-        if self.flags or not body.like_sets or body.paired:
+        if (self.flags and _agreement(self.widths) >= 0.6) or not body.like_sets or body.paired:
             return None
         if listed:
             return lines if body.uneven or not has_id else None
@@ -194,6 +204,11 @@ class Sample:
     def measured(self) -> bool:
         """Whether some cells are amounts with decimals, which no item is called."""
         return any(re.fullmatch(r"-?\d*[.,]\d+", cell) for row in self.rows[:20] for cell in row)
+
+
+def _agreement(lengths: Sequence[int]) -> float:
+    """Return the share that have the commonest length."""
+    return max(Counter(lengths).values(), default=1) / max(len(lengths), 1)
 
 
 def _has_digit(cell: str) -> bool:

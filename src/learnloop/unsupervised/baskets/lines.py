@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from learnloop.data.label_lists import split_lists
 from learnloop.data.options import SEPARATOR_NAMES, ReadOptions
 from learnloop.data.records import is_json
 from learnloop.data.table import Origin
-from learnloop.errors import listing
+from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
 from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, Form, Lines, Sample
 
@@ -50,18 +51,20 @@ def read_text(
     separator = options.separator_mark
     if hint := re.match(r'(?i)"?sep=(.)"?[,;\t]*\n', text):
         text, separator = text[hint.end() :], separator or hint[1]
-    text = re.sub(r"\A(\s*(#[ #]|//).*\n)+", "", text)
+    text = re.sub(r"\A(\s*(#[ #]|//|```).*\n)+", "", text).rstrip().removesuffix("\n```")
     head = [line for line in text[:_HEAD_CHARACTERS].split("\n")[:SAMPLE_ROWS] if line.strip()]
     if _are_single_cells(head):
         text, head = text.replace('"', ""), [line.replace('"', "") for line in head]
     separator, findings = (separator, []) if separator else _separator(head)
     separator = "," if separator == " " and not (spaces or options.separator) else separator
-    cells = _split(text, separator)
-    sample = Sample.of(cells[:SAMPLE_ROWS].to_list())
+    sample = Sample.of(_split(text, separator, SAMPLE_ROWS).to_list())
     lines = sample.lines(forced=form == "lines", header=None if options.header is None else bool(options.header))
     if lines is None:
-        return text_table(content, encoding, options, expected)
-    frame, origin = as_baskets(cells, lines)
+        try:
+            return text_table(content, encoding, options, expected)
+        except DataError as error:
+            raise DataError(f"{error} If each line is a basket, set the form to 'lines'.") from None
+    frame, origin = as_baskets(_split(text, separator), lines)
     return frame, replace(origin, untyped=True, separator=separator, findings=(*findings, *origin.findings))
 
 
@@ -87,8 +90,8 @@ def as_baskets(rows: pl.Series, lines: Lines) -> tuple[pl.DataFrame, Origin]:
         rows = rows.list.slice(1)
     if lines.doubtful and len(rows) > 1:
         message = (
-            "Read one basket a line, although the lines are about equally long. "
-            "If this is a table, set the form to 'table', 'orders' or 'flags'."
+            "Read one basket a line, although the lines could be a table's rows. "
+            "If they are, set the form to 'table', 'orders' or 'flags'."
         )
         findings.append(Finding("basket_form", (), message))
     return pl.DataFrame({BASKET: rows}), Origin(findings=tuple(findings))
@@ -143,11 +146,11 @@ def _separator(lines: Sequence[str]) -> tuple[str, list[Finding]]:
     return mark, [Finding("separator", (), message)]
 
 
-def _split(text: str, separator: str) -> pl.Series:
+def _split(text: str, separator: str, most: int | None = None) -> pl.Series:
     edge, head = re.escape(separator), text[:_HEAD_CHARACTERS]
     single = "'" in head and '"' not in head and re.search(rf"(?m)(^|{edge}) ?'[^'\n]*'({edge}|$)", head)
-    if single or '"' in text:
+    if single or '"' in (head if most else text):
         dialect = Dialect(separator, "'" if single else '"', "\\" if '\\"' in text else None)
-        return pl.Series(BASKET, list(split_rows(text, dialect)), dtype=pl.List(pl.String))
-    lines = pl.Series(BASKET, text.split("\n"), dtype=pl.String)
+        return pl.Series(BASKET, list(islice(split_rows(text, dialect), most)), dtype=pl.List(pl.String))
+    lines = pl.Series(BASKET, text.split("\n", most or -1)[:most], dtype=pl.String)
     return (lines.str.strip_chars(" ") if separator == " " else lines).str.split(separator)

@@ -57,4 +57,4 @@ def _are_pairs(first: pl.Series, second: pl.Series) -> bool:
     """Say whether the first column groups the rows, and the second seldom names a thing twice within a group."""
     amounts = any(as_text(cells[:SAMPLE_ROWS]).str.contains(r"^-?\d+[.,]\d+$").any() for cells in (first, second))
     pairs = pl.DataFrame({"first": first, "second": second}).n_unique()
-    return not amounts and first.n_unique() < len(first) and pairs > 0.7 * len(first)
+    return not amounts and len(first) ** 0.5 / 2 < first.n_unique() < len(first) and pairs > 0.7 * len(first)

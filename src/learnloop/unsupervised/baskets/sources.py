@@ -80,7 +80,10 @@ def _are_table_rows(data: Sequence[Any]) -> bool:
     kinds = {tuple(isinstance(cell, str) for cell in row) for row in head}
     typed = len(kinds) == 1 and len(set(kinds.pop())) > 1  # Such as (17, "milk").
     ticks = all(str(cell) in ("0", "1", "0.0", "1.0", "True", "False") for row in head for cell in row)
-    tabular = typed or ticks or hasattr(head[0], "_fields")
+    paired = len(head[0]) == 2 and Sample.of([list(map(str, row)) for row in head]).paired
+    if paired and len(head) < 10:  # Among a few, only ids beside words show that these are orders and their items.
+        paired = not any(re.search(r"\d", str(row[-1])) for row in head if len(row))
+    tabular = typed or ticks or paired or hasattr(head[0], "_fields")
     return tabular and all(row is not None and len(row) == len(head[0]) > 1 for row in data)
 
 
