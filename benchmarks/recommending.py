@@ -100,13 +100,16 @@ def latency(folder):
 
 
 def scale(_, rows=10_000_000, items=100_000, users=200_000, tastes=200):
-    """Users of very unequal activity draw items by a long-tailed popularity, half the time within their own taste."""
+    """Users of very unequal activity draw items by a long-tailed popularity, half the time within their own taste.
+
+    Every rating is a like, which takes the most time and memory.
+    """
     rng = np.random.default_rng(0)
     activity, appeal = rng.lognormal(0, 1, users), 1 / (np.arange(items) + 300)
     user = rng.choice(users, rows, p=activity / activity.sum())
     item = rng.choice(items, rows, p=appeal / appeal.sum())
     item = np.where(rng.random(rows) < 0.5, item - item % tastes + user % tastes, item)
-    table = {"user": user, "item": item, "rating": rng.integers(2, 6, rows), "time": rng.integers(1e9, 2e9, rows)}
+    table = {"user": user, "item": item, "rating": rng.integers(3, 6, rows), "time": rng.integers(1e9, 2e9, rows)}
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, name) for name in ("interactions.csv", "items.csv", "model")]
         pl.DataFrame(table).write_csv(files[0])

@@ -46,7 +46,7 @@ class Candidate:
         if self.half_life and (self.setting or self.content):
             details.append(f"a like's weight halves after {self.half_life:g} more")
         weights = {"popularity": self.popularity, "content": self.content}
-        added = [f", plus {weight:g} of {name}" for name, weight in weights.items() if weight and name != self.method]
+        added = [f", plus {name} at weight {size:g}" for name, size in weights.items() if size and name != self.method]
         return METHODS[self.method] + f" ({'; '.join(details)})" * bool(details) + "".join(added)
 
 

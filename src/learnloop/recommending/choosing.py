@@ -32,6 +32,7 @@ FEWEST_USERS = 5
 
 _FOLDS = 5
 _MOST_USERS = 2000
+_MOST_SCORES = 100_000_000  # Users times items, for each candidate. It leaves no fewer than 500 users.
 _MOST_NEW_ITEM_USERS = 300
 _BANDS = (1, 5, 20, 100)
 
@@ -51,7 +52,8 @@ def hold_out(histories: SparseRows, rng: np.random.Generator) -> Split:
     kept = lengths - np.where(lengths > 1, np.maximum(lengths // 5, 1), 0)
     early = places(histories.rows) < kept.repeat(lengths)
     later = histories.where(~early & (histories.values > 0))
-    return Split(histories.where(early), later, rng.permutation(later.lengths.nonzero()[0])[:_MOST_USERS])
+    most = np.clip(_MOST_SCORES // histories.width, _MOST_USERS // 4, _MOST_USERS)
+    return Split(histories.where(early), later, rng.permutation(later.lengths.nonzero()[0])[:most])
 
 
 class Trial:

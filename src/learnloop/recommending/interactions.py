@@ -49,13 +49,13 @@ def read_interactions(
         raise DataError(f"One column is named twice among {listing(roles.values())}. Name a different one for each.")
     names = InteractionColumns(**roles)
     (users, user), (items, item) = (read_ids(cells, origin, name) for name in (names.user, names.item))
-    measured, findings = _measure(cells, origin, names)
-    del cells  # The text of ten million rows takes more memory than learning from them.
-
     if not (known := (user >= 0) & (item >= 0)).any():
         raise DataError(
             f"No row has both {names.user!r} and {names.item!r}. Give a row for each item that a user chose."
         )
+    measured, findings = _measure(cells, origin, names)
+    del cells  # The text of ten million rows takes more memory than learning from them.
+
     if blank := np.count_nonzero(~known):
         message = f"Set aside the rows with no user or no item: {blank:,} of {len(known):,}."
         findings.append(Finding("blank_ids", (names.user, names.item), message))
