@@ -74,7 +74,7 @@ def agent(
         deep = method == "dqn"
         if steps is None:
             steps = 100_000 if deep else 300_000
-        check_count("steps", steps := int(steps) if isinstance(steps, float) and steps.is_integer() else steps)
+        check_count("steps", steps := int(steps) if isinstance(steps, float) and steps % 1 == 0 else steps)
         settings = _settings(method, discount, epsilon, rate)
         grids = find_grids(made, states) if grid is None else given_grid(grid, states.size)
         # Each has its own stream, so that no episode of judging repeats one of learning.
