@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
 import polars as pl
 
@@ -15,8 +15,7 @@ from learnloop.reinforcement.logged.policy import policy as learn_policy
 from learnloop.serving.journal import Journal, journal_path
 from learnloop.serving.records import records
 
-Options = ParamSpec("Options")
-Learned = TypeVar("Learned")
+Job = TypeVar("Job", bound=Callable[..., Any])
 
 _SQLITE = b"SQLite format 3\0"
 
@@ -45,14 +44,12 @@ def _choices(path: Path) -> pl.DataFrame:
     return pl.DataFrame([*(cells for cells in inputs.get_columns() if cells.name not in sent), *ours.get_columns()])
 
 
-def _reading_journals(
-    job: Callable[Concatenate[Data, Options], Learned],
-) -> Callable[Concatenate[Data, Options], Learned]:
+def _reading_journals(job: Job) -> Job:
     @wraps(job)
-    def reading(log: Data, *arguments: Options.args, **options: Options.kwargs) -> Learned:
+    def reading(log: Data, *arguments: Any, **options: Any) -> Any:
         return job(as_log(log), *arguments, **options)
 
-    return reading
+    return cast(Job, reading)
 
 
 policy = _reading_journals(learn_policy)  # The jobs lie below serving, and cannot open a journal themselves.

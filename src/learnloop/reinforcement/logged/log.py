@@ -98,9 +98,8 @@ def read_log(table: Table, roles: Roles, discount: float, blank_reward: float | 
     actions = target.encode(table.values[roles.action])
     rewards = rewards_of(table, roles.reward, blank_reward).copy()
     rows, repeats = _without_repeats(table)
-    if roles.episode is None:
-        episodes = np.arange(len(table))
-    else:
+    episodes: Ints = np.arange(len(table))
+    if roles.episode is not None:
         episodes = levels_of(table.values[roles.episode], table.columns[roles.episode])
         rows = _in_order(table, roles, episodes, rows)
     ended = _ended(table, roles.ended)
@@ -159,7 +158,7 @@ def _without_repeats(table: Table) -> tuple[Ints, list[Finding]]:
 
 
 def _in_order(table: Table, roles: Roles, episodes: Ints, rows: Ints) -> Ints:
-    steps = np.arange(1, len(table) + 1)
+    steps: Ints = np.arange(1, len(table) + 1)
     if roles.step is not None:
         steps = moments_of(table.values[roles.step], table.columns[roles.step])
     for name, levels in ((roles.episode, episodes), (roles.step, steps)):

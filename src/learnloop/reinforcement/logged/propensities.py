@@ -7,7 +7,7 @@ the size of the group.
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.table import Table
 from learnloop.errors import DataError
 from learnloop.findings import Finding
@@ -73,7 +73,7 @@ def _too_low(actions: Ints, propensities: Floats, rows: int = 0) -> bool:
     return _exceeds(weights, squares, rows or len(actions), len(weights))
 
 
-def _exceeds(weights: Floats, squares: Floats, sizes: Ints | int, tests: int) -> bool:
+def _exceeds(weights: Array, squares: Array, sizes: Ints | int, tests: int) -> bool:
     # Both are unbiased estimates of the variance of the weights' sum. Either alone can be 0 by luck.
     variances = np.maximum(squares - weights, squares - 2 * weights + sizes)
     limits = sizes + beyond_chance(tests, _RISK) * np.sqrt(np.maximum(variances, 0))

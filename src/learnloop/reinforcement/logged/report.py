@@ -27,7 +27,7 @@ _ESTIMATORS = (
 
 
 def describe(policy: "LoggedPolicy") -> str:
-    rows = [(_measure(policy), "value", "95% interval", "gain", "95% interval")]
+    rows: list[tuple[str, ...]] = [(_measure(policy), "value", "95% interval", "gain", "95% interval")]
     rows += [_row(policy, name, own)[:5] for name, own in policy.values.items()]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     lines = [_what(policy), "", _verdict(policy)[0], ""]

@@ -96,8 +96,8 @@ class LoggedPolicy(RowResult):
         return pl.DataFrame(dict(zip(names, rewards.T, strict=True)), nan_to_null=True)
 
     def summary(self) -> dict[str, Any]:
-        names = ("action", "reward", "rows", "episodes", "value", "gain", "beats_logging", "best_action")
-        names += ("gain_over_single", "beats_single", "values", "by_action", "findings")
+        names = ["action", "reward", "rows", "episodes", "value", "gain", "beats_logging", "best_action"]
+        names += ["gain_over_single", "beats_single", "values", "by_action", "findings"]
         return {name: getattr(self, name) for name in names} | {"context": [column.name for column in self.columns]}
 
     def page(self) -> Report:
