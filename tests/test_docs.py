@@ -1,0 +1,131 @@
+"""The manual is true: its examples run, its links lead somewhere, and it names what exists."""
+
+import inspect
+import re
+import socket
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import reduce
+from importlib import import_module
+from itertools import cycle, islice
+
+import pytest
+from manual import PAGES, ROOT, Reader, all_commands, blocks, command_of, inlines, options_of, read
+from manual_files import write_files
+from support import LINEAR
+
+import learnloop as ll
+from learnloop.supervised.recipe import Run
+from learnloop.supervised.training.scheduler import Entry
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+_HOUR = 3600
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    """A reader in an empty folder, with no network. Each job does little work and has an hour for it."""
+
+    def change(path, **changes):
+        module, name = path.rsplit(".", 1)
+        function = getattr(home := import_module(f"learnloop.{module}"), name)
+
+        def changed(*arguments, **options):
+            call = inspect.signature(function).bind(*arguments, **options)
+            call.apply_defaults()
+            call.arguments.update({key: how(call.arguments[key]) for key, how in changes.items()})
+            return function(*call.args, **call.kwargs)
+
+        monkeypatch.setattr(home, name, changed)
+
+    def at_most(most):
+        return lambda given: min(given or most, most)
+
+    def portfolio(*_, further, **__):
+        return [Entry(lambda _: Run(LINEAR)), *further[:1]]
+
+    @contextmanager
+    def keys():
+        yield iter([*islice(cycle("12"), 12), "q"])
+
+    change("supervised.training.fitting.search", deadline=lambda _: time.monotonic() + _HOUR)
+    monkeypatch.setattr("learnloop.supervised.training.search.default_portfolio", portfolio)
+    change(
+        "forecasting.forecast._fit",
+        recipe=lambda recipe: replace(recipe, origins=6, rounds=tuple(min(count, 10) for count in recipe.rounds)),
+        deadline=lambda _: time.monotonic() + _HOUR,
+    )
+    change("language.learn.language_model", steps=at_most(10))
+    change("reinforcement.agents.agent.agent", steps=at_most(1500), episodes=at_most(3))
+    change("reinforcement.games.self_play", games=at_most(10), judged=at_most(2))
+    monkeypatch.setattr("learnloop.cli.keyboard._terminal", keys)
+    monkeypatch.setattr(socket.socket, "connect", lambda *_, **__: pytest.fail("An example reached for the network."))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    with Reader() as reader:
+        yield reader
+
+
+@pytest.mark.filterwarnings("ignore::learnloop.LearnloopWarning")
+@each_page
+def test_the_examples_run(page, reader):
+    write_files(page)
+    reader.follow(page)
+
+
+@pytest.mark.parametrize(
+    ("example", "complaint"),
+    [
+        ("```python\nimport learnloop as ll\nll.agent('Taxi', stepz=5)\n```", "stepz"),
+        ("```python\nimport learnloop as ll\nll.Estimate(1, 0, 2).lower\n```", "lower"),
+        ("```\n>>> model\n```", "model"),
+        ("```\nlearnloop inspect absent.csv\n```", "absent.csv"),
+        ("```console\n$ learnloop inspect data.csv --targte y\n```", "targte"),
+        ("```sh\npip install '.[servre]'\n```", "servre"),
+        ("```sh\nlearnlop demo\n```", "Cannot run"),
+        ("<!-- not run: it blocks -->\n```sh\nlearnloop serve a.model --prot 80\n```", "prot"),
+        ("```ini\nExecStart=/bin/learnloop serve a.model --workers many\n```", "integer"),
+        ('```\nxfilter "/bin/learnloop mail filtre a.model"\n```', "filtre"),
+        ("<!-- run: Call -->\n\n| Idea | Call |\n| --- | --- |\n| `unread` | `1`, `unknown` |", "unknown"),
+    ],
+)
+def test_a_wrong_example_fails(example, complaint, reader, tmp_path):
+    (page := tmp_path / "page.md").write_text(example)
+    with pytest.raises(Exception, match=complaint):
+        reader.follow(page)
+
+
+def test_few_examples_are_excused():
+    excuses = [block.excuse for page in PAGES for block in blocks(page)]
+    assert sum(map(bool, excuses)) <= len(excuses) / 20
+
+
+def _anchors(page):
+    tokens = read(page)
+    titles = [title.content for opening, title in zip(tokens, tokens[1:], strict=False) if opening.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@each_page
+def test_links_resolve(page):
+    for link in inlines(page, "link_open"):
+        path, _, anchor = link.attrs["href"].partition("#")
+        if "://" not in path:
+            assert (target := page.parent / path if path else page).exists()
+            assert not anchor or anchor in _anchors(target)
+
+
+@each_page
+def test_what_the_text_names_exists(page):
+    for span in (code.content for code in inlines(page, "code_inline")):
+        for name in re.findall(r"\bll\.([\w.]*\w)", span):
+            reduce(getattr, name.split("."), ll)
+        for script in re.findall(r"\bbenchmarks/[\w.]+", span):
+            assert (ROOT / script).exists()
+        command, rest = command_of(span.removeprefix("learnloop ").split())
+        if not hasattr(command, "commands"):
+            assert set(re.findall(r"(?<![\w-])--[a-z-]+", " ".join(rest))) <= options_of(command), span
+        elif span.startswith("learnloop "):
+            assert not rest or not rest[0].islower() or rest[0] == "--help", span
