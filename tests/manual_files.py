@@ -186,9 +186,18 @@ def _recommending():
     }
 
 
-def _outliers():
-    orders = _table("items", total=250)
-    return {"orders.csv": orders}
+def _components():
+    return dict.fromkeys(["wine.csv", "new.csv"], _table("alcohol ash hue", grower=["a", "b", "c"]))
+
+
+def _densities():
+    parcels = _table("hours", service=["express", "standard"], kg=3)
+    return {"parcels.csv": parcels.with_columns(pl.col("hours") / 2)}
+
+
+def _language_model():
+    reviews = pl.DataFrame(backbones.reviews(100))
+    return {"plays.txt": mbox(letters(False)), "reviews.csv": reviews, "new.csv": reviews.head()}
 
 
 def _planning():
@@ -209,14 +218,18 @@ _FILES = {
     "README": _readme,
     "bandits": _offers,
     "clustering": lambda: {"customers.csv": _table("orders spend")},
+    "components": _components,
+    "concepts": lambda: _pretrained() | _recommending() | _offers(),
     "decisions": _decisions,
+    "densities": _densities,
     "few-labels": _few_labels,
     "forecasting": lambda: {"sales.csv": shops(2, 70).select("shop", "day", "sold")},
     "honesty": _honesty,
+    "language-model": _language_model,
     "mail": _mail,
     "models": _models,
     "monitoring": _monitoring,
-    "outliers": _outliers,
+    "outliers": lambda: {"orders.csv": _table("items", total=250)},
     "planning": _planning,
     "policies": _offers,
     "preparing": _preparing,
