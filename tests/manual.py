@@ -104,7 +104,7 @@ def all_commands(group=None, path=()):
         if hasattr(command, "commands"):
             yield from all_commands(command, (*path, name))
         else:
-            yield " ".join([*path, name]), command
+            yield " ".join([*path, name])
 
 
 def options_of(command):

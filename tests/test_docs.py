@@ -104,7 +104,9 @@ def test_few_examples_are_excused():
 
 def _anchors(page):
     tokens = read(page)
-    titles = [title.content for opening, title in zip(tokens, tokens[1:], strict=False) if opening.type == "heading_open"]
+    titles = [
+        title.content for opening, title in zip(tokens, tokens[1:], strict=False) if opening.type == "heading_open"
+    ]
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
@@ -129,3 +131,26 @@ def test_what_the_text_names_exists(page):
             assert set(re.findall(r"(?<![\w-])--[a-z-]+", " ".join(rest))) <= options_of(command), span
         elif span.startswith("learnloop "):
             assert not rest or not rest[0].islower() or rest[0] == "--help", span
+
+
+def _spans(name):
+    return [code.content for code in inlines(ROOT / "docs" / name, "code_inline")]
+
+
+def test_the_reference_has_every_public_name():
+    assert {name for span in _spans("reference.md") for name in re.findall(r"^ll\.(\w+)", span)} == set(ll.__all__)
+
+
+def test_the_reference_has_every_command():
+    section = (ROOT / "docs/reference.md").read_text(encoding="utf-8").split("## Commands")[1].split("\n## ")[0]
+    first_cells = " ".join(re.findall(r"^\| (.+?) \|", section, re.MULTILINE)[1:])
+    assert set(re.findall(r"`([a-z ]*[a-z])[ A-Z]*`", first_cells)) == set(all_commands())
+
+
+@pytest.mark.parametrize(
+    ("module", "pages"),
+    [("models", "models few-labels"), ("steps", "preparing"), ("losses", "preparing"), ("games", "reference")],
+)
+def test_each_name_in_a_module_is_described(module, pages):
+    words = {word for page in pages.split() for span in _spans(f"{page}.md") for word in re.findall(r"\w+", span)}
+    assert set(getattr(ll, module).__all__) <= words
