@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from importlib import import_module
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 
 import pytest
 from manual import PAGES, ROOT, Reader, all_commands, blocks, command_of, inlines, options_of, read
@@ -103,10 +103,7 @@ def test_few_examples_are_excused():
 
 
 def _anchors(page):
-    tokens = read(page)
-    titles = [
-        title.content for opening, title in zip(tokens, tokens[1:], strict=False) if opening.type == "heading_open"
-    ]
+    titles = [title.content for opening, title in pairwise(read(page)) if opening.type == "heading_open"]
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
