@@ -1,6 +1,7 @@
 """A measured value with its uncertainty."""
 
 import math
+from collections.abc import Callable, Mapping, Sequence
 
 from learnloop.frozen import frozen
 
@@ -44,3 +45,34 @@ def percent(share: float) -> str:
         return "<0.01%"
     edge = min(abs(share), abs(1 - share))
     return f"{share:z.{0 if edge < 1e-7 else max(1, math.ceil(-math.log10(edge)) - 2)}%}"
+
+
+def score_table(
+    scores: Mapping[str, Estimate],
+    baselines: Mapping[str, Mapping[str, Estimate | float]] | None = None,
+    *,
+    heading: str = "model",
+    write: Callable[[str, float], str] = lambda _, value: figure(value),
+    title: Callable[[str], str] = str,
+) -> list[str]:
+    """Return a line for each score: its value, its interval, and each baseline's value if it has one.
+
+    >>> print(*score_table({"auc": Estimate(0.84, 0.82, 0.86)}, {"guessing": {"auc": 0.5}}), sep="\\n")
+            model     95% interval   guessing
+      auc   0.840   0.820 to 0.860      0.500
+    """
+    baselines = baselines or {}
+    rows = [["", heading, "95% interval", *baselines]]
+    for name, score in scores.items():
+        others = [own.get(name) for own in baselines.values()]
+        values = [own.value if isinstance(own, Estimate) else own for own in others]
+        interval = f"{write(name, score.low)} to {write(name, score.high)}"
+        rows.append([title(name), write(name, score.value), interval])
+        rows[-1] += ["" if value is None else write(name, value) for value in values]
+    return aligned(rows)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return a table's indented lines, with the first column set to the left and the others to the right."""
+    first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    return ["   ".join([f"  {row[0]:<{first}}", *map(str.rjust, row[1:], widths)]).rstrip() for row in rows]

@@ -23,3 +23,9 @@ def warn(findings: Iterable[Finding]) -> None:
     """Raise findings as warnings, attributed to the caller of the public function that calls this."""
     for finding in findings:
         warnings.warn(finding.message, LearnloopWarning, stacklevel=3)
+
+
+def noticed(findings: Iterable[Finding], heading: str = "Noticed:") -> list[str]:
+    """Return the lines that end a printed result: none, or a gap, a heading and each finding."""
+    lines = [f"- {finding}" for finding in findings]
+    return ["", heading, *lines] if lines else []

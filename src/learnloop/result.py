@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from learnloop.data.columns import Column
     from learnloop.data.reading import Data
     from learnloop.data.table import Table
+    from learnloop.estimate import Estimate
     from learnloop.report.sections import Report
 
 
@@ -42,6 +43,20 @@ class Result(ABC):
         from learnloop.report.page import notebook_view
 
         return notebook_view(self.page())
+
+
+class Evaluated:
+    """A result whose scores are those of its `evaluation`."""
+
+    evaluation: Any
+
+    @property
+    def scores(self) -> "dict[str, Estimate]":
+        return self.evaluation.scores
+
+    @property
+    def beats_baseline(self) -> bool:
+        return self.evaluation.beats_baseline
 
 
 class RowResult(Result):

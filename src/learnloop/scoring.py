@@ -70,7 +70,8 @@ class Scoring:
     def __post_init__(self) -> None:
         model, believes = self.model, hasattr(self.model, "belief")
         if not believes and not isinstance(model, RowResult):
-            raise LearnloopError(f"{model!r} does not predict the rows of a table. {getattr(model, 'use', '')}".strip())
+            use = getattr(model, "use", "Name a file made by `learnloop learn`.")
+            raise LearnloopError(f"This kind of model does not predict the rows of a table. {use}")
         lacking = {
             "costs, thresholds, coverage, quantiles or samples": not believes and self.needs_belief,
             "--uncertainty": self.uncertainty and not hasattr(model, "doubt"),

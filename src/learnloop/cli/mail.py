@@ -53,11 +53,11 @@ def learn(
     inputs = [table, *(ham or ()), *(spam or ())]
     check_output(output, inputs)
     check_output(report, [*inputs, output])
-    model = spam_filter(table, ham=ham, spam=spam, text=text, target=target, options=reading)
+    model = spam_filter(table, ham=ham, spam=spam, text=text, target=target, reading=reading)
     with locked(output):  # Or a correction under way would put the old model back.
         model.save(output)
     if as_json:
-        show_json({"model": output, "evaluation": model.evaluation, "findings": model.findings})
+        show_json({"model": output} | model.summary())
     else:
         show(f"{model}\n\nSaved {output}. Next:\n  {command_line('mail', 'check', output, 'MESSAGE.eml')}")
     if report:

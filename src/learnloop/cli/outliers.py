@@ -78,7 +78,7 @@ def evaluate(
     from learnloop.unsupervised.anomalies.result import Outliers
 
     if not isinstance(loaded, Outliers):
-        raise LearnloopError("This model has no target, so labels cannot judge it. Its own report has its scores.")
+        raise LearnloopError("This kind of model was judged as it was made. `learnloop show` prints its scores.")
     if not data or labels is None or not plain:
         raise LearnloopError(
             "To judge outliers, give DATA and its column of labels as --target COL, with no costs, threshold or report."

@@ -19,7 +19,7 @@ from learnloop.errors import DataError, listing
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.shifts import Shares, describe, moved_back, shares
-from learnloop.findings import Finding
+from learnloop.findings import Finding, noticed
 from learnloop.predictor import Predictor
 
 # The least effects that count. A normal column whose mean moves by a quarter of its deviation is at this distance.
@@ -109,7 +109,7 @@ class Drift:
             ]
         if self.alarm:
             lines.append("Only labels can tell whether the score has fallen. With some, run `evaluate` or `update`.")
-        return "\n".join([*lines, *(f"- {finding}" for finding in self.findings)])
+        return "\n".join([*lines, *noticed(self.findings)])
 
 
 def drift(predictor: Monitored, summaries: Sequence[ColumnSummary], data: Data, options: ReadOptions = GUESS) -> Drift:

@@ -8,12 +8,12 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.errors import listing
-from learnloop.estimate import Estimate
+from learnloop.estimate import Estimate, aligned
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.evaluation.evaluate import Evaluation, estimates, reach
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import SCORES, Score, answer, class_thresholds
-from learnloop.evaluation.scorecard import aligned, headline_scores, written
+from learnloop.evaluation.scorecard import headline_scores, written
 from learnloop.evaluation.scores import given_to_truth, number_scores, surprise
 from learnloop.findings import Finding
 from learnloop.frozen import frozen

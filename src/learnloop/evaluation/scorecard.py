@@ -1,11 +1,10 @@
 """An evaluation in a few lines of plain text: the verdict, and only the scores that matter."""
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from learnloop.data.splits import describe_split
-from learnloop.estimate import figure
+from learnloop.estimate import figure, score_table
 
 if TYPE_CHECKING:
     from learnloop.evaluation.evaluate import Evaluation
@@ -47,25 +46,13 @@ def scorecard(evaluation: "Evaluation") -> str:
     rule = evaluation.terms.baseline
     others = {"baseline": evaluation.baseline} if rule else {}
     others["guessing"] = evaluation.guessing or evaluation.baseline
-    rows = [["", "model", "95% interval", *others]]
-    for name in headline_scores(evaluation):
-        score = evaluation.scores[name]
+
+    def titled(name: str) -> str:
         of_one_class = evaluation.positive is not None and name in ("precision", "recall", "f1", "average_precision")
-        rows.append(
-            [
-                f"{name} of {evaluation.positive!r}" if of_one_class else name,
-                written(name, score.value),
-                f"{written(name, score.low)} to {written(name, score.high)}",
-                *(written(name, other[name].value) for other in others.values()),
-            ]
-        )
-    return "\n".join([verdict(evaluation), *aligned(rows)])
+        return f"{name} of {evaluation.positive!r}" if of_one_class else name
 
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Return a table's indented lines, with the first column set to the left and the others to the right."""
-    first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
-    return ["   ".join([f"  {row[0]:<{first}}", *map(str.rjust, row[1:], widths)]).rstrip() for row in rows]
+    scores = {name: evaluation.scores[name] for name in headline_scores(evaluation)}
+    return "\n".join([verdict(evaluation), *score_table(scores, others, write=written, title=titled)])
 
 
 def written(name: str, value: float) -> str:

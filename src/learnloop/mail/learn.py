@@ -28,7 +28,7 @@ def spam_filter(
     spam: Messages = None,
     text: str | None = None,
     target: str | None = None,
-    options: ReadOptions = GUESS,
+    reading: ReadOptions = GUESS,
 ) -> SpamFilter:
     """Learn to tell spam from good mail. The same mail always gives the same filter.
 
@@ -39,12 +39,12 @@ def spam_filter(
         spam: The same, of spam.
         text: A table's column of texts. By default "text", "body" or "message", or else its only text.
         target: The column of labels in `data`. By default "label", "class" or "spam".
-        options: How to read a table's file.
+        reading: How to read a table's file.
     """
     from learnloop.mail.fitting import fit_weights
 
     names = TextColumns(text, target)
-    table = read_labelled(data, ham, spam, names, options, exactly=True)
+    table = read_labelled(data, ham, spam, names, reading, exactly=True)
     labels, findings = TARGET.encode(table.values[TARGET.name]), list(table.findings)
     rows = np.flatnonzero(~np.isnan(labels))
     if len(rows) < len(table):

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import polars as pl
 
-from learnloop.archive.file import write_archive
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.options import ReadOptions
@@ -28,7 +27,11 @@ from learnloop.frozen import frozen
 from learnloop.mail.reading import COLUMNS, TARGET, Messages, TextColumns, mail_batches, read_labelled, read_mail, shown
 from learnloop.mail.stamping import stamped
 from learnloop.mail.weights import TokenWeights
+from learnloop.result import Evaluated, Result
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns
+
+if TYPE_CHECKING:
+    from learnloop.report.sections import Report
 
 # In units of one spam in the inbox. They send a message to review from p_spam 0.25, and to junk from 0.9975.
 DEFAULT_COSTS = {"inbox": {"ham": 0, "spam": 1}, "review": 0.25, "junk": {"ham": 100, "spam": 0}}
@@ -40,7 +43,7 @@ def chances(log_odds: Floats) -> Floats:
 
 
 @frozen
-class SpamFilter:
+class SpamFilter(Result, Evaluated):
     """Its methods take mail in any of the forms that `spam_filter` does."""
 
     target: ClassVar[Target] = TARGET
@@ -153,9 +156,13 @@ class SpamFilter:
     def _labelled(self, data: Messages, ham: Messages, spam: Messages) -> Table | None:
         return None if data is None and ham is None and spam is None else read_labelled(data, ham, spam, self.names)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file that `learnloop.load` opens. If saving fails, any earlier file is left whole."""
-        write_archive(self, path)
+    def page(self) -> "Report":
+        from learnloop.mail.report import filter_report
+
+        return filter_report(self, None, None)
+
+    def summary(self) -> dict[str, Any]:
+        return {"scores": self.scores, "evaluation": self.evaluation, "findings": self.findings}
 
     def __repr__(self) -> str:
         return f"<SpamFilter: auc {self.evaluation.scores['auc']}>"

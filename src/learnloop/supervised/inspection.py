@@ -9,7 +9,7 @@ from learnloop.data.summaries import SHARES, ColumnSummary
 from learnloop.data.target import Target
 from learnloop.errors import listing
 from learnloop.evaluation.views import Crossing, Gap, Histogram, Outcome, Scatter
-from learnloop.findings import Finding
+from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.result import Result
 
@@ -101,13 +101,7 @@ class Inspection(Result):
         lines += ["", self.about_target()]
         if telling := [f"{own.column} {own.strength:.2f}" for own in self.outcomes[:5] if own.strength >= 0.005]:
             lines.append(f"Most related to it, from 0 to 1: {', '.join(telling)}.")
-        if self.findings:
-            lines += [
-                "",
-                "Learning would notice:" if self.target else "Noticed:",
-                *(f"- {finding}" for finding in self.findings),
-            ]
-        return "\n".join(lines)
+        return "\n".join([*lines, *noticed(self.findings, "Learning would notice:" if self.target else "Noticed:")])
 
 
 def what_it_is(target: Target) -> str:

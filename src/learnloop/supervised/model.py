@@ -32,7 +32,7 @@ from learnloop.features.featurizer import Featurizer
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
-from learnloop.result import Result
+from learnloop.result import Evaluated, Result
 from learnloop.steps.step import Step
 from learnloop.supervised.doubt import Doubt, uncertainty_columns
 from learnloop.supervised.outputs import ClassOutput, NumberOutput
@@ -62,7 +62,7 @@ class Member:
 
 
 @frozen
-class Model(Result):
+class Model(Result, Evaluated):
     target: Target
     rows: int
     split: Split
@@ -275,7 +275,7 @@ class Model(Result):
 
     def summary(self) -> dict[str, Any]:
         about = {"target": self.target.name, "task": self.target.task}
-        return about | {"evaluation": self.evaluation, "findings": self.findings}
+        return about | {"scores": self.scores, "evaluation": self.evaluation, "findings": self.findings}
 
     def __repr__(self) -> str:
         metric = self.evaluation.metric

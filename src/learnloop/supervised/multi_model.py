@@ -15,9 +15,9 @@ from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing, suggestion
 from learnloop.evaluation.evaluate import judge, predict_labelled
 from learnloop.evaluation.joint import JointEvaluation, judge_together
-from learnloop.findings import Finding
+from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
-from learnloop.result import RowResult
+from learnloop.result import Evaluated, RowResult
 from learnloop.supervised.model import Model
 from learnloop.supervised.recipe import Training
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @frozen
-class MultiModel(RowResult):
+class MultiModel(RowResult, Evaluated):
     """A model for each target. `model[name]` is that target's own, to explain, decide with or save apart."""
 
     models: tuple[Model, ...]
@@ -90,10 +90,10 @@ class MultiModel(RowResult):
             held_outs.append(held_out)
             findings = self.lists.renamed(findings) if self.lists else findings
             evaluations[model.target.name] = judge(held_out, model.target, metric, findings, terms)
-        joint, noticed = judge_together(held_outs, evaluations), table.findings
+        joint, seen = judge_together(held_outs, evaluations), table.findings
         if blank := tuple(model.target.name for model in self.models if model.target.name not in evaluations):
-            noticed += (Finding("blank_labels", blank, f"The scores leave out {listing(blank)}: no row has a label."),)
-        return replace(joint, findings=tuple(dict.fromkeys([*noticed, *joint.findings])))
+            seen += (Finding("blank_labels", blank, f"The scores leave out {listing(blank)}: no row has a label."),)
+        return replace(joint, findings=tuple(dict.fromkeys([*seen, *joint.findings])))
 
     def explain(self, *_: Any, **__: Any) -> pl.DataFrame:
         raise self._one_at_a_time("Reasons")
@@ -121,7 +121,7 @@ class MultiModel(RowResult):
 
     def summary(self) -> dict[str, Any]:
         about = {"target": self.targets, "task": [model.target.task for model in self.models]}
-        return about | {"evaluation": self.evaluation, "findings": self.findings}
+        return about | {"scores": self.scores, "evaluation": self.evaluation, "findings": self.findings}
 
     @property
     def purpose(self) -> str:
@@ -135,6 +135,4 @@ class MultiModel(RowResult):
     def __str__(self) -> str:
         rows = max(model.rows for model in self.models)
         lines = [self.purpose, f"Learned a model for each from {rows:,} rows.", "", str(self.evaluation)]
-        if self.findings:
-            lines += ["", "Noticed:", *(f"- {finding}" for finding in self.findings)]
-        return "\n".join(lines)
+        return "\n".join([*lines, *noticed(self.findings)])

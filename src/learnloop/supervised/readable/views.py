@@ -8,7 +8,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.errors import listing
-from learnloop.evaluation.scorecard import aligned
+from learnloop.estimate import aligned
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
 

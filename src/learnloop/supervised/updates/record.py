@@ -1,8 +1,8 @@
 """What a model keeps of its updates."""
 
-from learnloop.estimate import figure
+from learnloop.estimate import score_table
 from learnloop.evaluation.comparison import Comparison
-from learnloop.findings import Finding
+from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 
 
@@ -42,8 +42,7 @@ class Update:
                 f"The challenger learned from {self.earlier_rows:,} earlier rows and {self.new_rows - found.rows:,} "
                 f"new ones. Both were tested on the latest {found.rows:,}.",
                 "",
-                f"  {'':<10} {found.metric:>10}   95% interval",
-                *(f"  {k:<10} {figure(s.value):>10}   {figure(s.low)} to {figure(s.high)}" for k, s in scores.items()),
+                *score_table(scores, heading=found.metric),
             ]
             lines += ["", "The new model has now learned from those too."] * self.replaced
-        return "\n".join([*lines, *(["", "Noticed:"] if self.findings else []), *(f"- {f}" for f in self.findings)])
+        return "\n".join([*lines, *noticed(self.findings)])
