@@ -69,12 +69,13 @@ class Database:
 
     def __init__(self, path: Path, *, create: bool) -> None:
         self.path = path
-        self._writing, self._reading = threading.Lock(), threading.Lock()
+        self._writing = threading.Lock()
         with self._explained("open"):
             if create and not path.exists():
                 path.touch(0o600)  # It holds the user's rows. SQLite's side files take the same mode.
             self._inode = path.stat().st_ino
-            self._writer, self._reader = self._connect(), self._connect()
+            self._writer = self._connect()
+            self._readers = [(threading.Lock(), self._connect()) for _ in range(2)]
             try:
                 self._prepare(create)
             except BaseException:
@@ -82,9 +83,11 @@ class Database:
                 raise
 
     @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._reading, self._explained("read"):
-            yield self._reader
+    def reading(self, *, long: bool = False) -> Iterator[sqlite3.Connection]:
+        """A `long` read has its own connection. It yields the interpreter at each row, so a busy server drags it."""
+        lock, reader = self._readers[long]
+        with lock, self._explained("read"):
+            yield reader
 
     @contextmanager
     def writing(self, *, synced: bool = False) -> Iterator[sqlite3.Connection]:
@@ -108,9 +111,9 @@ class Database:
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        with self._reading, self._writing:
-            self._reader.close()
-            self._writer.close()
+        for lock, connection in (*self._readers, (self._writing, self._writer)):
+            with lock:
+                connection.close()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, _MOST_WAIT_SECONDS, isolation_level=None, check_same_thread=False)

@@ -153,7 +153,7 @@ class Journal:
     def latest(self, count: int, *, labelled: bool = False) -> list[Entry]:
         """Return the last entries, oldest first."""
         query = f"SELECT {_FIELDS} FROM predictions WHERE {_has(labelled)} ORDER BY number DESC LIMIT ?"
-        return _entries(self._select(query, count))[::-1]
+        return _entries(self._select(query, count, long=True))[::-1]
 
     def waiting(self, count: int, action: str | int | None = None) -> list[Entry]:
         """Return entries with no label: the oldest that got an action, as a queue would, or else the newest of all."""
@@ -187,8 +187,8 @@ class Journal:
         query = "SELECT hour, sum(predictions), sum(labels) FROM tallies WHERE hour >= ? GROUP BY hour"
         return {hour * 3600: Tally(*counts) for hour, *counts in self._select(query, since // 3600)}
 
-    def _select(self, query: str, *values: object) -> list[Any]:
-        with self._database.reading() as connection:
+    def _select(self, query: str, *values: object, long: bool = False) -> list[Any]:
+        with self._database.reading(long=long) as connection:
             return connection.execute(query, values).fetchall()
 
 

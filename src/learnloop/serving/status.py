@@ -20,7 +20,7 @@ from learnloop.supervised.updates.rows import selective_labels
 SCORED_ROWS, RECENT_ROWS = 1000, 500
 
 _FEWEST_ROWS = 30
-_PATIENCE_SECONDS = 0.04
+_PATIENCE_SECONDS = 0.02
 _STALE_SHARE = 0.02
 _VOLUME_HOURS = 48
 
