@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
+import polars as pl
 
 from learnloop.arrays import Ints
 from learnloop.data.columns import Column
-from learnloop.data.pictures import holds_pictures, located
+from learnloop.data.pictures import first_copies, holds_pictures, located
 from learnloop.data.plain import blanks, plain
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing
@@ -73,13 +74,13 @@ def _attached(table: Table, column: Column, backbone: Backbone, rows: Ints) -> T
         # As typed, since reading a category merges the spellings that differ in case.
         column = Column(name, "category", cased=True, verbatim=True, pictures=True)
         values = located(plain(table.cells.get_column(name), column), table.origin.paths)
-        unreadable = backbone.unreadable(values[rows].to_list())
-        findings += [Finding("unreadable", (name,), unreadable_message(unreadable))] * bool(unreadable)
+        values, noticed = _distinct_pictures(values, name, backbone, rows)
+        findings += noticed
     else:
         column = replace(column, kind="text")
-    if np.isnan(Backbone.embed(backbone, values[rows].to_list())[:, 0]).all():
+    if np.isnan(backbone.embed(values[rows].to_list())[:, 0]).all():
         raise DataError(
-            f"{backbone.name} could read nothing in {name!r}, which starts {listing(values.head(2))}. "
+            f"{backbone.name} could read nothing in {name!r}, which starts {listing(table.values[name].head(2))}. "
             "A picture's path is taken from the table's folder, or else from the working one."
         )
     return replace(
@@ -89,3 +90,18 @@ def _attached(table: Table, column: Column, backbone: Backbone, rows: Ints) -> T
         findings=(*table.findings, *findings),
         backbones={**table.backbones, name: backbone},
     )
+
+
+def _distinct_pictures(
+    paths: pl.Series, name: str, backbone: PictureBackbone, rows: Ints
+) -> tuple[pl.Series, list[Finding]]:
+    """Blank the files that give no picture, and give copies one path, so that they are not on both sides of a split."""
+    findings = []
+    if unreadable := backbone.unreadable(paths[rows].to_list()):
+        paths = paths.set(paths.is_in(unreadable).fill_null(False), None)
+        findings.append(Finding("unreadable", (name,), unreadable_message(unreadable)))
+    firsts = first_copies(paths)
+    if len(copies := paths.filter(firsts != paths).unique(maintain_order=True)):
+        message = f"Took {len(copies):,} files for the pictures that they are exact copies of: {listing(copies, 3)}."
+        findings.append(Finding("copied_pictures", (name,), message))
+    return firsts, findings
