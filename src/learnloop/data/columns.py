@@ -33,6 +33,7 @@ class Column:
     truths: tuple[str, ...] = ()  # How false and true were spelled.
     missing: tuple[str, ...] = ()  # The user's own words for a missing value.
     pictures: bool = False  # Whether the cells are paths of pictures, which a pretrained model reads.
+    embedded: bool = False  # Whether a pretrained model reads the text, which makes each made-up cell costly.
     blank_share: float = 0.0
     sizes: tuple[float, ...] = ()  # Of the numbers other than 0, roughly: least, 10%, median, 90% and greatest.
 

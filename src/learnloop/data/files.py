@@ -23,7 +23,7 @@ from learnloop.data.names import match_names
 from learnloop.data.options import ReadOptions
 from learnloop.data.outline import find_outline
 from learnloop.data.partitions import Partition, partitions
-from learnloop.data.pictures import folder_of_pictures
+from learnloop.data.pictures import LABEL, pictures_at
 from learnloop.data.records import is_json, read_json
 from learnloop.data.table import Origin
 from learnloop.data.unpacking import unpack
@@ -61,12 +61,9 @@ def from_files(
     """
     parts, files = [], listed_files(files)
     for file in files:
-        if (
-            isinstance(file, str | os.PathLike)
-            and file
-            and len(pictures := folder_of_pictures(Path(file).expanduser()))
-        ):
-            parts.append((pictures, Origin(untyped=True)))
+        if isinstance(file, str | os.PathLike) and file and len(pictures := pictures_at(Path(file), expected)):
+            # Folders called 1 to 43 are classes all the same.
+            parts.append((pictures, Origin(untyped=True, types={LABEL: "category"})))
             continue
         try:
             with ExitStack() as opened:

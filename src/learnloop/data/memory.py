@@ -1,6 +1,7 @@
 """Frames, arrays and Python values as a frame of cells. The caller's data is never changed."""
 
 import datetime as dt
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -23,7 +24,10 @@ def from_memory(data: Any) -> tuple[pl.DataFrame, Origin]:
         data = data.collect()
     if isinstance(data, pl.DataFrame):
         check_width(data.width)
-        return data, Origin()
+        objects = (cells for cells in data.get_columns() if cells.dtype == pl.Object)
+        paths = [cells for cells in objects if any(isinstance(cell, os.PathLike) for cell in cells[:100])]
+        spelled = [_from_objects(cells.to_list()).alias(cells.name) for cells in paths]
+        return data.with_columns(spelled) if spelled else data, Origin()
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         check_width(data.shape[1])
         header = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in data.columns]

@@ -20,7 +20,7 @@ from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
 
 _STEPS_PER_ROW = 280  # About a third of them need a prediction: the rest repeat a row that has one.
-_FEWEST_REFERENCES, _MOST_REFERENCES = 2, 32
+_FEWEST_REFERENCES, _EMBEDDED_REFERENCES, _MOST_REFERENCES = 2, 8, 32
 _REASONS_IN_WORDS = 3
 _LONGEST_VALUE = 60
 
@@ -61,7 +61,8 @@ def explain(
 def reference(summaries: Sequence[ColumnSummary]) -> Table:
     """Return the rows that effects are measured from: as many as the length of a walk leaves time for."""
     count = _STEPS_PER_ROW // steps([summary.column for summary in summaries]) // 2 * 2
-    return reference_rows(summaries, min(max(count, _FEWEST_REFERENCES), _MOST_REFERENCES))
+    most = _EMBEDDED_REFERENCES if any(summary.column.embedded for summary in summaries) else _MOST_REFERENCES
+    return reference_rows(summaries, min(max(count, _FEWEST_REFERENCES), most))
 
 
 def signed(effect: float) -> str:

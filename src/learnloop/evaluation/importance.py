@@ -14,6 +14,7 @@ from learnloop.predictor import Predictor
 
 _PREDICTIONS = 8000  # For the importance of all columns together.
 _PREDICTIONS_PER_EFFECT = 1600
+_EMBEDDED_ROWS, _EMBEDDED_ROWS_PER_WORD = 150, 4
 _MOST_POINTS = 20
 _MOST_CATEGORIES = 8
 
@@ -33,7 +34,7 @@ def importance(predictor: Predictor, summaries: Sequence[ColumnSummary]) -> dict
 
     For classes, the distance is the share of probability that changes class.
     """
-    count = min(max(_PREDICTIONS // len(summaries), 16), 1000)
+    count = min(max(_PREDICTIONS // len(summaries), 16), _most_rows(summaries, 1000))
     rows, others = (reference_rows(summaries, count, seed) for seed in (0, 1))
     # A copy of the rows for each column, in which that column alone comes from the other rows.
     copy, row = np.divmod(np.arange(len(summaries) * count), count)
@@ -57,7 +58,9 @@ def effect(predictor: Predictor, summaries: Sequence[ColumnSummary], summary: Co
     else:
         values = list(summary.levels)[: None if column.kind == "text" else _MOST_CATEGORIES]
         cells = pl.Series(values, dtype=pl.String)
-    count = min(max(_PREDICTIONS_PER_EFFECT // max(len(cells), 1), 16), 200)
+    count = min(max(_PREDICTIONS_PER_EFFECT // max(len(cells), 1), 16), _most_rows(summaries, 200))
+    if column.embedded:  # Each word added to each row is a new text to embed.
+        count = _EMBEDDED_ROWS_PER_WORD
     rows = reference_rows(summaries, count)
     copies, cells = rows.take(np.tile(np.arange(count), len(cells))), cells[np.arange(len(cells)).repeat(count)]
     if column.kind == "text":
@@ -67,3 +70,7 @@ def effect(predictor: Predictor, summaries: Sequence[ColumnSummary], summary: Co
     if column.kind == "text" and len(values):  # Any word at all moves a prediction, by making the text longer.
         usual = np.median(expected, axis=0)
     return Effect(column, values, expected, usual)
+
+
+def _most_rows(summaries: Sequence[ColumnSummary], usual: int) -> int:
+    return _EMBEDDED_ROWS if any(summary.column.embedded for summary in summaries) else usual

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from backbones import GOOD, photos, picture_model, reviews, sentence_model
+from PIL import Image
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from support import LINEAR, fixed, quick_learn, run_cli
 
@@ -121,3 +122,42 @@ def test_clusters_and_outliers_go_by_the_embeddings(home, tmp_path):
     odd = ll.outliers(liked, ignore=["liked"], normal=True, pretrained=home / "sentences")
     fresh = pl.DataFrame(reviews(100, seed=1))
     assert roc_auc_score(fresh["liked"] == "no", odd.predict(fresh)["score"]) > 0.95
+
+
+def test_numbered_folders_are_classes_even_within_train_and_test(home, tmp_path):
+    for index, path in enumerate(sorted((home / "photos").glob("*/*"))):
+        (folder := tmp_path / ("train" if index % 3 else "test") / str(index // 2)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
+    assert len(quick_learn(tmp_path, "label", pretrained=home / "pictures").target.classes) == 18
+
+
+def test_a_class_may_be_called_train(home, tmp_path):
+    shutil.copytree(home / "photos", tmp_path / "train"), shutil.copytree(home / "photos/red", tmp_path / "bus")
+    assert set(ll.read(tmp_path)["label"]) == {"bus", "train"}
+
+
+def test_copies_of_a_picture_do_not_flatter_the_score(home, tmp_path):
+    rng = np.random.default_rng(0)
+    for index in range(80):
+        (folder := tmp_path / "ab"[index % 2]).mkdir(exist_ok=True)
+        noise = Image.fromarray(rng.integers(0, 256, (8, 8, 3), dtype=np.uint8))
+        for copy in range(3):
+            noise.save(folder / f"{index} ({copy}).png")
+    model = quick_learn(tmp_path, "label", pretrained=home / "pictures")
+    assert "160 files" in next(each.message for each in model.findings if each.kind == "copied_pictures")
+    assert model.evaluation.scores["auc"].value < 0.7
+
+
+def test_files_are_predicted_by_name_and_paths_may_be_objects(home, tmp_path):
+    files = sorted((home / "photos").glob("*/*"))
+    table = pl.DataFrame({"picture": files, "label": [file.parent.name for file in files]})
+    model = quick_learn(table, "label", pretrained=home / "pictures")
+    assert model.predict([files[0], files[-1]])["prediction"].to_list() == ["blue", "red"]
+    model.report(tmp_path / "r.html")
+    assert "Pictures cannot be made up" in (tmp_path / "r.html").read_text()
+
+
+def test_an_unreadable_picture_is_told_of_once(home, tmp_path, recwarn):
+    (photos(tmp_path / "photos") / "red/broken.jpg").write_text("")
+    found = ll.outliers(tmp_path / "photos", ignore="label", pretrained=home / "pictures")
+    assert ([each.kind for each in found.findings].count("unreadable"), len(recwarn)) == (1, 0)

@@ -77,7 +77,7 @@ def _attached(table: Table, column: Column, backbone: Backbone, rows: Ints) -> T
         values, noticed = _distinct_pictures(values, name, backbone, rows)
         findings += noticed
     else:
-        column = replace(column, kind="text")
+        column = replace(column, kind="text", embedded=True)
     if np.isnan(backbone.embed(values[rows].to_list())[:, 0]).all():
         raise DataError(
             f"{backbone.name} could read nothing in {name!r}, which starts {listing(table.values[name].head(2))}. "

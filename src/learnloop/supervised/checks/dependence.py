@@ -75,6 +75,8 @@ def find_dependence(
 ) -> list[Dependence]:
     """Return any grouping, and then any time order. `keys` may name entities, and `clocks` may give the time."""
     grouping, independent = _grouping(table, labels, sample, inputs, keys), np.arange(len(sample))
+    if not (grouping and grouping.proven):
+        grouping = _same_picture(table, inputs) or grouping
     if grouping and grouping.proven:
         # Copies of a row share its date and its outcome, which would pass for a drift.
         firsts = np.unique(grouping.units[sample.rows], return_index=True)[1]
@@ -137,6 +139,16 @@ def _grouping(
     observation = f"Rows with the same {name!r} ({groups.max() + 1:,} groups in {len(groups):,} rows) {alike}"
     label = name if entity.is_label and name in inputs and len(inputs) > 1 else None
     return Dependence(ByGroup(name), observation, entity.proven, groups, entity.outcomes, label)
+
+
+def _same_picture(table: Table, inputs: Sequence[str]) -> Dependence | None:
+    """A picture is so rich that a model can know it again, so one that recurs needs no further proof."""
+    for name in (name for name in inputs if table.columns[name].pictures):
+        sizes = np.bincount(groups := groups_of(table.values[name], table.columns[name]))
+        if 1 < sizes.max() <= 0.2 * len(groups):
+            observation = f"{sizes[sizes > 1].sum():,} of {len(groups):,} rows share their {name!r} with another"
+            return Dependence(ByGroup(name), observation, proven=True, units=groups, outcomes=1.0)
+    return None
 
 
 def _timing(table: Table, sample: Sample, drift: Drift, inputs: Sequence[str]) -> Dependence:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from learnloop.data.plain import brief
+from learnloop.errors import listing
 from learnloop.estimate import figure
 from learnloop.evaluation.explain import signed
 from learnloop.evaluation.importance import Effect, effect, importance
@@ -25,13 +26,18 @@ def columns_section(model: "Model") -> Section:
     title, classes = "The columns that matter", model.target.classes
     scale = 1 if classes else model.held_out.labels.std()  # Below float32's rounding, a move is no move.
     moves = {name: move for name, move in importance(model, model.summaries).items() if move > 1e-7 * scale}
+    pictures = [column.name for column in model.columns if column.pictures]
+    caveat = [
+        f"Pictures cannot be made up, so how much {listing(pictures)} matters is not measured, though it may matter "
+        "most. Any other column is judged as if the picture were blank."
+    ] * bool(pictures)
     if not moves:
-        return Section(title, ["The predictions do not change with any column's common values."])
+        return Section(title, caveat or ["The predictions do not change with any column's common values."])
     ranked = list(moves.items())[:_MOST_RANKED]
     bars = [Bar(name, move, f"{100 * move:.1f} points" if classes else figure(move)) for name, move in ranked]
     caption = f"How far the {'probabilities move' if classes else 'prediction moves'}, on average, when only that "
     caption += "column's value is swapped for another."
-    if rest := len(model.summaries) - len(ranked):
+    if rest := len(model.summaries) - len(pictures) - len(ranked):
         caption += f" The other {'column matters' if rest == 1 else f'{rest:,} columns matter'} less."
     summaries = {summary.column.name: summary for summary in model.summaries}
     shown = [summaries[name] for name, move in ranked[:_MOST_SHOWN] if move > _LEAST_SHOWN * ranked[0][1]]
@@ -39,6 +45,7 @@ def columns_section(model: "Model") -> Section:
     blocks: list[Block] = [
         "This is what the model leans on, which need not be what causes the outcome. It is measured on made-up rows "
         "that mix each column's common values at random, so columns that go together are judged apart.",
+        *caveat,
         Bars("Importance", bars, caption),
         "Each chart below changes one column, and shows the average prediction.",
         *(_effect(model, found) for found in effects if len(found.values)),
