@@ -16,7 +16,7 @@ from learnloop.findings import Finding
 # At the peak of learning, as benchmarks/scale.py measures it.
 _BYTES_A_ROW, _BYTES_A_CELL, _BYTES_A_CHARACTER = 300, 70, 12
 _MEMORY_SHARE = 0.6
-_CELLS_A_SECOND = 400_000  # Of the budget. Typing, checking and encoding more would leave too little of it to fit.
+_CELLS_A_SECOND = 600_000  # Of the budget. Typing, checking and encoding more would leave too little of it to fit.
 _FEWEST_SECONDS = 30
 _PLAIN_CHARACTERS = 16  # A longer cell is likely to be free text, which is tokenised.
 
