@@ -149,6 +149,11 @@ def _serving():
     return {"churn.model": _churn_model(), "costs.toml": costs}
 
 
+def _scaling():
+    everyone = _churn(seed=1).drop("churn")
+    return {"churn.model": _churn_model(), "everyone.csv": everyone, "everyone/part-0.parquet": everyone}
+
+
 def _pretrained():
     from learnloop.features.pretrained.fetching import FOR_PICTURES, FOR_TEXT
 
@@ -238,6 +243,7 @@ _FILES = {
     "recommending": _recommending,
     "reports": _reports,
     "rules": _baskets,
+    "scaling": _scaling,
     "serving": _serving,
     "several-targets": _several_targets,
     "streaming": _streaming,

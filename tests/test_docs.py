@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import reduce
 from importlib import import_module
 from itertools import cycle, islice, pairwise
+from pkgutil import resolve_name
 
 import pytest
 from manual import PAGES, ROOT, Reader, all_commands, blocks, command_of, inlines, options_of, read
@@ -151,3 +152,34 @@ def test_the_reference_has_every_command():
 def test_each_name_in_a_module_is_described(module, pages):
     words = {word for page in pages.split() for span in _spans(f"{page}.md") for word in re.findall(r"\w+", span)}
     assert set(getattr(ll, module).__all__) <= words
+
+
+_SIZES = {
+    "Any table": "data.limits.MOST_COLUMNS data.limits.MOST_CELL_BYTES features.text.MOST_CHARACTERS",
+    "`learn`": "data.limits.MOST_CLASSES supervised.several.MOST_TARGETS supervised.capacity._CELLS_A_SECOND",
+    "Named models": "models.settings.MOST_COMBINATIONS models.polynomial.MOST_TERMS",
+    "`evaluate`": "evaluation.evaluate.MOST_JUDGED_ROWS",
+    "`drift`": "evaluation.drift.FEWEST_ROWS evaluation.drift.MOST_ROWS",
+    "`update`": "supervised.updates.update.FEWEST_ROWS",
+    "`serve`": "serving.messages.MOST_REASONS serving.service.MOST_EXPLAINED_ROWS",
+    "`spam_filter`": "mail.parsing.MOST_BODY_CHARACTERS",
+    "`label`": "supervised.labelling.asking.MOST_ASKED",
+    "`cluster`": "unsupervised.clustering.cluster.MOST_GROUPS",
+    "`outliers`": "unsupervised.anomalies.fitting._MOST_REFERENCES",
+    "`reduce`": "unsupervised.reducing.fitting.MOST_COMPONENTS unsupervised.reducing.fitting.MOST_NETWORK_INPUTS",
+    "`density`": "unsupervised.densities.fitting.MOST_COLUMNS unsupervised.densities.kernel.MOST_KERNELS",
+    "`language_model`": "language.corpus.MOST_CHARACTERS language.model.MOST_GENERATED",
+    "`itemsets`, `rules`": "unsupervised.baskets.frequent.MOST_ITEMSETS unsupervised.baskets.deriving.MOST_RULES",
+    "`forecast`": "forecasting.planning.LONGEST_HORIZON forecasting.panel.MOST_CELLS",
+    "`policy`": "reinforcement.logged.log.MOST_ACTIONS reinforcement.logged.crossfit.MOST_TRAINING_ROWS",
+    "`bandit`": "reinforcement.bandits.actions.MOST_ACTIONS",
+    "`agent`": "reinforcement.agents.agent._MOST_CELLS reinforcement.agents.agent._MOST_INPUTS",
+}
+
+
+@pytest.mark.parametrize("where", _SIZES)
+def test_the_stated_sizes_are_those_in_the_code(where):
+    text = (ROOT / "docs/limits.md").read_text(encoding="utf-8").replace(" million", ",000,000")
+    rows = re.search(rf"^\| {where} \|.*\n(\| \|.*\n)*", text, re.MULTILINE)[0]
+    for name in _SIZES[where].split():
+        assert f"{resolve_name(f'learnloop.{name}'):,}" in re.findall(r"\d[\d,]*\d|\d", rows), name
