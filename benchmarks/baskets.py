@@ -16,7 +16,13 @@ from pathlib import Path
 
 import learnloop as ll
 
-CASES = (("groceries.txt", ",", 0.001), ("retail.dat.gz", None, 0.001), ("mushroom.dat.gz", None, 0.1))
+CASES = (
+    ("groceries.txt", ",", 0.001),
+    ("retail.dat.gz", None, 0.001),
+    ("mushroom.dat.gz", None, 0.1),
+    ("retail.dat.gz", None, 0.01),
+    ("mushroom.dat.gz", None, 0.4),
+)
 FRESH = (
     ("rules", "tables/flights.csv.gz", None),
     ("itemsets", "tables/flights.csv.gz", None),

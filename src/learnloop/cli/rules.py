@@ -51,7 +51,7 @@ def rules(
     check_output(table, [*data, output, report], rows=True)
     layout: dict[str, Any] = {"form": form, "order": order or (), "item": item, "ignore": ignore or ()}
     found = find(data, support, confidence, max_length=max_length, prune=prune, reading=reading, **layout)
-    finish(found, output, report, as_json, ("predict", "{model}", "NEW-BASKETS.csv"))
+    finish(found, output, report, as_json, ("predict", "{model}", "NEW-BASKETS.csv", "-o", "suggested.csv"))
     if table:
         write_frame(found.table, table)
         note(f"Wrote {table}.")

@@ -141,3 +141,10 @@ def test_the_commands_find_rules_and_suggest(tmp_path):
     assert predicted["basket", "prediction"].rows() == [('["item d"]', "item e")]
     listed = run_cli("itemsets", "-", "--support", "0.6", input="a,b\na\na,c,d\n")
     assert listed.stdout == 'items,support,count\n"[""a""]",1.0,3\n'
+
+
+def test_one_basket_is_predicted_as_in_a_batch():
+    orders = {1: ["tea", "jam"], 2: ["tea", "jam"], 3: ["egg"]}
+    found = ll.rules(orders.values(), support=0.5)
+    assert found.predict_one(["tea"]) == found.predict([["tea"], ["jam"]]).row(0, named=True)
+    assert found.predict_one("tea")["prediction"] == "jam"

@@ -7,6 +7,7 @@ import numpy as np
 
 from learnloop.data.summaries import spread_rows
 from learnloop.estimate import figure
+from learnloop.findings import noticed
 from learnloop.report.findings import findings_section
 from learnloop.report.sections import (
     Axis,
@@ -36,9 +37,7 @@ def describe(found: "AssociationRules") -> str:
     if rows := _rows(found, _varied(found, 10)):
         lines += ["", "  support  confidence    lift  rule"]
         lines += [f"  {support:>7}  {confidence:>10}  {lift:>6}  {rule}" for rule, support, confidence, lift, _ in rows]
-    if found.findings:
-        lines += ["", "Findings:", *(f"- {finding}" for finding in found.findings)]
-    return "\n".join(lines)
+    return "\n".join([*lines, *noticed(found.findings)])
 
 
 def rules_page(found: "AssociationRules") -> Report:
@@ -78,7 +77,8 @@ def _settings(found: "AssociationRules") -> str:
     pruned = f" Pruned {found.pruned:,} that add nothing to a simpler rule." * bool(found.pruned)
     return (
         f"Read {found.distinct_items:,} items, as {FORMS[found.layout.form or 'lines']}. "
-        f"Rules have a support of {found.support:g} or more, and a confidence of {found.confidence:g} or more."
+        f"Rules have a support of {found.support:g} ({100 * found.support:g}% of baskets) or more, "
+        f"and a confidence of {found.confidence:g} or more."
         f"{pruned}"
     )
 
@@ -120,9 +120,7 @@ def _listings(found: "AssociationRules") -> Iterator[Block]:
     caption = "By the least lift that the counts make likely, passing over near repeats of those above."
     yield Listing(_HEADER, _rows(found, _varied(found, 20)), "The strongest", caption)
     if len(found) > 20 and found.significant.any():
-        commonest = np.argsort(-found.rules.counts * found.significant, kind="stable")[
-            : min(10, found.significant.sum())
-        ]
+        commonest = np.argsort(-found.rules.counts[found.significant], kind="stable")[:10]  # Those come first.
         yield Listing(_HEADER, _rows(found, commonest.tolist()), "The commonest", "Among the significant rules.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -26,12 +26,16 @@ from learnloop.unsupervised.baskets.suggesting import best_rules
 if TYPE_CHECKING:
     from learnloop.report.sections import Report
 
+Basket = Iterable[Any] | Mapping[str, Any] | str
+
 _SUMMARISED_RULES = 20
 
 
 @frozen
 class AssociationRules(Result):
     """Rules of the form "baskets with these items tend to hold that one too". It holds counts, and no basket."""
+
+    use: ClassVar[str] = "Give baskets to its `predict` or `suggest`, or to `learnloop predict`."
 
     items: Identifiers  # The frequent ones, commonest first.
     item_counts: Ints
@@ -66,19 +70,14 @@ class AssociationRules(Result):
             }
         )
 
-    def suggest(self, basket: Iterable[Any] | Mapping[str, Any] | str, top: int = 5) -> pl.DataFrame:
+    def suggest(self, basket: Basket, top: int = 5) -> pl.DataFrame:
         """Return up to `top` items that the basket lacks, each with a rule's `confidence`, `lift` and antecedent.
 
         The surest come first, so that 90 of 100 goes before 2 of 2. For rules from a table, give some of a row's cells.
         """
         if not isinstance(top, Integral) or top < 1:
             raise LearnloopError(f"Cannot suggest {top!r} items. Give a whole number, from 1.")
-        if isinstance(basket, Mapping):
-            row = dict.fromkeys(each.column.name for each in self.layout.columns) | dict(basket)
-            read = read_new_baskets([row], self.layout, self.items)
-        else:
-            given = list(basket) if isinstance(basket, Iterable) and not isinstance(basket, str) else [basket]
-            read = read_new_baskets([given], replace(self.layout, columns=()), self.items)
+        read = self._read_one(basket)
         warn([*read.findings, *self.unknown(read)])
         return self._suggestions(self._best(read, top)[1])
 
@@ -87,6 +86,12 @@ class AssociationRules(Result):
         read = read_new_baskets(data, self.layout, self.items)
         warn([*read.findings, *self.unknown(read)])
         return self.predictions(read)
+
+    def predict_one(self, basket: Basket) -> dict[str, Any]:
+        """Return `predict`'s columns for one basket, as a dict."""
+        read = self._read_one(basket)
+        warn([*read.findings, *self.unknown(read)])
+        return self.predictions(read).row(0, named=True)
 
     def predictions(self, read: Baskets) -> pl.DataFrame:
         """Do `predict`'s work on baskets that have been read."""
@@ -102,6 +107,13 @@ class AssociationRules(Result):
         names = [read.names.labels[item] for item in np.unique(read.items) if codes[item] < 0]
         message = f"No rule knows of {listing(names)}. They were rare or absent in learning, or are spelled otherwise."
         return [Finding("unknown_items", (), message)]
+
+    def _read_one(self, basket: Basket) -> Baskets:
+        if isinstance(basket, Mapping):
+            row = dict.fromkeys(each.column.name for each in self.layout.columns) | dict(basket)
+            return read_new_baskets([row], self.layout, self.items)
+        given = list(basket) if isinstance(basket, Iterable) and not isinstance(basket, str) else [basket]
+        return read_new_baskets([given], replace(self.layout, columns=()), self.items)
 
     def _best(self, read: Baskets, top: int) -> tuple[Ints, Ints]:
         # A cell rules out its column's other values, even if it is itself too rare to be in a rule.
@@ -162,4 +174,4 @@ class AssociationRules(Result):
         return describe(self)
 
     def __repr__(self) -> str:
-        return str(self)
+        return f"<AssociationRules: {len(self):,} from {self.baskets:,} baskets>"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,7 +28,7 @@ def basket_cells(
     data: Data, form: Form | None, expected: Sequence[str], options: ReadOptions, *, spaces: bool
 ) -> tuple[pl.DataFrame, Origin]:
     """`expected` names columns that the data must have, which makes it a table."""
-    if isinstance(data, Iterator) and not is_file(data):
+    if isinstance(data, Iterator | ValuesView) and not is_file(data):
         data = list(data)
     if not expected and form in (None, "lines"):
         if (lists := _in_memory(data, forced=form is not None)) is not None:
