@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from learnloop.recommending import methods
 from learnloop.recommending.methods import Als, Ease, Neighbours
-from learnloop.recommending.scoring import ItemContent, Likes
+from learnloop.recommending.scoring import ItemContent, Likes, best_of
 from learnloop.recommending.sparse import SparseRows
 
 _RNG = np.random.default_rng(0)
@@ -62,3 +62,9 @@ def test_a_users_side_of_als_is_the_one_that_implicit_solves_for():
 def test_the_likes_shares_add_up_to_the_score(fit):
     scorer, likes, targets = fit(sparse(MATRIX)), Likes(np.array([3, 1, 8]), np.array([0.2, 0.5, 1])), EVERY[::-4]
     assert_allclose(scorer.shares(likes, targets).sum(axis=0), scorer.scores(likes)[targets], atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [5, 640, 641, 5000])
+def test_the_best_are_those_of_a_full_sort(size):
+    for scores in (np.random.default_rng(0).integers(0, 300, size) / 1.0, np.arange(size) / 1.0, np.zeros(size)):
+        assert best_of(scores, 10).tolist() == np.argsort(-scores, kind="stable")[:10].tolist()

@@ -41,7 +41,7 @@ def kinds(model):
 
 @pytest.fixture(scope="module")
 def model():
-    return learn(items=FILMS, method=None)
+    return learn(items=FILMS, method="auto")
 
 
 def test_it_compares_every_method_and_beats_popularity(model):
@@ -99,7 +99,7 @@ def test_a_folds_held_out_items_have_no_say_in_its_own_lists():
 
 
 def test_with_no_tastes_it_says_that_it_is_no_better_than_popularity():
-    model = learn(watched(loyalty=1), method=None)
+    model = learn(watched(loyalty=1), method="auto")
     assert not model.evaluation.beats_baseline
     assert str(model).startswith("Not clearly better")
 
@@ -201,10 +201,37 @@ def test_amounts_and_top_marks_are_all_likes(values, reading):
     assert (model.histories.values > 0).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "liked"),
+    [("OrderQty", [1, 2, 3], 1), ("qty", [1, 1, 1, 2], 1), ("stars", [1, 1, 1, 3, 5], 3), ("mark", [-1, 2, 7, 10], 7)],
+)
+def test_a_name_tells_small_quantities_from_poor_ratings(name, values, liked):
+    given = np.resize(values, 800)
+    model = learn(watched().with_columns(pl.Series(name, given)), rating=name)
+    assert np.count_nonzero(model.histories.values) == np.count_nonzero(given >= liked)
+
+
+def test_amounts_add_up_and_only_a_whole_return_cancels_a_purchase():
+    rows = [("a", "x", 6), ("a", "y", 2), ("a", "z", 2), ("a", "x", -1), ("a", "y", -2), ("a", "z", 3)]
+    table = pl.DataFrame(rows, ["user", "film", "quantity"], orient="row").with_row_index("day")
+    x, y, z = learn(table, rating="quantity").histories.row(0)[1]
+    assert x == z > y == 0
+
+
+def test_users_that_pandas_wrote_as_floats_are_known():
+    model = learn(io.StringIO(watched().cast({"user": pl.Float64}).write_csv()))
+    assert_frame_equal(model.recommend(7), learn().recommend("7.0"))
+    assert not model.predict({"user": [7, 8]})["fallback"].any()
+
+
+def test_it_says_when_times_do_not_put_items_in_order(model):
+    assert "tied_times" in kinds(learn(watched().with_columns(day=pl.col("day") // 400))) - kinds(model)
+
+
 def test_repeats_and_blanks_are_counted_and_the_latest_rating_stands():
     rows = [("a", "x", 1, "2024-03-01"), ("a", "x", 5, "2024-01-01"), ("a", "y", None, None), (None, "y", 5, None)]
     table = pl.DataFrame([*rows, ("b", "y", 5, "2024-01-01")], ["user", "film", "stars", "day"], orient="row")
-    model = learn(table, rating="stars", method=None)
+    model = learn(table, rating="stars", method="auto")
     assert kinds(model) >= {"repeats", "blank_ids", "blank_times", "blank_ratings", "few_units"}
     assert [part.tolist() for part in model.histories.row(0)] == [[1, 0], [1, 0]]
     assert model.evaluation is None
@@ -220,7 +247,7 @@ def test_the_same_seed_gives_the_same_file(tmp_path):
 
 def test_without_the_extra_it_learns_and_says_what_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "implicit.cpu.als", None)
-    model = learn(method=None)
+    model = learn(method="auto")
     assert "als" not in model.evaluation.methods
     assert 'pip install ".[recommend]"' in str(model)
     with pytest.raises(ll.LearnloopError, match="'recommend' extra"):

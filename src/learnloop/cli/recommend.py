@@ -31,7 +31,7 @@ def recommend(
         Path | None, Option(metavar="FILE", help="A table of the items' titles, genres and so on.")
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave out this column of --items.")] = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="popularity, neighbours, ease, als or content.")] = None,
+    method: Annotated[str, Option(metavar="NAME", help="popularity, neighbours, ease, als or content.")] = "auto",
     seed: Seed = 0,
     users: Annotated[list[str] | None, Option("--for", metavar="USER", help="MODEL: for whom. [default: all]")] = None,
     liked: Annotated[list[str] | None, Option(metavar="ITEM", help="MODEL: for one who likes it. Repeatable.")] = None,
@@ -49,7 +49,7 @@ def recommend(
 
         check_output(output, data, rows=True)
         saved = _load(data)
-        if rating or time or items or ignore or method or report or as_json:
+        if rating or time or items or ignore or method != "auto" or report or as_json:
             raise LearnloopError(f"Those options are for learning, and this is a saved recommender. {_HOW_TO_LEARN}")
         write_frame(_lists(saved, users, liked, similar, new_items, 10 if top is None else top), output)
         return

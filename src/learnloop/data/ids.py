@@ -22,6 +22,8 @@ class Identifiers:
 
     >>> Identifiers(("007", "010")).codes(["010", 7, " 007", "11"]).tolist()
     [1, 0, 0, -1]
+    >>> Identifiers(("7.0", "12.0")).codes([12, "7", "7.0"]).tolist()
+    [1, 0, 0]
     """
 
     labels: tuple[Any, ...]
@@ -36,7 +38,8 @@ class Identifiers:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        exact = {spell(label).strip(): code for code, label in enumerate(self.labels)}
+        typed = {spell(label).strip(): code for code, label in enumerate(self.labels)}
+        exact = {_whole(text): code for text, code in typed.items()} | typed
         # A spreadsheet drops leading zeros. Ids of one length stay distinct without them.
         padded = {text: code for text, code in exact.items() if text.isdecimal()}
         if len(set(map(len, padded))) > 1:
@@ -44,8 +47,14 @@ class Identifiers:
         return {text.lstrip("0") or "0": code for text, code in padded.items()} | exact
 
     def codes(self, given: Iterable[Any]) -> Ints:
-        """Return each id's code, or -1 if it is unknown. 7, 7.0 and "7" are one id."""
-        return np.array([self._codes.get(spell(plain(label)).strip(), -1) for label in given], dtype=np.int64)
+        """Return each id's code, or -1 if it is unknown. 7, 7.0, "7" and "7.0" are one id."""
+        known, texts = self._codes, (spell(plain(label)).strip() for label in given)
+        return np.array([known[text] if text in known else known.get(_whole(text), -1) for text in texts], np.int64)
+
+
+def _whole(text: str) -> str:
+    """pandas writes 7 as 7.0 in any column that has a blank."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def number_ids(cells: pl.Series, *, untyped: bool = False, missing: Iterable[str] = ()) -> tuple[Identifiers, Ints]:

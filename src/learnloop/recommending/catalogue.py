@@ -119,9 +119,8 @@ def _features(cells: pl.Series, values: pl.Series, column: Column) -> SparseRows
     elif _holds_labels(cells):
         lists = [labels or () for labels in split_lists(cells, list_separator(cells))]
         rows = np.arange(len(lists)).repeat([len(labels) for labels in lists])
-        ids = number_ids(pl.Series([column.canonical(label) for labels in lists for label in labels], dtype=pl.String))[
-            1
-        ]
+        spelled = pl.Series([column.canonical(label) for labels in lists for label in labels], dtype=pl.String)
+        ids = number_ids(spelled)[1]
     elif column.kind == "text":
         tokens = tokenize([values.to_list()], 24, characters=False)
         rows, ids = np.arange(len(values)).repeat(np.diff(tokens.starts)), tokens.ids

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Floats, Ints
+from learnloop.data.identifiers import words_of
 from learnloop.data.ids import Identifiers, number_ids
 from learnloop.data.names import find_name
 from learnloop.data.options import ReadOptions
@@ -18,6 +19,9 @@ from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.recommending.sparse import SparseRows
+
+_MARKS = {"rating", "ratings", "star", "stars", "score", "grade"}
+_AMOUNTS = {"quantity", "qty", "units", "amount", "count", "plays", "playcount", "clicks", "views", "visits", "hours"}
 
 
 @frozen
@@ -61,24 +65,30 @@ def read_interactions(
         findings.append(Finding("blank_ids", (names.user, names.item), message))
     order = known.nonzero()[0]
     if names.time:
-        order = order[np.argsort(np.nan_to_num(measured.pop(names.time)[order], nan=-np.inf), kind="stable")]
-    latest, repeats = _latest(user[order].astype(np.int64) * len(items) + item[order])
+        order = order[np.argsort(np.nan_to_num(measured[names.time][order], nan=-np.inf), kind="stable")]
+    by_pair = np.argsort(keys := user[order].astype(np.int64) * len(items) + item[order], kind="stable")
+    starts, repeats = runs(keys[by_pair])
+    latest = by_pair[starts + repeats - 1]
+    rows, amounts = order[latest], names.rating and _are_amounts(measured[names.rating][order], names.rating)
     if merged := len(order) - len(latest):
-        rule = "The latest rating counts." if names.rating else "They add to its weight."
+        rule = "The latest rating counts." if names.rating and not amounts else "They add to its weight."
         message = f"Merged the rows that repeat a user's item: {merged:,} of {len(order):,}. {rule}"
         findings.append(Finding("repeats", (names.user, names.item), message))
-    rows = order[latest]
     if names.rating:
-        weights, reading = _weigh(measured[names.rating][rows], names.rating)
-        findings.append(reading)
+        given = measured[names.rating]
+        weights, reading = _weigh_amounts(given[order[by_pair]], starts) if amounts else _weigh_ratings(given[rows])
+        findings.append(Finding("ratings", (names.rating,), f"Took {names.rating!r} for {reading}"))
     else:
         weights = 1 + np.log(repeats)
+    del keys, by_pair
     if not names.time:
         latest = rng.permutation(len(latest))
         message = "With no time column, a random fifth of each user's items was held out. That flatters the scores."
         findings.append(Finding("no_time", (), message))
     ordered = np.argsort(user[rows].astype(np.int64) * len(order) + latest)
     rows = rows[ordered]
+    if names.time:
+        findings += _ties(user[rows], measured[names.time][rows], names.time)
     histories = SparseRows.of(user[rows], item[rows], weights[ordered], (len(users), len(items)))
     return Interactions(users, items, histories, names, tuple(findings))
 
@@ -128,35 +138,55 @@ def _measure(cells: pl.DataFrame, origin: Origin, names: InteractionColumns) -> 
     return measured, findings
 
 
-def _latest(keys: Ints) -> tuple[Ints, Ints]:
-    """Return the last place of each distinct key, and how often it occurs."""
-    order = np.argsort(keys, kind="stable")
-    starts, repeats = runs(keys[order])
-    return order[starts + repeats - 1], repeats
+def _ties(users: Ints, times: Floats, name: str) -> list[Finding]:
+    """Return a finding if the times seldom say which of a user's items came first."""
+    tied = (times[1:] == times[:-1])[users[1:] == users[:-1]]
+    if tied.sum() <= len(tied) / 2:
+        return []
+    message = (
+        f"{tied.mean():.0%} of the items have the same {name!r} as the user's item before, so the order of the rows "
+        "settled which are the latest. Items chosen together may be on both sides of the split, which flatters scores."
+    )
+    return [Finding("tied_times", (name,), message)]
 
 
-def _weigh(ratings: Floats, name: str) -> tuple[Floats, Finding]:
-    """Return how much each rating says for its item, and a finding that tells how the ratings were understood.
+def _are_amounts(values: Floats, name: str) -> bool:
+    """Say whether these count something, rather than mark it on a scale. The name settles what the values cannot.
 
-    >>> _weigh(np.array([1.0, 2, 3, 5]), "stars")[0].tolist()
+    >>> [_are_amounts(np.array([1.0, 1, 1, 2, 3]), name) for name in ("OrderQty", "stars", "y")]
+    [True, False, True]
+    """
+    given, words = values[~np.isnan(values)], set(words_of(name))
+    if not len(given) or (high := given.max()) <= 0 or (words & _MARKS and high <= 10):
+        return False
+    low = min(given.min(), 1)
+    skewed = np.mean(given >= (low + high) / 2) < 0.15 or np.mean(given == low) > 0.5
+    return bool(words & _AMOUNTS or (skewed and len(np.unique(given[:100_000])) > 2 + (low < 0)))
+
+
+def _weigh_amounts(amounts: Floats, starts: Ints) -> tuple[Floats, str]:
+    """Return a weight for the total of each run, in which a return cancels a purchase, and what was done."""
+    typical = np.median(amounts[amounts > 0])
+    totals = np.add.reduceat(np.nan_to_num(amounts, nan=typical), starts)
+    reading = "amounts, such as plays: any total above 0 is a like, and a larger one counts for more."
+    return np.log2(1 + np.maximum(totals, 0) / typical), reading
+
+
+def _weigh_ratings(ratings: Floats) -> tuple[Floats, str]:
+    """Return how much each rating says for its item, and how the ratings were understood.
+
+    >>> _weigh_ratings(np.array([1.0, 2, 3, 5]))[0].tolist()
     [0.0, 0.0, 0.5, 1.0]
     """
     given = ratings[~np.isnan(ratings)]
     if not len(given) or given.min() == given.max():
-        message = f"{name!r} does not vary, so every row counts as a like."
-        return np.ones(len(ratings)), Finding("ratings", (name,), message)
+        return np.ones(len(ratings)), "likes, since it does not vary."
     # A scale starts at 1 or below, even if the table holds only its top marks.
     low, high = min(given.min(), 1), given.max()
-    middle = (low + high) / 2
-    skewed = np.mean(given >= middle) < 0.15 or np.mean(given == low) > 0.5
-    if high > 0 and skewed and len(np.unique(given[:100_000])) > 2 + (low < 0):
-        weights = np.log2(1 + np.maximum(ratings, 0) / np.median(given[given > 0]))
-        message = f"Took {name!r} for amounts, such as plays: any above 0 is a like, and a larger one counts for more."
-    else:
-        liked = ratings > 0 if low < 0 < high else ratings >= middle
-        weights = np.where(liked, (ratings - low) / (high - low), 0)
-        message = (
-            f"Took {name!r} for ratings from {low:g} to {high:g}: {ratings[liked].min():g} or more is a like. "
-            "Items rated lower count only as seen."
-        )
-    return np.where(np.isnan(ratings), np.median(weights[weights > 0]), weights), Finding("ratings", (name,), message)
+    liked = ratings > 0 if 0 < high <= -2 * low else ratings >= (low + high) / 2
+    weights = np.where(liked, (ratings - low) / (high - low), 0)
+    reading = (
+        f"ratings from {low:g} to {high:g}: {ratings[liked].min():g} or more is a like. "
+        "Items rated lower count only as seen."
+    )
+    return np.where(np.isnan(ratings), np.median(weights[weights > 0]), weights), reading

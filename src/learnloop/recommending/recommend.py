@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
+from typing import Literal
 
 import numpy as np
 
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding
 from learnloop.recommending.candidates import CONTENT_WEIGHTS, METHODS, Candidate, Fits, Method, settings
 from learnloop.recommending.catalogue import Catalogue, read_catalogue
@@ -29,7 +30,7 @@ def recommend(
     time: str | None = None,
     items: Data = None,
     ignore: str | Sequence[str] = (),
-    method: Method | None = None,
+    method: Method | Literal["auto"] = "auto",
     seed: int = 0,
     reading: ReadOptions = GUESS,
 ) -> Recommender:
@@ -43,19 +44,17 @@ def recommend(
         time: A column of dates or numbers that puts the rows in order.
         items: A table with a row for each item: its id, and columns such as a title, genres or a price.
         ignore: Columns of `items` to leave out.
-        method: "popularity", "neighbours", "ease", "als" or "content", in place of a choice among them.
+        method: "popularity", "neighbours", "ease", "als" or "content", or "auto" to choose among them.
         seed: Seeds every random choice.
         reading: The separator, encoding and so on of `data`, in place of a guess.
     """
-    if method not in (None, *METHODS):
+    if method not in ("auto", *METHODS):
         raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise LearnloopError(f"The seed is {seed!r}. Give a whole number, from 0.")
     if user is None or item is None:
         raise DataError("Name both the column of users and the column of items.")
     if ignore and items is None:
         raise DataError("Only columns of the items table can be ignored, and there is none. Leave `ignore` unset.")
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed := checked_seed(seed))
     read = read_interactions(data, InteractionColumns(user, item, rating, time), reading, rng)
     ignore = [ignore] if isinstance(ignore, str) else ignore
     catalogue = Catalogue(read.items) if items is None else read_catalogue(items, read, ignore)
@@ -83,18 +82,17 @@ def recommend(
     )
 
 
-def _available(method: Method | None, catalogue: Catalogue) -> tuple[list[Method], list[Finding]]:
+def _available(method: Method | Literal["auto"], catalogue: Catalogue) -> tuple[list[Method], list[Finding]]:
     if method == "content" and catalogue.features is None:
         raise DataError("The content method needs an items table with columns that items share. Give one as `items`.")
-    if method:
+    if method != "auto":
         return [method], []
     methods = [each for each in METHODS if each != "content" or catalogue.features is not None]
     try:
         import_als()
     except LearnloopError as error:
-        return [each for each in methods if each != "als"], [
-            Finding("unchecked_als", (), f"ALS was not tried. {error}")
-        ]
+        methods.remove("als")
+        return methods, [Finding("unchecked_als", (), f"ALS was not tried. {error}")]
     return methods, []
 
 

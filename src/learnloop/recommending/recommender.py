@@ -14,6 +14,7 @@ from learnloop.data.ids import Identifiers
 from learnloop.data.memory import from_memory
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.estimate import Estimate
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.recommending.evaluation import TOP, RecommenderEvaluation
@@ -98,6 +99,16 @@ class Recommender(RowResult):
         return pl.DataFrame(self._named(best) | {"similarity": scores[best]})
 
     @property
+    def scores(self) -> dict[str, Estimate]:
+        """`ndcg`, `recall` and `coverage`. Empty if there were too few users to score."""
+        return self.evaluation.scores if self.evaluation else {}
+
+    @property
+    def beats_baseline(self) -> bool:
+        """Whether it is clearly better than recommending the most popular items to everyone."""
+        return self.evaluation is not None and self.evaluation.beats_baseline
+
+    @property
     def columns(self) -> tuple[Column, ...]:
         return (Column(self.names.user, "category", cased=True, verbatim=True),)
 
@@ -179,8 +190,9 @@ class Recommender(RowResult):
             "method": self.method,
             "description": self.description,
             "content_columns": self.content_columns,
+            "scores": self.scores,
+            "beats_baseline": self.beats_baseline,
             "evaluation": self.evaluation,
-            "beats_baseline": self.evaluation and self.evaluation.beats_baseline,
             "findings": self.findings,
         }
 
@@ -188,7 +200,7 @@ class Recommender(RowResult):
         return describe(self)
 
     def __repr__(self) -> str:
-        return str(self)
+        return f"<Recommender of {len(self.items):,} items for {len(self.users):,} users, by {self.method}>"
 
 
 def _is_several(given: Any) -> bool:

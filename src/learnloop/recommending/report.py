@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learnloop.estimate import Estimate, figure
+from learnloop.estimate import Estimate, figure, score_table
+from learnloop.findings import noticed
 from learnloop.recommending.evaluation import TOP, RecommenderEvaluation
 from learnloop.recommending.scoring import best_of
 from learnloop.report.findings import findings_section
@@ -21,14 +22,9 @@ _HOLDS = "A saved file holds every user's id and items."
 def describe(model: "Recommender") -> str:
     lines = [_verdict(model), _learned(model)]
     if evaluation := model.evaluation:
-        rows = [("", *_SCORES.values()), *_comparison(evaluation)]
-        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-        lines += ["", _measured(model, evaluation)]
-        lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        lines += _new_items(evaluation)
-    if model.findings:
-        lines += ["", "Findings:", *(f"- {finding}" for finding in model.findings)]
-    return "\n".join(lines)
+        table = score_table(evaluation.scores, _others(evaluation))
+        lines += ["", _measured(model, evaluation), *table, *_new_items(evaluation)]
+    return "\n".join([*lines, *noticed(model.findings)])
 
 
 def recommender_page(model: "Recommender") -> Report:
@@ -41,7 +37,7 @@ def recommender_page(model: "Recommender") -> Report:
     return Report(
         title=f"Recommending {model.names.item}",
         verdict=_verdict(model),
-        tone="good" if evaluation and evaluation.beats_baseline else "warning",
+        tone="good" if model.beats_baseline else "warning",
         opening=[*[Stats(stats)] * bool(stats), _learned(model)],
         sections=[
             Section("The methods compared", list(_methods(model, evaluation)) if evaluation else []),
@@ -75,7 +71,7 @@ def _learned(model: "Recommender") -> str:
 def _measured(model: "Recommender", evaluation: RecommenderEvaluation) -> str:
     return (
         f"On {'the latest' if model.names.time else 'a random'} fifth of the items of {evaluation.users:,} users, "
-        "each scored with the settings that other users chose (95% intervals):"
+        "each scored with the settings that other users chose:"
     )
 
 
@@ -83,8 +79,21 @@ def _comparison(evaluation: RecommenderEvaluation) -> list[tuple[str, ...]]:
     def written(score: Estimate) -> str:
         return f"{score.value:.3f} ({score.low:.3f} to {score.high:.3f})"
 
-    rows = {"as chosen": evaluation.scores} | evaluation.methods
-    return [(method, *(written(scores[name]) for name in _SCORES)) for method, scores in rows.items()]
+    return [(method, *(written(own[name]) for name in _SCORES)) for method, own in _compared(evaluation).items()]
+
+
+def _compared(evaluation: RecommenderEvaluation) -> dict[str, dict[str, Estimate]]:
+    return {"model": evaluation.scores} | _others(evaluation)
+
+
+def _others(evaluation: RecommenderEvaluation) -> dict[str, dict[str, Estimate]]:
+    """Return each method's scores, less those of one that was asked for by name and so is the model."""
+    named = len(evaluation.methods) == 2
+    return {
+        method: own
+        for method, own in evaluation.methods.items()
+        if method == "popularity" or not (named and own == evaluation.scores)
+    }
 
 
 def _new_items(evaluation: RecommenderEvaluation) -> list[str]:
@@ -97,16 +106,16 @@ def _methods(model: "Recommender", evaluation: RecommenderEvaluation) -> Iterato
     yield _measured(model, evaluation)
     caption = (
         "Recall is the share of a user's held-out likes that their list has, and NDCG also rewards putting them first. "
-        "Coverage is the share of the catalogue that is in some scored user's list."
+        "Coverage is the share of the catalogue that is in some scored user's list. Brackets hold 95% intervals."
     )
     yield Listing(("Method", *_SCORES.values()), _comparison(evaluation), caption=caption)
-    rows = {"chosen": evaluation.scores} | evaluation.methods
+    rows = _compared(evaluation)
     value, low, high = np.array([(each["ndcg"].value, each["ndcg"].low, each["ndcg"].high) for each in rows.values()]).T
     marks = Curve(np.arange(len(rows)), value, style="marks", low=low, high=high)
     yield Plot("By method", Axis(ticks=list(rows)), Axis(_SCORES["ndcg"], limits=(0, 1.1 * high.max())), [marks])
     bands = evaluation.by_history
     curves = [
-        Curve(np.arange(len(bands)), [band.ndcg for band in bands], "as chosen", "marked line"),
+        Curve(np.arange(len(bands)), [band.ndcg for band in bands], "model", "marked line"),
         Curve(np.arange(len(bands)), [band.popularity for band in bands], "popularity", "marked line"),
     ]
     ticks = [f"from {band.fewest}" for band in bands]

@@ -12,6 +12,7 @@ from learnloop.recommending.sparse import SparseRows
 _MOST_LIKES = 200  # Of one user: the latest. They bound the time that a list takes.
 _HALF_LIVES = 7  # After so many, a like has under a hundredth of its weight.
 _TIE_BREAK = 1e-6
+_GROUPS = 64
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,9 @@ def best_of(scores: Floats, count: int) -> Ints:
     >>> best_of(np.array([1.0, 3, 2, 3]), 3).tolist()
     [1, 3, 2]
     """
-    least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    # The best of a few hundred groups give a floor, far more quickly than partitioning a whole catalogue would.
+    groups = _GROUPS * count
+    tops = scores[: len(scores) // groups * groups].reshape(-1, groups).max(axis=0) if len(scores) > groups else scores
+    least = np.partition(tops, -count)[-count] if count < len(tops) else -np.inf
     places = (scores >= least).nonzero()[0]
     return places[np.argsort(-scores[places], kind="stable")[:count]]
