@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 import learnloop as ll
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # The file, the target, and how many rows keep their label.
 TABLES = {
     "digits": ("classics/digits.csv.gz", "digit", 50),

@@ -95,6 +95,7 @@ def test_from_a_spreadsheet_to_a_model_scored_on_the_random_rows(folder):
     assert "--from next.csv" in run_cli(*label, "--next", 50, "-o", "next.csv", cwd=folder).stdout
     sheet = pl.read_csv(folder / "next.csv")
     sheet.with_columns(mood=(pl.col("tenure") > 30).cast(int)).write_csv(folder / "next.csv")
+    assert "Take it in with --from" in run_cli(*label, "-o", "next.csv", cwd=folder).stderr
     summary = json.loads(run_cli(*label, "--from", "next.csv", "-o", "copy.csv", "--json", cwd=folder).stdout)
     assert summary["labelled"] == pl.read_csv(folder / "copy.csv")["mood"].count() == 50
 

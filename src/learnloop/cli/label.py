@@ -113,8 +113,11 @@ def _write(session: "Labelling", output: Path, count: int | None) -> bool:
     import polars as pl
 
     from learnloop.data.writing import write_beside
+    from learnloop.supervised.labelling.sheets import is_sheet
 
     if count is None:
+        if is_sheet(output):
+            raise LearnloopError(f"{output} is a sheet to label. Take it in with --from, and give -o another file.")
         write_beside(session.table, pl.DataFrame(), output)
         note(f"Wrote {output}.")
         return False

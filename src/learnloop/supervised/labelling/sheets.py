@@ -31,6 +31,13 @@ def write(table: Table, target: str, asked: Sequence[Answer], path: Path) -> Non
     write_beside(replace(rows, cells=pl.DataFrame(cells)), pl.DataFrame(ours, dict.fromkeys(ours, pl.String)), path)
 
 
+def is_sheet(path: Path) -> bool:
+    try:
+        return TICKET in read_cells(path)[0].columns
+    except DataError:
+        return False
+
+
 def read(path: Path, target: str) -> list[Answer]:
     """Return the rows whose label was filled in, with the label as it was typed."""
     cells, _ = read_cells(path, expected=[target, TICKET])

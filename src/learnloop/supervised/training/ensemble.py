@@ -60,14 +60,14 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
         if are_named(offered):
             blend = choose_settings(offered, shown, rows[on], problem)
         else:
-            blend = fit_wary_blend(shown, pooled[among], labels[on], weights[on], objective)
+            blend = fit_wary_blend(shown, pooled[among], labels[on], problem.say(rows[on]), objective)
         if problem.layout.chronological:
             # A correction fitted to a few periods follows their level: it tells each fold of its future, and does not
             # suit the refit, which has seen those periods.
             return blend.as_average().among(among), plain
         if not classes or stands_alone(offered, objective):
             return blend.among(among), plain
-        calibration = fit_calibration(plain.expected(blend.scores(shown)), labels[on], weights[on])
+        calibration = fit_calibration(plain.expected(blend.scores(shown)), labels[on], problem.say(rows[on]))
         return blend.among(among), ClassOutput(classes, calibration)
 
     def cross_fitted(among: Bools) -> Floats:

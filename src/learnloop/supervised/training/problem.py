@@ -43,6 +43,7 @@ class Problem:
     positive: int | None = None
     plan: Plan | None = None  # The user's preparation steps.
     pool: Pool | None = None  # The unlabelled rows, if any candidate is to use them.
+    emphasis: Floats | None = None  # Scales the weights in choosing stages and blends, where some rows were chosen.
 
     @classmethod
     def pose(cls, prepared: Prepared, steps: Sequence[Step] = ()) -> "Problem":
@@ -65,9 +66,19 @@ class Problem:
         weights, metric = prepared.weights, prepared.metric
         positive = positive_class(prepared.target, np.bincount(labels, weights, classes)) if classes else None
         layout = prepared.layout
-        return cls(
+        problem = cls(
             featurizer, inputs, tokens, labels, weights, layout, objective, centre, spread, metric, positive, planned
         )
+        if (fair := prepared.scored) is None:
+            return problem
+        # No model does well on the rows chosen for being hard, so alone they would ask for a timid one. Together
+        # they get no more say than the random rows, which are like those to come.
+        emphasis = np.where(fair, 1, min(fair.sum() / (~fair).sum(), 1))
+        return replace(problem, emphasis=emphasis / emphasis.mean())
+
+    def say(self, rows: Ints) -> Floats:
+        """Return how much each of these rows counts in a choice between models."""
+        return self.weights[rows] if self.emphasis is None else self.weights[rows] * self.emphasis[rows]
 
     def loss(self, scores: Floats, rows: Ints) -> float:
         """Return the summed, weighted loss of these rows' scores."""
@@ -84,8 +95,8 @@ class Problem:
     def stopping_loss(self, scores: Floats, rows: Ints) -> float:
         """Return `loss`, unless the metric is one of order, which can go on improving after the loss has turned."""
         if self.metric not in RANKING_METRICS or not isinstance(self.objective, LogLoss):
-            return self.loss(scores, rows)
-        probabilities, weights = self.objective.probabilities(scores.astype(np.float64)), self.weights[rows]
+            return float(self.say(rows) @ self.objective.loss(scores, self.labels[rows]))
+        probabilities, weights = self.objective.probabilities(scores.astype(np.float64)), self.say(rows)
         return weights.sum() * ranking_loss(self.metric, probabilities, self.labels[rows], weights, self.positive)
 
 
@@ -180,7 +191,7 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
     if not np.isfinite(watch.losses).all():
         raise FloatingPointError("its loss is not finite")
     summed = watch.losses
-    if judged and problem.metric in RANKING_METRICS:
+    if judged and (problem.metric in RANKING_METRICS or problem.emphasis is not None):
         summed = [problem.loss(scores[:judged], held_out) for scores in watch.scores]
     return Fit(
         rows=train,

@@ -1,22 +1,22 @@
 """Saying what the unlabelled rows and the rules added."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from learnloop.estimate import figure
 from learnloop.findings import Finding
+from learnloop.models.guessing import SemiSupervised
 from learnloop.supervised.model import Member
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.training.problem import Problem
-from learnloop.supervised.unlabelled.candidates import uses_pool
 
 
 def pool_findings(
     prepared: Prepared, problem: Problem, members: Sequence[Member], losses: tuple[float, float] | None
 ) -> list[Finding]:
     """`losses` has the blend's held-out loss without the candidates that use unlabelled rows, and with them."""
-    name, tried = prepared.target.name, [member for member in members if uses_pool(member.candidate)]
+    name, tried, used = prepared.target.name, _methods(members), _methods(each for each in members if each.weight)
     if not problem.pool:
         which = " earlier than the latest label" * bool(len(prepared.blank))
         message = f"No row{which} has a blank {name!r}, so there were no unlabelled rows to learn from."
@@ -24,17 +24,21 @@ def pool_findings(
     rows = f"{len(prepared.blank):,} rows in which {name!r} is blank"
     if not tried:
         message = f"There was no time to learn from the {rows}. Allow more seconds."
-    elif used := [member for member in tried if member.weight]:
-        most = min(len(problem.pool), max(member.candidate.model.most_rows for member in used))  # type: ignore[attr-defined]
+    elif used:
+        most = min(len(problem.pool), max(method.most_rows for method in used))
         sample = f"{most:,} of " * (most < len(prepared.blank))
-        message = f"Also learned from {sample}the {rows}, by {_methods(used)}.{_gain(problem, losses)}"
+        message = f"Also learned from {sample}the {rows}, by {_names(used)}.{_gain(problem, losses)}"
     else:
-        message = f"The {rows} added nothing: by the true labels, {_methods(tried)} earned no weight."
+        message = f"The {rows} added nothing: by the true labels, {_names(tried)} earned no weight."
     return [Finding("unlabelled", (name,), message), *_rule_findings(prepared, problem)]
 
 
-def _methods(members: Sequence[Member]) -> str:
-    *first, last = dict.fromkeys(member.candidate.model.method for member in members)  # type: ignore[attr-defined]
+def _methods(members: Iterable[Member]) -> list[SemiSupervised]:
+    return [recipe for member in members if isinstance(recipe := member.candidate.model, SemiSupervised)]
+
+
+def _names(methods: Sequence[SemiSupervised]) -> str:
+    *first, last = dict.fromkeys(method.method for method in methods)
     return f"{', '.join(first)} and {last}" if first else last
 
 
