@@ -78,6 +78,14 @@ def test_one_row_with_a_missing_cell_is_ordinary(name, blank):
     same(inputs([row]), (inputs((row,))[0], ()))
 
 
+@pytest.mark.parametrize("count", [2, 5, 40])
+@pytest.mark.parametrize("cell", [None, "n/a", "7", 7, 21, 0.5, "1,234", "1,5", True, "2024-07-04", "07/28/2024"])
+def test_a_few_rows_are_read_as_a_table_of_them_is(count, cell):
+    for name in ROW:
+        for rows in ([ROW | {name: cell}] * count, [*[ROW] * count, ROW | {name: cell}]):
+            same(inputs(rows), inputs(tuple(rows)))
+
+
 def test_a_fraction_in_a_column_of_whole_numbers_is_kept():
     assert as_table([ROW | {"count": "3.5"}], like=LIKE).values["count"][0] == 3.5
 

@@ -11,13 +11,15 @@ from learnloop.data.files import TextReader, from_files, is_file
 from learnloop.data.memory import from_memory
 from learnloop.data.names import find_name
 from learnloop.data.options import GUESS, Missing, ReadOptions
-from learnloop.data.row import conform_row
+from learnloop.data.row import conform_rows
 from learnloop.data.table import Origin, Table
-from learnloop.data.tabulating import type_afresh, type_like
+from learnloop.data.tabulating import type_afresh, type_like, unlike_training
 from learnloop.findings import warn
 
 # A path or several, an open file, a polars or pandas frame, an Arrow table, a NumPy array, a list of dicts or a Table.
 Data: TypeAlias = Any
+
+_MOST_ROWS_BY_CELL = 100
 
 
 def read(
@@ -69,9 +71,11 @@ def read_table(data: Data, options: ReadOptions = GUESS) -> Table:
 
 def as_table(data: Data, like: Sequence[Column] | None = None, options: ReadOptions = GUESS) -> Table:
     """Type every column from its cells, or else just the columns of `like`, as they were typed before."""
-    one_row = type(data) is list and len(data) == 1 and isinstance(data[0], dict) and options is GUESS
-    if like and one_row and (values := conform_row(data[0], like)):
-        return Table(values, {column.name: column for column in like}, lambda: from_memory(data)[0])
+    few = type(data) is list and 0 < len(data) <= _MOST_ROWS_BY_CELL and all(isinstance(row, dict) for row in data)
+    if like and few and options is GUESS and (values := conform_rows(data, like)):
+        together = like if len(data) > 1 else ()  # Of one row, its cells have said all that there is to say.
+        findings = tuple(found for column in together for found in unlike_training(values[column.name], column))
+        return Table(values, {column.name: column for column in like}, lambda: from_memory(data)[0], findings)
 
     if isinstance(data, Table) and options == GUESS and (like is None or tuple(like) == tuple(data.columns.values())):
         return data

@@ -1,4 +1,4 @@
-"""One row as values, for `predict_one`. A polars expression costs more than the whole of this."""
+"""A few rows as values, for `predict_one` and the server. A polars expression costs more than a whole row does here."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
@@ -27,21 +27,22 @@ _DTYPES: dict[str, Any] = {
 }
 
 
-def conform_row(row: Mapping[Any, Any], columns: Sequence[Column]) -> dict[str, pl.Series] | None:
-    """Return a row's values, or None if it must be read as a table because there may be something to report."""
+def conform_rows(rows: Sequence[Mapping[Any, Any]], columns: Sequence[Column]) -> dict[str, pl.Series] | None:
+    """Return the rows' values, or None if they must be read as a table because a cell may need reporting."""
     by_kind: dict[str, list[Any]] = {}
-    places = []
+    starts = []
     for column in columns:
-        if (value := _value(row.get(column.name, _UNUSUAL), column)) is _UNUSUAL:
-            return None
         values = by_kind.setdefault(column.kind, [])
-        places.append(len(values))
-        values.append(value)
+        starts.append(len(values))
+        for row in rows:
+            if (value := _value(row.get(column.name, _UNUSUAL), column)) is _UNUSUAL:
+                return None
+            values.append(value)
     # Slicing a Series takes a tenth of the time of making one.
     series = {kind: pl.Series("cell", values, _DTYPES[kind]) for kind, values in by_kind.items()}
     if "datetime" in series:
         series["datetime"] = series["datetime"].cast(_MOMENT)
-    return {column.name: series[column.kind].slice(at, 1) for column, at in zip(columns, places, strict=True)}
+    return {column.name: series[column.kind].slice(at, len(rows)) for column, at in zip(columns, starts, strict=True)}
 
 
 def _value(cell: Any, column: Column) -> Any:

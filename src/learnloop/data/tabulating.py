@@ -210,16 +210,22 @@ def _times(count: int) -> str:
 
 
 def _against_training(one: Typed, was: Column) -> Iterator[Finding]:
-    name, rows, filled = was.name, len(one.values), one.values.count()
     if one.proved and was.date_order not in (None, one.column.date_order):
         order = _ORDER_NAMES[one.column.date_order or ""]
-        yield Finding("date_order", (name,), f"Dates in {name!r} were read {order}, unlike those in training.")
+        yield Finding("date_order", (was.name,), f"Dates in {was.name!r} were read {order}, unlike those in training.")
+    if one.values.count() or not (one.misfits or one.findings):  # Or those have said why it is blank.
+        yield from unlike_training(one.values, was)
+
+
+def unlike_training(values: pl.Series, was: Column) -> Iterator[Finding]:
+    """Notice what no one cell shows: that a column has filled up, gone blank or changed its unit."""
+    name, rows, filled = was.name, len(values), values.count()
     if was.blank_share == 1:
         if filled:
             message = f"{name!r} was empty in training, so its {filled:,} filled cells have no effect. Learn again."
             yield Finding("newly_filled", (name,), message)
-    elif not filled and rows > 1 and was.blank_share**rows < 0.01 and not (one.misfits or one.findings):
+    elif not filled and rows > 1 and was.blank_share**rows < 0.01:
         message = f"{name!r} is blank in all {rows:,} rows, but was {1 - was.blank_share:.0%} filled in training."
         yield Finding("blank_column", (name,), message)
     elif was.kind == "number":
-        yield from rescaled(one.values, was)
+        yield from rescaled(values, was)
