@@ -13,13 +13,14 @@ from learnloop.data.plain import brief
 from learnloop.data.reading import Data
 from learnloop.data.sampling import read_sample
 from learnloop.data.splits import ByTime
-from learnloop.data.summaries import ColumnSummary, affordable_rows, replaced, spread_rows
+from learnloop.data.summaries import ColumnSummary, affordable_rows, replaced, spread_rows, summarise_inputs
 from learnloop.data.table import Table
 from learnloop.errors import DataError, listing
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.shifts import Shares, describe, moved_back, shares
 from learnloop.findings import Finding, noticed
+from learnloop.frozen import frozen
 from learnloop.predictor import Predictor
 
 # The least effects that count. A normal column whose mean moves by a quarter of its deviation is at this distance.
@@ -36,6 +37,15 @@ class Monitored(Predictor, Protocol):
 
     @property
     def evaluation(self) -> Evaluation: ...
+
+
+@frozen
+class DriftReference:
+    """What some of the rows that a predictor learned from were like, and its `mean` prediction for them."""
+
+    summaries: tuple[ColumnSummary, ...]
+    rows: int
+    mean: Floats
 
 
 @dataclass(frozen=True)
@@ -112,16 +122,43 @@ class Drift:
         return "\n".join([*lines, *noticed(self.findings)])
 
 
-def drift(predictor: Monitored, summaries: Sequence[ColumnSummary], data: Data, options: ReadOptions = GUESS) -> Drift:
-    """Compare rows with those that the predictor learned from, which `summaries` describes. No label is needed."""
+def drift(
+    predictor: Monitored,
+    summaries: Sequence[ColumnSummary],
+    data: Data,
+    options: ReadOptions = GUESS,
+    latest: DriftReference | None = None,
+) -> Drift:
+    """Compare rows with those that the predictor learned from, which `summaries` describes. No label is needed.
+
+    If its `latest` rows were unlike the rest, no later ones will be like the mixture. Then either likeness will do.
+    """
     table, rows = read_sample(data, MOST_ROWS, predictor.columns, options)
     if not rows:
         raise DataError("The data has no rows. Give the rows that the model has been predicting lately.")
-    findings, expected = list(table.findings), predictor.expected(table)
+    held_out, expected = predictor.held_out, predictor.expected(table)
+    whole = DriftReference(tuple(summaries), len(held_out.labels), held_out.expected.mean(axis=0))
+    found = _compared(predictor, latest or whole, table, expected, rows)
+    if latest is None:
+        return found
+    if found.alarm and not (other := _compared(predictor, whole, table, expected, rows)).alarm:
+        return other
+    message = f"Compared with the latest {latest.rows:,} rows that the model learned, which were unlike its history."
+    return replace(found, findings=(*found.findings, Finding("latest_rows", (), message)))
+
+
+def reference_of(predictor: Monitored, table: Table) -> DriftReference:
+    mean = predictor.expected(table).mean(axis=0)
+    return DriftReference(summarise_inputs(table, predictor.columns), len(table), mean)
+
+
+def _compared(predictor: Monitored, reference: DriftReference, table: Table, expected: Floats, rows: int) -> Drift:
+    """`table` is a sample of the `rows`."""
+    findings, summaries = list(table.findings), reference.summaries
     if rows < FEWEST_ROWS:
         message = f"With only {rows} rows, drift cannot be told from chance. Give at least {FEWEST_ROWS}."
         findings.append(Finding("few_rows", (), message))
-    learned_rows = len(affordable_rows(len(predictor.held_out.labels), len(summaries)))
+    learned_rows = len(affordable_rows(reference.rows, len(summaries)))
     # Both samples vary, so their difference varies as one sample of this size does.
     effective = max(round(1 / (1 / len(table) + 1 / learned_rows)), 1)
     enough = rows >= FEWEST_ROWS
@@ -137,7 +174,7 @@ def drift(predictor: Monitored, summaries: Sequence[ColumnSummary], data: Data, 
                 shift = replace(shift, moved=True, change=describe(summary, values, found))
         shifts[summary.column.name] = shift
     shifts |= _with_effects(predictor, summaries, table, expected, shifts)
-    predictions = _prediction_shift(predictor, expected, enough)
+    predictions = _prediction_shift(predictor, reference, expected, enough)
     columns = sorted(shifts.values(), key=lambda s: (not s.moved, not s.matters, -(s.effect or 0), -s.distance))
     alarm = predictions.moved or any(shift.matters for shift in columns)
     return Drift(alarm, rows, predictions, tuple(columns), tuple(findings))
@@ -173,11 +210,12 @@ def _spread(predictor: Monitored) -> Floats:
     return np.maximum(held_out.expected.std(axis=0), np.maximum(labels / 10, 1e-12))
 
 
-def _prediction_shift(predictor: Monitored, expected: Floats, enough: bool) -> PredictionShift:
-    usual, spread = predictor.held_out.expected, _spread(predictor)
-    before, now = usual.mean(axis=0), expected.mean(axis=0)
+def _prediction_shift(
+    predictor: Monitored, reference: DriftReference, expected: Floats, enough: bool
+) -> PredictionShift:
+    before, now, spread = reference.mean, expected.mean(axis=0), _spread(predictor)
     size = float(np.abs(now - before).sum() / spread.sum())
-    chance = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2) * np.sqrt(1 / len(expected) + 1 / len(usual))
+    chance = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2) * np.sqrt(1 / len(expected) + 1 / reference.rows)
     if classes := predictor.target.classes:
         positive = predictor.evaluation.terms.positive
         most = int(np.abs(now - before).argmax()) if positive is None else positive

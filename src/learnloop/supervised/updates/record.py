@@ -2,17 +2,19 @@
 
 from learnloop.estimate import score_table
 from learnloop.evaluation.comparison import Comparison
+from learnloop.evaluation.drift import DriftReference
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 
 
 @frozen
 class Intake:
-    """Which new rows a model has already learned, so that a later update never tests it on them."""
+    """Which new rows a model has learned. No later update tests it on them, and their like raises no alarm."""
 
     rows: int = 0  # So many labelled rows were given last time, and a growing file starts with them.
     digest: str = ""  # Of those rows.
     journal_time: float = 0.0  # A journal's labels up to this moment.
+    latest: DriftReference | None = None  # The last of those rows, if they had drifted from all that it learned.
 
 
 @frozen

@@ -13,6 +13,7 @@ from learnloop.data.summaries import replaced
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError
 from learnloop.evaluation.comparison import Comparison, compare
+from learnloop.evaluation.drift import reference_of
 from learnloop.evaluation.metrics import SCORES
 from learnloop.findings import Finding
 from learnloop.supervised.model import Model
@@ -23,6 +24,7 @@ from learnloop.supervised.updates.record import Update
 FEWEST_ROWS = 60
 _TESTED_SHARE, _MOST_TESTED = 1 / 3, 20_000
 _SHORT_HISTORY = 0.8
+_FEWEST_LATEST = 300
 
 
 def update(
@@ -66,7 +68,9 @@ def update(
         return replace(model, last_update=done)
     # The latest rows are the ones most worth learning, so the fits that won are repeated with them.
     winner = _learn(model, [*blank, earlier, new], settings | {"models": challenger.recipe})
-    intake = replace(rows.intake_of(given, len(given)), journal_time=model.intake.journal_time)
+    last = new.take(slice(-max(int(tested.sum()), _FEWEST_LATEST), None))
+    latest = reference_of(winner, last) if winner.drift(last).alarm else None
+    intake = replace(rows.intake_of(given, len(given)), journal_time=model.intake.journal_time, latest=latest)
     return replace(winner, settings=model.settings, last_update=done, intake=intake)
 
 
