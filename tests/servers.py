@@ -67,7 +67,7 @@ def feedback(client, predictions, labels, **options):
 
 
 def status(client):
-    return client.get("/status").json()
+    return client.get("/status?wait=true").json()
 
 
 def eventually(condition, seconds=60):

@@ -1,4 +1,6 @@
 import json
+import threading
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -200,6 +202,26 @@ def test_status_tells_of_drift_a_fallen_score_and_labels_for_one_action(client):
     assert sum(hour["predictions"] for hour in now["volume"]) == 600
 
 
+def test_status_and_predictions_do_not_wait_for_a_slow_assessment(client, monkeypatch):
+    served, free = client.app.state.service.deployment.current.served, threading.Event()
+    measure = served.drift
+    monkeypatch.setattr(served, "drift", lambda *given: free.wait(60) and measure(*given))
+    for count in (50, 100):
+        predict(client, ROWS[:50])
+        now = client.get("/status").json()
+        assert (now["predictions"], now["up_to_date"], now["drift"]) == (count, False, None)
+    free.set()
+    assert (status(client)["up_to_date"], status(client)["drift"]["rows"]) == (True, 100)
+
+
+def test_the_first_status_after_a_restart_has_its_figures(models, tmp_path):
+    with serving(models["churn"], tmp_path) as client:
+        feedback(client, predict(client, ROWS), TRUTHS["churn"])
+    with serving(None, tmp_path) as client:
+        first = client.get("/status").json()
+    assert (first["up_to_date"], first["score"]["rows"], first["drift"]["rows"]) == (True, 400, 400)
+
+
 def test_a_limit_is_held_one_row_at_a_time_and_an_overrun_is_told(models, tmp_path):
     costs = {"costs": COSTS | {"review": 1}, "limits": {"review": "10%"}}
     with serving(models["churn"], tmp_path, costs) as client:
@@ -256,3 +278,11 @@ def test_what_predicts_nothing_is_refused_and_leaves_no_journal(tmp_path):
     with pytest.raises(ll.LearnloopError, match="makes no predictions"), serving(ll.inspect(ROWS), tmp_path):
         pass
     assert [path.name for path in tmp_path.iterdir()] == ["served.model"]
+
+
+def test_a_model_that_would_open_the_files_that_callers_name_is_refused(models, tmp_path):
+    featurizer = models["churn"].featurizer
+    columns = tuple(replace(column, pictures=column.name == "plan") for column in featurizer.columns)
+    model = replace(models["churn"], featurizer=replace(featurizer, columns=columns))
+    with pytest.raises(ll.LearnloopError, match="picture files that 'plan' names"), serving(model, tmp_path):
+        pass

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from servers import COSTS, feedback, new_rows, predict, serving, status
+from servers import COSTS, eventually, feedback, new_rows, predict, serving, status
 from support import LINEAR, customers, fixed
 
 import learnloop as ll
@@ -44,6 +44,13 @@ def test_a_learner_learns_each_label_once_across_crashes_and_workers(tmp_path, t
     with serving(None, tmp_path) as client:
         assert trial(client) == expected
     assert not list(tmp_path.glob(".*"))
+
+
+def test_a_worker_catches_up_unasked_on_a_long_run_of_labels(tmp_path):
+    expected = [{"id": None} | taught("churn").predict_one(row) for row in ROWS[:3]]
+    with serving(ll.online("churn", bits=12), tmp_path) as client, serving(None, tmp_path) as other:
+        feedback(other, predict(other, ROWS), TRUTHS["churn"])
+        eventually(lambda: trial(client) == expected)
 
 
 def test_a_learner_is_scored_on_the_answers_that_it_gave(tmp_path):
@@ -103,6 +110,19 @@ def test_mail_is_taken_whole_or_as_text_in_any_mixture(tmp_path):
         assert (status(client)["score"]["rows"], status(client)["drift"]["rows"]) == (40, 41)
         for row in ({"words": "hello"}, {"raw_base64": "not base64!"}, {"text": ["a"]}):
             assert client.post("/predict", json={"rows": [text, row]}).json()["loc"][:2] == ["rows", 1]
+
+
+def test_a_filter_takes_each_label_as_a_correction_and_keeps_it(tmp_path):
+    spam_filter, rows = ll.load(KEPT / "mail.model"), [{"text": "calm about the router"}, {"text": "furious again"}]
+    corrected = spam_filter.correct(rows[:1], "spam").correct(rows[1:], "spam").correct(rows[1:], "ham")
+    with serving(spam_filter, tmp_path) as client:
+        answers = predict(client, rows)
+        feedback(client, answers, ["spam", "spam"])
+        feedback(client, answers[1:], ["ham"])
+        assert [answer["action"] for answer in predict(client, rows)] == ["junk", "inbox"]
+    saved = ll.load(tmp_path / "served.model")
+    assert_frame_equal(saved.predict(rows), corrected.predict(rows))
+    assert (saved.followed[1], saved.drift(rows * 20).rows) == (3, 40)
 
 
 def test_several_targets_are_labelled_by_name_and_scored_together(tmp_path):

@@ -10,7 +10,7 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.options import ReadOptions
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.data.target import Target
@@ -31,6 +31,7 @@ from learnloop.result import Evaluated, Result
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns
 
 if TYPE_CHECKING:
+    from learnloop.evaluation.drift import Drift
     from learnloop.report.sections import Report
 
 # In units of one spam in the inbox. They send a message to review from p_spam 0.25, and to junk from 0.9975.
@@ -56,6 +57,7 @@ class SpamFilter(Result, Evaluated):
     findings: tuple[Finding, ...]
     held_out: HeldOut
     summaries: tuple[ColumnSummary, ...]  # Of `columns`.
+    followed: tuple[str, int] = ("", 0)  # A server's journal, and the last label learned from it.
 
     def expected(self, table: Table) -> Floats:
         """Return the probabilities of ham and of spam, for a table from `read_mail`."""
@@ -137,6 +139,12 @@ class SpamFilter(Result, Evaluated):
         """Return a filter that knows these messages to be "ham", or "spam". This one is unchanged."""
         spam = class_index(label, TARGET, "The correction") == 1
         return replace(self, weights=self.weights.corrected(read_mail(mail, self.names), spam))
+
+    def drift(self, mail: Messages, *, reading: ReadOptions = GUESS) -> "Drift":
+        """As `Model.drift`: which parts of the messages have changed since learning, and whether it matters."""
+        from learnloop.evaluation.drift import drift
+
+        return drift(self, self.summaries, read_mail(mail, self.names, reading))
 
     def report(
         self,

@@ -45,7 +45,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with service.journal, upkeep(service.deployment):
+        with service.journal, upkeep(service.deployment, monitor.assessor):
             yield
 
     errors: dict[int | str, dict[str, Any]] = {codes: {"model": ErrorResponse} for codes in ("4XX", "5XX")}
@@ -73,9 +73,9 @@ def create_app(settings: Settings) -> FastAPI:
         return await _aside(lambda: service.feedback(FeedbackRequest.parse(body)))
 
     @app.get("/status")
-    def status() -> Response:
-        """The counts, the live score beside the promised one, drift, and each action's share."""
-        return _json(monitor.status())
+    def status(wait: bool = False) -> Response:
+        """The counts, the live score, drift, and each action's share. `wait` waits until they are `up_to_date`."""
+        return _json(monitor.status(wait=wait))
 
     @app.get("/review")
     def review(action: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> Response:
@@ -90,7 +90,8 @@ def create_app(settings: Settings) -> FastAPI:
     @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
     def prometheus() -> Response:
         """Figures for Prometheus."""
-        return Response(metrics.text(monitor.status(), service.journal.serials()), media_type=CONTENT_TYPE_LATEST)
+        text = metrics.text(monitor.status(wait=True), service.journal.serials())
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/openapi.json", include_in_schema=False)
     def openapi() -> Response:

@@ -12,6 +12,7 @@ from pathlib import Path
 from learnloop.archive.file import write_archive
 from learnloop.errors import LearnloopError, ModelFileError
 from learnloop.loading import load
+from learnloop.serving.database import JournalError
 from learnloop.serving.following import Follower
 from learnloop.serving.journal import Journal, journal_path
 from learnloop.serving.kinds import served
@@ -66,6 +67,12 @@ class Deployment:
         else:
             self.current, self.refused, self._loaded = release, "", stamps
             log.info("Now serving version %s.", release.version)
+
+    def follow(self) -> None:
+        """Teach a learner the labels that other workers have taken."""
+        if follower := self.current.follower:
+            with suppress(JournalError):  # Every request is reporting that.
+                follower.follow(self.journal)
 
     def checkpoint(self) -> None:
         """Save what a learner has learned, unless someone has put another model in its place."""

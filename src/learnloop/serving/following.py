@@ -1,4 +1,4 @@
-"""Teaching an online learner from the journal.
+"""Teaching a learner, bandit or spam filter from the journal.
 
 The journal is the learner's log, and its file is a checkpoint that says how much of the log it holds. So a crash loses
 no label and repeats none, and workers that follow one journal agree without ever talking to each other.
@@ -10,7 +10,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Protocol
 
-from learnloop.errors import DataError
+from learnloop.errors import LearnloopError
 from learnloop.serving.journal import Entry, Journal
 
 
@@ -32,13 +32,20 @@ class Follower:
 
     def follow(self, journal: Journal) -> None:
         """Learn from the labels and corrections that the learner has not met, in order."""
-        with self.lock:
-            identity, last = self._learner.followed
-            for entry in journal.labelled_since(last if identity == journal.identity else 0):
-                assert entry.label_number is not None
-                with suppress(DataError):  # One that it cannot take, such as a class too many, must not block the rest.
-                    self._teach(entry)
-                self._learner.followed = (journal.identity, entry.label_number)
+        for entry in journal.labelled_since(self._last(journal)):
+            assert entry.label_number is not None
+            with self.lock:  # For one label at a time, so that predictions go on through a long run of them.
+                if entry.label_number > self._last(journal):  # Or another thread was first.
+                    with suppress(LearnloopError):  # One that it cannot take, such as a class too many, is passed over.
+                        self._teach(entry)
+                    self._learner.followed = (journal.identity, entry.label_number)
+
+    def behind(self, journal: Journal) -> int:
+        return journal.serials().labels - self._last(journal)
+
+    def _last(self, journal: Journal) -> int:
+        identity, last = self._learner.followed
+        return last if identity == journal.identity else 0
 
     def snapshot(self) -> object:
         """Return a frozen value, which can be saved while the learner carries on."""

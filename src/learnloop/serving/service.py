@@ -16,6 +16,7 @@ from learnloop.serving.settings import Settings
 
 MOST_EXPLAINED_ROWS = 200
 _USUAL_REASONS = 3
+_MOST_LABELS_FIRST = 100
 
 
 class Service:
@@ -26,8 +27,9 @@ class Service:
     def predict(self, asked: PredictRequest) -> dict[str, Any]:
         release = self.deployment.current
         self._check_count(len(asked.rows), "rows")
-        if release.follower:
-            release.follower.follow(self.journal)  # Another worker may have taken feedback.
+        # Another worker may have taken feedback. A long run of it is left to the upkeep.
+        if release.follower and 0 < release.follower.behind(self.journal) <= _MOST_LABELS_FIRST:
+            release.follower.follow(self.journal)
         interface = release.served.interface
         names = [*(column.name for column in interface.columns), *interface.further]
         rows, ids = [respelled(row, names) for row in asked.rows], _ids(asked, "id" in names)

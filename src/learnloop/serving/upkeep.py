@@ -5,26 +5,33 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
 
+from learnloop.serving.assessing import Assessor
 from learnloop.serving.deployment import Deployment
 
 _POLL_SECONDS = 0.1
-_CHECKPOINT_SECONDS = 60
+_ASSESS_SECONDS, _CHECKPOINT_SECONDS = 5, 60
 
 
 @contextmanager
-def upkeep(deployment: Deployment) -> Iterator[None]:
-    """Watch the model's file during the block, and save a learner now and then, and at the end."""
+def upkeep(deployment: Deployment, assessor: Assessor) -> Iterator[None]:
+    """During the block, watch the model's file and its score. Save a learner now and then, and at the end."""
     stop = threading.Event()
+    wait([assessor.start()])  # So that the first caller finds figures.
 
     def watch() -> None:
-        saved = time.monotonic()
+        saved = assessed = time.monotonic()
         while not stop.wait(_POLL_SECONDS):
             if time.monotonic() > saved + _CHECKPOINT_SECONDS:
                 deployment.checkpoint()
                 saved = time.monotonic()
             deployment.refresh()
+            deployment.follow()
+            if time.monotonic() > assessed + _ASSESS_SECONDS:
+                assessor.start()
+                assessed = time.monotonic()
 
     thread = threading.Thread(target=watch, name="upkeep", daemon=True)
     thread.start()
@@ -33,6 +40,7 @@ def upkeep(deployment: Deployment) -> Iterator[None]:
     finally:
         stop.set()
         thread.join()
+        assessor.close()
         deployment.refresh()  # Its last checkpoint, or another worker's, would count as someone else's file.
         deployment.checkpoint()
 

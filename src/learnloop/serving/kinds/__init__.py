@@ -5,7 +5,7 @@ from typing import Any
 
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.decisions.goal import Goal
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, listing
 from learnloop.result import RowResult
 from learnloop.serving.served import Served
 
@@ -13,6 +13,11 @@ from learnloop.serving.served import Served
 def served(model: Any, goal: Goal, reference: Path | None = None, reading: ReadOptions = GUESS) -> Served:
     if reference and not goal:
         raise LearnloopError("The reference rows are for pricing limits. Add --costs, or leave out --reference.")
+    if pictures := [column.name for column in getattr(model, "columns", ()) if getattr(column, "pictures", False)]:
+        raise LearnloopError(
+            f"The model opens the picture files that {listing(pictures)} names, so callers could make it open any "
+            "file on this machine. It is not served: use `learnloop predict`."
+        )
     match kind := type(model).__name__:
         case "Model":
             from learnloop.serving.kinds.batch import ServedModel
@@ -27,7 +32,8 @@ def served(model: Any, goal: Goal, reference: Path | None = None, reading: ReadO
 
             return ServedFilter(model, goal, reference, reading)
     if not isinstance(model, RowResult):
-        raise LearnloopError(f"A saved {kind} makes no predictions for rows. Name a model that `predict` takes.")
+        use = getattr(model, "use", "Name a file made by `learnloop learn`.")
+        raise LearnloopError(f"A saved {kind} makes no predictions for single rows, so it is not served. {use}")
     if goal:
         raise LearnloopError(f"Costs and thresholds are for a model of one target, not a {kind}. Leave them out.")
     if kind == "MultiModel":

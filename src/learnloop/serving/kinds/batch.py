@@ -10,7 +10,7 @@ from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.decisions.goal import Goal
 from learnloop.decisions.standing import StandingRule, standing_rule
-from learnloop.evaluation.drift import Drift, drift
+from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.explain import explain
 from learnloop.serving.journal import Entry, Journal
@@ -26,6 +26,8 @@ class Judged(Believer, Protocol):
 
     @property
     def summaries(self) -> tuple[ColumnSummary, ...]: ...
+
+    def drift(self, data: Any, /) -> Drift: ...
 
 
 class ServedModel:
@@ -71,7 +73,7 @@ class ServedModel:
         return judge_answers(self.model, held_out, self.promised) if held_out else None
 
     def drift(self, recent: Sequence[Row], journal: Journal) -> Drift:
-        return drift(self.model, self.model.summaries, self.read_recorded(recent))
+        return self.model.drift(self.read_recorded(recent))
 
 
 def interface_of(model: Believer, rule: StandingRule | None, summaries: tuple[ColumnSummary, ...] = ()) -> Interface:

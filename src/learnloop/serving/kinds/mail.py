@@ -16,6 +16,8 @@ from learnloop.data.table import Table
 from learnloop.decisions.goal import Goal
 from learnloop.mail.model import DEFAULT_COSTS, SpamFilter
 from learnloop.mail.reading import COLUMNS, TextColumns, read_mail
+from learnloop.serving.following import Follower
+from learnloop.serving.journal import Entry
 from learnloop.serving.kinds.batch import ServedModel
 from learnloop.serving.refusal import Refusal
 from learnloop.serving.rows import bad_cell, check_cells
@@ -26,11 +28,23 @@ _TEXTS = ("text", "body", "message")
 
 
 class ServedFilter(ServedModel):
+    """Each label is a correction. The filter is a frozen value, so answers need no lock while it is replaced."""
+
+    model: SpamFilter
+
     def __init__(self, model: SpamFilter, goal: Goal, reference: Path | None, reading: ReadOptions) -> None:
         self.names = model.names
         super().__init__(model, goal or Goal(DEFAULT_COSTS), reference, reading)
         fields = tuple(Column(name, "text") for name in _FIELDS)
         self.interface = replace(self.interface, columns=fields, required=False, summaries=())
+        self.followed = model.followed
+        self.follower = Follower(self, self._correct)
+
+    def checkpoint(self) -> SpamFilter:
+        return replace(self.model, followed=self.followed)
+
+    def _correct(self, entry: Entry) -> None:
+        self.model = self.model.correct(self.read_recorded([entry.inputs]), entry.label)
 
     def read_file(self, path: Path, reading: ReadOptions) -> Table:
         return read_mail(path, self.names, reading)

@@ -1,6 +1,7 @@
 """Serving an online learner, which learns from feedback as it comes."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,17 +53,22 @@ class ServedLearner:
         return free_label(given)
 
     def score(self, labelled: Sequence[Entry]) -> Evaluation | None:
-        with self._lock:
-            if self._learner.task != "regression" and len(self._learner.target.classes) < 2:
-                return None
-            held_out = answered(self._learner, [own.answer for own in labelled], [own.label for own in labelled])
-            return judge_answers(self._learner, held_out, None) if held_out else None
+        learner = self._copy()
+        if learner.task != "regression" and len(learner.target.classes) < 2:
+            return None
+        held_out = answered(learner, [own.answer for own in labelled], [own.label for own in labelled])
+        return judge_answers(learner, held_out, None) if held_out else None
 
     def drift(self, recent: Sequence[Row], journal: Journal) -> Drift | None:
         """It has no fixed training rows, so the recent ones are compared with as many from just before them."""
         earlier = [entry.inputs for entry in journal.latest(2 * len(recent))[: -len(recent)]]
+        learner = self._copy()
+        if len(earlier) < len(recent) or not (columns := learner.columns):
+            return None
+        summaries = summarise_inputs(read_recorded(earlier, columns), columns)
+        return drift(learner, summaries, read_recorded(recent, columns))
+
+    def _copy(self) -> OnlineLearner:
+        """Slow work is done on a copy, since predictions wait for the lock."""
         with self._lock:
-            if len(earlier) < len(recent) or not (columns := self._learner.columns):
-                return None
-            summaries = summarise_inputs(read_recorded(earlier, columns), columns)
-            return drift(self._learner, summaries, read_recorded(recent, columns))
+            return deepcopy(self._learner)

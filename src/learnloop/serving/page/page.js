@@ -201,7 +201,7 @@ function showTrouble(error) {
 
 async function refresh() {
   try {
-    status = await ask("status");
+    status = await ask("status?wait=true");
     showStatus();
     if (formVersion === undefined) await showQueue();
     if (formVersion !== status.model.version) await showForm();

@@ -1,0 +1,141 @@
+"""The live score and drift. They are of the latest rows, so the journal's size does not slow them."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from learnloop.errors import LearnloopError
+from learnloop.evaluation.drift import FEWEST_ROWS
+from learnloop.evaluation.joint import JOINT_SCORES
+from learnloop.evaluation.metrics import SCORES
+from learnloop.serving.deployment import Deployment, Release, log
+from learnloop.serving.journal import Entry, Journal, Tally
+from learnloop.serving.served import Scored, Watched
+
+SCORED_ROWS, RECENT_ROWS = 1000, 500
+
+_LULL_SECONDS, _PATIENCE_SECONDS = 0.004, 0.08
+_STALE_SHARE = 0.02
+
+
+class Mark(NamedTuple):
+    """How things stand: the model, what the journal has `ever` taken, and what it still `held` after pruning."""
+
+    release: Release
+    ever: Tally
+    held: Tally
+
+
+@dataclass(frozen=True)
+class Part:
+    """What was `found` at a `mark`. Before the first look there is neither."""
+
+    mark: Mark | None = None
+    found: dict[str, Any] | None = None
+    actions: Counter[Any] = field(default_factory=Counter)
+
+
+class Assessor:
+    """Keeps `score` and `drift` in a thread of its own, so that no request need wait long for them."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment, self._journal = deployment, deployment.journal
+        self._lock, self._pool = threading.Lock(), ThreadPoolExecutor(1, "assessor")
+        self._coming: Future[None] | None = None
+        self.score, self.drift, self.time = Part(), Part(), time.time()
+
+    def start(self) -> Future[None]:
+        """Have whatever is out of date assessed. Callers share a turn that has not begun."""
+        with self._lock:
+            if self._coming is None or self._coming.running() or self._coming.done():
+                self._coming = self._pool.submit(self._assess)
+            return self._coming
+
+    def catch_up(self, *, fully: bool) -> bool:
+        """Say whether both parts are up to date, after a short wait for that, or else as long as it takes."""
+        deadline, mark = time.monotonic() + _PATIENCE_SECONDS, self._mark()
+        if self._score_stands(mark) and self._drift_stands(mark):
+            return True
+        if not fully:
+            time.sleep(_LULL_SECONDS)
+            if self._journal.serials() != mark.ever:  # Rows are pouring in, and they have first claim on the core.
+                return False
+        done = wait([self.start()], None if fully else deadline - time.monotonic()).done
+        return any(turn.exception() is None for turn in done)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _mark(self) -> Mark:
+        return Mark(self._deployment.current, self._journal.serials(), self._journal.tally())
+
+    def _score_stands(self, now: Mark) -> bool:
+        if (then := self.score.mark) is None or then.release is not now.release:
+            return False
+        return (then.ever.labels, then.held.labels) == (now.ever.labels, now.held.labels)
+
+    def _drift_stands(self, now: Mark) -> bool:
+        """Say whether no row has been pruned since, and too few have come to change the picture."""
+        if (then := self.drift.mark) is None or then.release is not now.release:
+            return False
+        come = now.ever.predictions - then.ever.predictions
+        return come == now.held.predictions - then.held.predictions <= _STALE_SHARE * self.drift.actions.total()
+
+    def _assess(self) -> None:
+        journal = self._journal
+        try:
+            if not self._score_stands(mark := self._mark()):
+                self.score = Part(mark, _score(mark.release, journal.latest(SCORED_ROWS, labelled=True)))
+            if not self._drift_stands(mark):
+                recent = journal.latest(RECENT_ROWS)
+                actions = Counter(entry.answer.get("action") for entry in recent)
+                self.drift = Part(mark, _drift(mark.release, recent, journal), actions)
+            self.time = time.time()
+        except Exception:  # Nobody may be waiting to be told.
+            log.exception("The live score and drift could not be worked out.")
+            raise
+
+
+def _drift(release: Release, recent: Sequence[Entry], journal: Journal) -> dict[str, Any] | None:
+    if not isinstance(release.served, Watched) or len(recent) < FEWEST_ROWS:
+        return None
+    try:
+        found = release.served.drift([entry.inputs for entry in recent], journal)
+    except LearnloopError as error:
+        return {"alarm": False, "rows": 0, "verdict": f"Drift could not be measured. {error}", "columns": []}
+    if found is None:
+        return None
+    return {
+        "alarm": found.alarm,
+        "rows": found.rows,
+        "verdict": found.verdict(),
+        "predictions": asdict(found.predictions),
+        "columns": [{name: own for name, own in vars(shift).items() if name != "shares"} for shift in found.columns],
+    }
+
+
+def _score(release: Release, labelled: list[Entry]) -> dict[str, Any] | None:
+    """Judge this version's answers. Until enough of its labels have come, judge its forerunners' too."""
+    if not isinstance(served := release.served, Scored) or not labelled:
+        return None
+    own = [entry for entry in labelled if entry.version == release.version]
+    labelled = own if len(own) >= FEWEST_ROWS and not release.follower else labelled
+    if (live := served.score(labelled)) is None:
+        return None
+    metric, promised = live.metric, served.promised.scores if served.promised else {}
+    now, then, alarm = live.scores[metric], promised.get(metric), False
+    if then and live.rows >= FEWEST_ROWS:
+        alarm = now.high < then.low if (SCORES | JOINT_SCORES)[metric].higher_is_better else now.low > then.high
+    sets = {"live": live.scores, "promised": promised, "guessing": live.baseline}
+    return {
+        "metric": metric,
+        **asdict(now),
+        "alarm": alarm,
+        "rows": live.rows,
+        "versions": list(dict.fromkeys(entry.version for entry in reversed(labelled)))[:10],
+        **{which: {name: asdict(score) for name, score in scores.items()} for which, scores in sets.items()},
+    }
