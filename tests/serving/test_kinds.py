@@ -134,7 +134,11 @@ def test_several_targets_are_labelled_by_name_and_scored_together(tmp_path):
         assert feedback(client, answers[:1], ["yes"]).status_code == 422
         feedback(client, answers[10:], labels.select("spend")[10:].to_dicts())
         feedback(client, answers, labels.with_columns(spend=None).to_dicts())
-        score = status(client)["score"]
+        score, drift = status(client)["score"], status(client)["drift"]
+    assert not drift["alarm"]
+    assert model.drift([row | {"tenure": row["tenure"] + 60} for row in ROWS]).alarm
+    with pytest.raises(ll.LearnloopError, match="Updates are for one target at a time"):
+        model.update(ROWS)
     assert score["value"] == pytest.approx(
         model.evaluate(pl.DataFrame(ROWS).hstack(labels)).scores[score["metric"]].value
     )

@@ -27,7 +27,7 @@ def drift(
     from learnloop.loading import load
 
     check_output(report, [model, *data])
-    loaded = narrowed(load(model), target, needs_one=True)
+    loaded = narrowed(load(model), target, needs_one=False)
     if not hasattr(loaded, "drift"):
         raise LearnloopError(f"{model} keeps no summary to measure drift from. Name a file made by `learnloop learn`.")
     found = loaded.drift(data, reading=reading)

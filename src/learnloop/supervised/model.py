@@ -210,7 +210,7 @@ class Model(Result, Evaluated):
         """Say which columns have moved since learning, how far, and whether it matters. No labels are needed."""
         from learnloop.evaluation.drift import drift
 
-        return drift(self, self.summaries, data, reading)
+        return drift(self, self.summaries, data, reading, self.intake.latest)
 
     def update(
         self, labelled: Data, *, history: Data = None, forget: bool = False, seconds: float | None = None

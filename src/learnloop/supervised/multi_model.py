@@ -10,6 +10,7 @@ import polars as pl
 
 from learnloop.data.columns import Column
 from learnloop.data.label_lists import LabelList
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing, suggestion
@@ -22,6 +23,7 @@ from learnloop.supervised.model import Model
 from learnloop.supervised.recipe import Training
 
 if TYPE_CHECKING:
+    from learnloop.evaluation.drift import Drift
     from learnloop.report.sections import Report
 
 
@@ -94,6 +96,21 @@ class MultiModel(RowResult, Evaluated):
         if blank := tuple(model.target.name for model in self.models if model.target.name not in evaluations):
             seen += (Finding("blank_labels", blank, f"The scores leave out {listing(blank)}: no row has a label."),)
         return replace(joint, findings=tuple(dict.fromkeys([*seen, *joint.findings])))
+
+    def drift(self, data: Data, *, reading: ReadOptions = GUESS) -> "Drift":
+        """As `Model.drift`, for the first target that has an alarm, or else the last."""
+        from learnloop.data.sampling import read_sample
+        from learnloop.evaluation.drift import MOST_ROWS
+
+        table, rows = read_sample(data, MOST_ROWS, self.columns, reading)
+        for target in self.targets:
+            if (found := self[target].drift(table)).alarm:
+                break
+        note = Finding("one_target", (), f"The effects and predictions are those of {target!r}.")
+        return replace(found, rows=rows, findings=tuple(dict.fromkeys([*table.findings, *found.findings, note])))
+
+    def update(self, *_: Any, **__: Any) -> Model:
+        raise self._one_at_a_time("Updates")
 
     def explain(self, *_: Any, **__: Any) -> pl.DataFrame:
         raise self._one_at_a_time("Reasons")

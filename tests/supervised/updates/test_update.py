@@ -51,6 +51,20 @@ def test_a_better_challenger_replaces_the_model_and_learns_every_row(number):
     assert model.predict(fresh).equals(before)
 
 
+def test_the_drift_that_an_update_has_learned_raises_no_more_alarm_but_the_next_does(current, tmp_path):
+    def moved(rows, seed, by):
+        return world(rows, seed, slope=3).with_columns(pl.col("a") + by)
+
+    history = world(1500, 0)
+    learned(history).update(moved(1500, 1, 3), history=history).save(tmp_path / "m.model")
+    updated = ll.load(tmp_path / "m.model")
+    assert updated.last_update.replaced
+    assert not updated.drift(moved(500, 2, 3)).alarm
+    assert not updated.drift(pl.concat([world(500, 3), moved(500, 4, 3)])).alarm
+    assert updated.drift(moved(500, 2, 5)).moved[0].matters
+    assert current.update(CHANGED, history=HISTORY).intake.latest is None
+
+
 def test_an_equally_good_challenger_is_seldom_promoted():
     history = world(2000, 0)
     model = learned(history)

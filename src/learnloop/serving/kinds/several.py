@@ -5,7 +5,7 @@ from typing import Any
 
 from learnloop.data.names import find_name
 from learnloop.errors import DataError, suggestion
-from learnloop.evaluation.drift import Drift, drift
+from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.joint import JointEvaluation, judge_together
 from learnloop.serving.journal import Entry, Journal
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
@@ -57,9 +57,4 @@ class ServedTargets:
         return judge_together(held_outs, evaluations) if held_outs else None
 
     def drift(self, recent: Sequence[Row], journal: Journal) -> Drift:
-        """Return the drift that the first target with an alarm sees, or else the last target's."""
-        table = read_recorded(recent, self._model.columns)
-        for model in self._model.models:
-            if (found := drift(model, model.summaries, table)).alarm:
-                break
-        return found
+        return self._model.drift(read_recorded(recent, self._model.columns))
