@@ -1,9 +1,8 @@
-"""Tables that were typed alike, as one table or as one sample."""
+"""Tables that were typed alike, as one table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from learnloop.data.columns import Column
@@ -25,14 +24,3 @@ def stacked(tables: Sequence[Table], columns: Sequence[Column]) -> Table:
 
     findings = dict.fromkeys(finding for table in tables for finding in table.findings)
     return replace(made_up({column: stack(column) for column in columns}), findings=tuple(findings))
-
-
-def sampled(batches: Iterable[Table], columns: Sequence[Column], most: int) -> tuple[Table, int]:
-    """Return a fixed random sample of the rows, in order, and how many there were. One batch is in memory at a time."""
-    rng, keys, rows = np.random.default_rng(0), np.empty(0), 0
-    kept: list[Table] = []
-    for batch in batches:
-        both, keys = stacked([*kept, batch], columns), np.concatenate([keys, rng.random(len(batch))])
-        chosen = np.sort(np.argpartition(keys, most)[:most]) if len(keys) > most else np.arange(len(keys))
-        kept, keys, rows = [both.take(chosen)], keys[chosen], rows + len(batch)
-    return kept[0], rows

@@ -83,9 +83,12 @@ def fit_space(
 
 
 def _is_identifier(table: Table, name: str) -> bool:
-    cells = table.values[name]
-    enough = cells.count() >= _FEWEST_ROWS_OF_A_COUNTER or named_as_id(name)
-    return enough and names_rows(cells, table.columns[name])
+    cells, column = table.values[name], table.columns[name]
+    if not named_as_id(name):
+        return cells.count() >= _FEWEST_ROWS_OF_A_COUNTER and names_rows(cells, column)
+    # With no target to show that it is useless, even an id that repeats would count as much as any measurement.
+    coded = column.kind == "number" and cells.n_unique() > _MOST_LEVELS and not np.nansum(to_numbers(cells, column) % 1)
+    return coded or column.kind == "text" or names_rows(cells, column)
 
 
 def _plain_part(table: Table, columns: Sequence[Column], scale: str, findings: list[Finding]) -> PlainPart | None:

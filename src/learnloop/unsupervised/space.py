@@ -97,7 +97,7 @@ class TopicsPart:
         count = len(tokens.starts) - 1
         rows, places = np.arange(count).repeat(np.diff(tokens.starts))[known], places[known]
         sums = np.column_stack([np.bincount(rows, topic[places], count) for topic in self.vectors.T])
-        return directions(sums)
+        return directions(sums.astype(np.float64))
 
 
 @frozen

@@ -85,6 +85,22 @@ def test_the_method_follows_the_shape():
     assert adjusted_rand_score(kinds, stretched.labels) > 0.98
 
 
+def test_a_closer_look_parts_groups_that_overlap_and_no_others():
+    measures, grapes = datasets.load_wine(return_X_y=True)
+    assert adjusted_rand_score(grapes, ll.cluster(measures).labels) > 0.85
+    rings, _ = datasets.make_circles(800, noise=0.04, factor=0.4, random_state=0)
+    slabs = np.random.default_rng(0).random((400, 3)) + 2 * (np.arange(400)[:, None] % 2)
+    assert (ll.cluster(rings).count, ll.cluster(slabs).count) == (2, 2)
+
+
+def test_an_id_is_left_out_even_if_it_repeats_or_is_text():
+    rows = blobs()[0].with_columns(
+        customer_id=1000 + 7 * (pl.int_range(240) // 3),
+        rownames=pl.format("The college of {} and town", pl.int_range(240)),
+    )
+    assert [column.name for column in ll.cluster(rows).columns] == ["x", "y"]
+
+
 def test_the_tree_and_the_silhouette_are_the_libraries():
     points = np.random.default_rng(0).normal(size=(120, 3))
     found, scaled = ll.cluster(points, 4, method="hierarchical"), points / points.std(axis=0)
@@ -152,6 +168,7 @@ def test_a_sorted_file_goes_through_in_batches(tmp_path, monkeypatch):
     rows, kinds = blobs(3000)
     rows[np.argsort(kinds)].write_csv(tmp_path / "rows.csv")
     monkeypatch.setattr(batches, "BATCH_BYTES", 20_000)
+    monkeypatch.setattr("learnloop.unsupervised.clustering.cluster._STREAM_SAMPLE_ROWS", 500)
     assert len(list(batches.read_batches(tmp_path / "rows.csv", ()))) > 3
     found = ll.cluster(str(tmp_path / "rows.csv"), batches=True)
     assert found.rows == 3000

@@ -1,5 +1,6 @@
 """From a raw table to its groups."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +10,12 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Floats, Ints
-from learnloop.data.batches import read_batches
+from learnloop.data.batches import is_large, read_batches
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
-from learnloop.data.stacking import sampled
+from learnloop.data.sampling import read_sample
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
-from learnloop.data.tabulating import type_afresh
 from learnloop.errors import LearnloopError, check_whole, listing, suggestion
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import checked_seed, named_columns
@@ -25,7 +25,7 @@ from learnloop.unsupervised.clustering.judging import judge
 from learnloop.unsupervised.clustering.methods import METHODS, UNSTABLE, Sample, best_method
 from learnloop.unsupervised.clustering.profiles import GroupTally, word_traits
 from learnloop.unsupervised.clustering.result import Clustering
-from learnloop.unsupervised.clustering.valleys import blurs
+from learnloop.unsupervised.clustering.survey import blurs
 from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.metric import RowMetric
 
@@ -91,9 +91,10 @@ def cluster_in_batches(
     if method not in ("auto", "kmeans"):
         raise LearnloopError(f"Only k-means works in batches. Leave out the method {method!r}, or leave out batches.")
     data = Path(data).expanduser() if isinstance(data, str) else data
-    table, several = _fair_sample(data, reading)
+    most = _STREAM_SAMPLE_ROWS if is_large(data) else sys.maxsize  # Anything else, such as a pipe, is read once.
+    table, rows = read_sample(data, most, options=reading)
     result = cluster(table, groups, method="kmeans", ignore=ignore, keep=keep, scale=scale, seed=seed)
-    if not several:
+    if rows == len(table):
         return result
     # The sample's rows go on weighing on the centres, but are then taken out of the tally, which meets them again.
     of_sample, labels = result.tally, []
@@ -102,25 +103,12 @@ def cluster_in_batches(
     return replace(result, tally=result.tally.plus(of_sample, -1), labels=np.concatenate(labels))
 
 
-def _fair_sample(data: Data, reading: ReadOptions) -> tuple[Table, bool]:
-    """Return a sample of a file, typed by its first batch, and whether it has more batches than one."""
-    parts = read_batches(data, (), reading)
-    first = next(parts)
-    table = type_afresh(first.cells, first.origin)
-    if next(parts, None) is None:
-        return table, False
-    columns, findings = tuple(table.columns.values()), table.findings
-    del parts, first, table  # Each holds a batch.
-    sample, _ = sampled(read_batches(data, columns, reading), columns, _STREAM_SAMPLE_ROWS)
-    return replace(sample, findings=tuple(dict.fromkeys([*findings, *sample.findings]))), True
-
-
 def _cluster(table: Table, metric: RowMetric, groups: int | None, method: str, seed: int) -> Clustering:
     matrix, gaps = metric.space.transform(table), metric.gaps(table)
     points = metric.of_matrix(matrix, gaps)
     rows = _sample_rows(points, groups or 2, seed)
     sample = Sample(points[rows].astype(np.float64), blurs(metric, points[rows], gaps[rows]), seed)
-    wanted = min(groups or sample.natural_count, sample.distinct)
+    wanted = min(groups or sample.survey.count, sample.distinct)
     if wanted == 1:
         method, assigner = "kmeans", METHODS["kmeans"](sample, 1)
     elif method == "auto":
@@ -137,7 +125,7 @@ def _cluster(table: Table, metric: RowMetric, groups: int | None, method: str, s
     scores, stabilities = judge(sample, labels[rows], method, count)
     result = Clustering(
         method=method,
-        natural_count=sample.natural_count,
+        natural_count=sample.survey.count,
         scores=scores,
         findings=(),
         labels=labels,

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from learnloop.arrays import Floats, Ints
 from learnloop.unsupervised.clustering.assigning import NOISE, Assigner, MixtureGroups, Prototypes, means, sizes
-from learnloop.unsupervised.clustering.valleys import Partition, survey
+from learnloop.unsupervised.clustering.survey import Survey, survey
 from learnloop.unsupervised.metric import nearest
 from learnloop.unsupervised.mixture import Covariance, fit_mixture
 
@@ -40,14 +40,8 @@ class Sample:
         return len(np.unique(self.points, axis=0))
 
     @cached_property
-    def partitions(self) -> list[Partition]:
+    def survey(self) -> Survey:
         return survey(self.points, self.blur, self.seed)
-
-    @cached_property
-    def natural_count(self) -> int:
-        """The most groups that two cuts agree on, or that one shows with at most two of its pieces joined."""
-        counts = sorted(partition.count for partition in self.partitions)
-        return max(counts[-2:][0], *(own.count for own in self.partitions if own.count >= len(own.groups) - 1))
 
     @cached_property
     def _neighbours(self) -> Ints:
@@ -101,8 +95,8 @@ def density(sample: Sample, count: int) -> Prototypes:
 
 def valleys(sample: Sample, count: int) -> Prototypes:
     """Return the cleanest of the survey's partitions that come nearest to `count` groups."""
-    miss = min(abs(partition.count - count) for partition in sample.partitions)
-    nearly = [partition for partition in sample.partitions if abs(partition.count - count) == miss]
+    miss = min(abs(partition.count - count) for partition in sample.survey.partitions)
+    nearly = [partition for partition in sample.survey.partitions if abs(partition.count - count) == miss]
     return min(
         (Prototypes(means(sample.points, own.pieces, len(own.groups)), own.groups) for own in nearly), key=sample.cut
     )
@@ -120,7 +114,7 @@ METHODS: dict[str, Callable[[Sample, int], Assigner]] = {
 def best_method(sample: Sample, count: int) -> tuple[str, Assigner]:
     """Return the simplest method that parts `count` groups about as cleanly as any. None of these keeps any rows."""
     chosen: tuple[str, Assigner] = "kmeans", kmeans(sample, count)
-    if sample.natural_count == 1 or count > 2 * sample.natural_count:
+    if sample.survey.count == 1 or count > 2 * sample.survey.count:
         return chosen
     least = sample.cut(chosen[1])
     for name, gain in (("mixture", 0.8), ("valleys", 0.5)):  # The freer the shapes, the less steady the groups.

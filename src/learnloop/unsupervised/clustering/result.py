@@ -16,8 +16,8 @@ from learnloop.data.reading import Data
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError, check_whole
-from learnloop.estimate import Estimate, percent
-from learnloop.findings import Finding, warn
+from learnloop.estimate import Estimate, percent, score_table
+from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
 from learnloop.report.sections import Report
 from learnloop.unsupervised.clustering.assigning import NOISE, Assigner, MixtureGroups, Prototypes
@@ -187,7 +187,7 @@ class Clustering(GlimpsedResult):
         return f"<Clustering: {self.headline()}>"
 
     def __str__(self) -> str:
-        lines = [self.headline(), *(f"  {name:<12}{score}" for name, score in self.scores.items())]
+        lines = [self.headline(), *(score_table(self.scores, heading="groups") if self.scores else [])]
         for group in self.groups[: _MOST_PRINTED * (self.count > 1)]:
             steady = "" if math.isnan(group.stability) else f", stability {group.stability:.2f}"
             lines += ["", f"Group {group.number}: {group.rows:,} rows ({percent(group.share)}){steady}"]
@@ -195,7 +195,7 @@ class Clustering(GlimpsedResult):
             lines += [f"- a typical row: {row}" for row in self._typical_in_words(group)[:1]]
         if self.count > _MOST_PRINTED:
             lines += ["", f"The other {self.count - _MOST_PRINTED} are in the report, and in `table`."]
-        return "\n".join([*lines, *["", "Findings:"] * bool(self.findings), *(f"- {own}" for own in self.findings)])
+        return "\n".join([*lines, *noticed(self.findings)])
 
     def _typical_in_words(self, group: Group) -> list[str]:
         if self.glimpse is None:
