@@ -1,6 +1,6 @@
-"""`outliers` beside PyOD's detectors at their defaults, and its false alarms on fresh normal rows. `auc` needs pyod.
+"""`outliers` beside PyOD's detectors at their defaults, and its false alarms on fresh normal rows. It needs pyod.
 
-python benchmarks/outliers.py [DATA_FOLDER] [--parts auc,alarms]
+python benchmarks/outliers.py [DATA_FOLDER] [--parts auc,others,alarms]
 """
 
 import argparse
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import roc_auc_score
 
 import learnloop as ll
@@ -21,7 +22,39 @@ def read(data: Path, name: str) -> tuple[pl.DataFrame, np.ndarray]:
     return table.drop("is_anomaly"), table["is_anomaly"].to_numpy() == 1
 
 
+def others(data: Path) -> None:
+    """Further sets, each an ordinary table in which some classes are made rare."""
+    rng = np.random.default_rng(0)
+
+    def rare(table, usual):
+        rows = table.select(pl.selectors.numeric()).drop_nulls().to_numpy()
+        usual = table.with_columns(usual=usual).drop_nulls(pl.selectors.numeric())["usual"].to_numpy()
+        normal = rng.permutation(np.flatnonzero(usual))[:2000]
+        chosen = rng.permutation([*normal, *rng.permutation(np.flatnonzero(~usual))[: max(len(normal) // 25, 8)]])
+        rows = rows[chosen]
+        # The peers measure distance as they find it, so the columns are standardised for them.
+        return pl.DataFrame((rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), 1e-9)), ~usual[chosen]
+
+    def table(name):
+        return pl.read_csv(data / "tables" / f"{name}.csv.gz", infer_schema_length=None)
+
+    (wine, grapes), (digits, numbers) = load_wine(return_X_y=True), load_digits(return_X_y=True)
+    sets = {
+        "wine": rare(pl.DataFrame(wine), grapes > 0),
+        "digits": rare(pl.DataFrame(digits), np.isin(numbers, (3, 8))),
+        "letter": rare(table("letter"), pl.col("lettr").is_in(list("ABC"))),
+        "diamonds": rare(table("diamonds"), pl.col("cut") != "Fair"),
+        "adult": rare(table("adult"), pl.col("income").str.contains("<")),
+        "housing": rare(table("california_housing"), pl.col("ocean_proximity") != "NEAR BAY"),
+    }
+    compare(sets)
+
+
 def auc(data: Path) -> None:
+    compare({name: read(data, name) for name in SETS})
+
+
+def compare(sets: dict[str, tuple[pl.DataFrame, np.ndarray]]) -> None:
     from pyod.models.ecod import ECOD
     from pyod.models.iforest import IForest
     from pyod.models.knn import KNN
@@ -37,10 +70,9 @@ def auc(data: Path) -> None:
         "k-nearest neighbours": lambda rows: [scores(KNN(), rows)],
         "ECOD": lambda rows: [scores(ECOD(), rows)],
     }
-    tables = [read(data, name) for name in SETS]
-    print(f"{'AUC':<21}", *(f"{name:>10}" for name in (*SETS, "mean")))
+    print(f"{'AUC':<21}", *(f"{name:>10}" for name in (*sets, "mean")))
     for name, detect in detectors.items():
-        areas = [np.mean([roc_auc_score(odd, own) for own in detect(rows)]) for rows, odd in tables]
+        areas = [np.mean([roc_auc_score(odd, own) for own in detect(rows)]) for rows, odd in sets.values()]
         print(f"{name:<21}", *(f"{area:10.3f}" for area in (*areas, np.mean(areas))))
 
 
@@ -62,7 +94,7 @@ def alarms(data: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("--parts", default="auc,alarms")
+    parser.add_argument("--parts", default="auc,others,alarms")
     given = parser.parse_args()
     for part in given.parts.split(","):
-        {"auc": auc, "alarms": alarms}[part](given.data)
+        {"auc": auc, "others": others, "alarms": alarms}[part](given.data)

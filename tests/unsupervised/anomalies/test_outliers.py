@@ -30,9 +30,9 @@ def found():
 
 def test_the_isolation_score_is_scikit_learns():
     points = np.random.default_rng(0).normal(size=(400, 3)).astype(np.float32)
-    theirs = -IsolationForest(max_samples=128, random_state=0).fit(points).score_samples(points)
-    # scikit-learn approximates the harmonic numbers.
-    assert_allclose(2.0 ** -isolation_forest(points, 128, 0).run({"points": points})[:, 0], theirs, atol=0.02)
+    theirs = -IsolationForest(n_estimators=300, max_samples=128, random_state=0).fit(points).score_samples(points)
+    ours = [2.0 ** -isolation_forest(points, 128, seed).run({"points": points})[:, 0] for seed in range(5)]
+    assert np.abs(np.mean(ours, axis=0) - theirs).mean() < 0.01 < theirs.std() / 4
 
 
 @pytest.mark.parametrize("rows", [2000, 8000], ids=["cross-fitted", "held out"])
@@ -61,6 +61,17 @@ def test_an_odd_row_is_flagged_for_the_right_reason(found, change, reason):
     verdict = found.predict_one(ordinary | change)
     assert verdict["outlier"]
     assert reason in verdict["reasons"].split("); ")[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [({"errors": 3}, "errors = 3 (rare; expected 0)"), ({"state": "stalled"}, "state = stalled (rare; expected idle)")],
+)
+def test_a_change_in_a_column_that_never_varied_is_odd(change, reason):
+    found = ll.outliers(people(200).with_columns(errors=0, state=pl.lit("idle")), normal=True)
+    ordinary = {"height": 170, "weight": 70, "income": 22_000, "town": "Oslo", "errors": 0.0, "state": "Idle"}
+    assert not found.predict_one(ordinary)["outlier"]
+    assert found.predict_one(ordinary | change)["reasons"] == reason
 
 
 def test_explaining_gives_the_parts_of_any_rows_score(found):
@@ -110,6 +121,7 @@ def test_a_few_labels_measure_it_and_change_nothing():
         ({"labels": "town", "positive": "Olso"}, "Did you mean 'oslo'"),
         ({"labels": "town", "positive": "Oslo", "normal": True}, "said to be normal"),
         ({"positive": "Oslo"}, "no column of labels"),
+        ({"normal": "normal.csv"}, "normal is True or False"),
         ({"data": people(4)}, "at least 10 rows"),
     ],
 )

@@ -1,8 +1,11 @@
 """Fitting the detector, and finding what it makes of rows that it has not seen."""
 
+import math
+
 import numpy as np
 from scipy.special import digamma
-from sklearn.ensemble import IsolationForest
+from sklearn import config_context
+from sklearn.tree import ExtraTreeRegressor
 
 from learnloop.arrays import Floats
 from learnloop.models.forest import lower_mean
@@ -59,9 +62,17 @@ def _trimmed(points: Floats) -> Floats:
 
 
 def isolation_forest(points: Floats, tree_rows: int, seed: int) -> Graph:
-    """Liu, Ting and Zhou (2008), Isolation Forest."""
-    forest = IsolationForest(n_estimators=_TREES, max_samples=tree_rows, random_state=seed).fit(points)
-    trees = [tree.tree_ for tree in forest.estimators_]
+    """Liu, Ting and Zhou (2008), Isolation Forest.
+
+    These are the trees of scikit-learn's `IsolationForest`, which takes five times as long over checking each.
+    """
+    rng, state, trees = np.random.default_rng(seed), np.random.RandomState(seed), []
+    points, depth = points.astype(np.float32), math.ceil(math.log2(tree_rows))
+    with config_context(skip_parameter_validation=True):
+        for _ in range(_TREES):
+            rows = rng.choice(len(points), tree_rows, replace=False)
+            tree = ExtraTreeRegressor(max_features=1, max_depth=depth, random_state=state)
+            trees.append(tree.fit(points[rows], rng.random(tree_rows), check_input=False).tree_)
     depths = [
         (tree.compute_node_depths() - 1 + _usual_depth(tree.n_node_samples))[tree.children_left < 0] for tree in trees
     ]

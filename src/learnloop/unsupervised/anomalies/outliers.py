@@ -9,6 +9,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Floats
+from learnloop.data.columns import Column
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
@@ -28,6 +29,7 @@ from learnloop.unsupervised.metric import RowMetric
 FEWEST_ROWS = 10
 
 _RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
+_WATCHED = ("number", "boolean", "category")  # The kinds of constant column in which a change is odd.
 _MOST_FITTED_ROWS = 40_000
 _LEAST_SPREADS = np.array([0.02, 0.1, 0.1])  # Of each view. Among identical rows there would be none.
 _MOST_BLAMED = 500
@@ -61,6 +63,10 @@ def outliers(
         pretrained: True, or a model's name, to compare text and pictures by their embeddings.
         seed: Seeds every random choice.
     """
+    if not isinstance(normal, bool | np.bool_):
+        raise LearnloopError(
+            "normal is True or False. Give the normal rows as the data with normal=True, and then predict the others."
+        )
     seed, table = checked_seed(seed), as_table(data)
     if len(table) < FEWEST_ROWS:
         raise DataError(
@@ -82,10 +88,11 @@ def outliers(
                 "Leave out normal, or learn without those rows and then measure with `evaluate`."
             )
     table = with_pretrained(table, pretrained, ignored)
-    metric, findings = _metric(table, ignored, named_columns(table, keep, "keep"), scale)
+    metric, constants, findings = _inputs(table, ignored, named_columns(table, keep, "keep"), scale)
 
+    sample = table.take(spread_rows(len(table), _MOST_FITTED_ROWS))
     with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.
-        scorer, held_out = _scorer(metric, table.take(spread_rows(len(table), _MOST_FITTED_ROWS)), bool(normal), seed)
+        scorer, held_out = _scorer(metric, Rarity.fit(metric, sample, constants), sample, bool(normal), seed)
     row_scores = scorer.blend(scorer.views(table))
     # Many identical rows share one score, which must not pass the threshold because two detectors differ slightly.
     own = np.sort(row_scores)[(np.arange(1, len(held_out) + 1) * len(table) - 1) // len(held_out)]
@@ -95,7 +102,7 @@ def outliers(
         f"A row is scored by its distance from ordinary ones, so a saved file holds {held:,} "
         "training rows, scaled. Share it only as you would share those."
     )
-    findings = (*metric.findings, *findings, Finding("holds_rows", (), message))
+    findings = (*findings, Finding("holds_rows", (), message))
     rate = checked_rate(false_alarm_rate, len(held_out))
     result = Outliers(bool(normal), rate, row_scores, held_out, {}, {}, findings, scorer)
     if labels is not None:
@@ -103,18 +110,31 @@ def outliers(
     return _with_oddest(result, table)
 
 
-def _metric(table: Table, ignored: set[str], kept: set[str], scale: str) -> tuple[RowMetric, tuple[Finding, ...]]:
+def _inputs(
+    table: Table, ignored: set[str], kept: set[str], scale: str
+) -> tuple[RowMetric, tuple[Column, ...], tuple[Finding, ...]]:
+    """Return the distance between rows, the columns that never vary, and findings."""
     offered = [column for name, column in table.columns.items() if name not in ignored]
-    dates = [column.name for column in offered if column.kind == "datetime" and column.name not in kept]
+    dates = [own.name for own in offered if own.kind == "datetime" and own.name not in kept]
     dates = dates if len(dates) < len(offered) else []
-    message = f"Left out {listing(dates)}: every later row would be odd for its date. To use it, name it in keep."
-    space = fit_space(table, ignore=[*ignored, *dates], keep=kept, scale=scale)
-    return RowMetric.fit(space, table), (Finding("dates", tuple(dates), message),) if dates else ()
+    constants = [own.name for own in offered if own.kind in _WATCHED and _has_one_value(table, own)]
+    constants = constants if len(dates) + len(constants) < len(offered) else []
+    metric = RowMetric.fit(fit_space(table, ignore=[*ignored, *dates, *constants], keep=kept, scale=scale), table)
+    notes = (
+        ("dates", dates, "Left out {}: every later row would be odd for its date. To use it, name it in keep."),
+        ("constant", constants, "{} never varied, so any other value makes a row odd. If it should not, ignore it."),
+    )
+    findings = [Finding(kind, tuple(names), text.format(listing(names))) for kind, names, text in notes if names]
+    return metric, tuple(table.columns[name] for name in constants), (*metric.findings, *findings)
 
 
-def _scorer(metric: RowMetric, table: Table, normal: bool, seed: int) -> tuple[OutlierScorer, Floats]:
+def _has_one_value(table: Table, column: Column) -> bool:
+    cells = table.values[column.name]
+    return cells[:50].n_unique() == 1 and cells.n_unique() == 1 and bool(column.canonical(cells[0]))
+
+
+def _scorer(metric: RowMetric, rarity: Rarity, table: Table, normal: bool, seed: int) -> tuple[OutlierScorer, Floats]:
     """Return the scorer, and the sorted scores of rows that it has not seen."""
-    rarity = Rarity.fit(metric.space, metric.space.transform(table), metric.gaps(table))
     detector, views = fit_with_held_out(located(metric, rarity, table)[0], normal, seed)
     low, middles, high = np.quantile(views, [0.25, 0.5, 0.75], axis=0)
     scorer = OutlierScorer(metric, rarity, detector, middles, np.maximum((high - low) / 1.349, _LEAST_SPREADS))

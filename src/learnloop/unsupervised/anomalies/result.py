@@ -12,8 +12,8 @@ from learnloop.data.columns import Column
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError, check_whole
-from learnloop.estimate import Estimate, figure, percent
-from learnloop.findings import Finding, warn
+from learnloop.estimate import Estimate, figure, percent, score_table
+from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
 from learnloop.report.sections import Report
 from learnloop.unsupervised.anomalies.detector import VIEWS
@@ -42,7 +42,7 @@ class Outliers(GlimpsedResult):
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return self.scorer.metric.space.columns
+        return self.scorer.columns
 
     @property
     def rows(self) -> int:
@@ -129,11 +129,11 @@ class Outliers(GlimpsedResult):
         return f"<Outliers: {self.headline()}>"
 
     def __str__(self) -> str:
-        lines = [self.headline(), *(f"  {name:<19}{score}" for name, score in self.scores.items())]
+        lines = [self.headline(), *(score_table(self.scores) if self.scores else [])]
         if oddest := self.oddest()[:_MOST_PRINTED]:
             lines += ["", f"The oddest, where a score above {figure(self.threshold)} is flagged:"]
             lines += [f"- Row {row:,}, score {figure(score)}: {reasons}" for row, score, reasons in oddest]
-        return "\n".join([*lines, "", "Findings:", *(f"- {finding}" for finding in self.findings)])
+        return "\n".join([*lines, *noticed(self.findings)])
 
 
 def checked_rate(rate: object, held_out: int) -> float:

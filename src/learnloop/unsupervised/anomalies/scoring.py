@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from learnloop.arrays import Bools, Floats
-from learnloop.data.plain import brief, to_numbers
+from learnloop.data.columns import Column
+from learnloop.data.plain import MEASURED, brief, to_numbers
 from learnloop.data.table import Table
 from learnloop.frozen import frozen
 from learnloop.unsupervised.anomalies.detector import OutlierDetector
@@ -27,7 +28,7 @@ class Oddity:
     share: float
 
 
-def batches(table: Table, width: int) -> Iterator[Table]:
+def _batches(table: Table, width: int) -> Iterator[Table]:
     step = max(_BATCH_CELLS // max(width, 64), 1)
     if len(table) <= step:
         return iter([table])
@@ -37,10 +38,9 @@ def batches(table: Table, width: int) -> Iterator[Table]:
 def located(metric: RowMetric, rarity: Rarity, table: Table) -> tuple[Floats, Floats]:
     """Return each row's point, whose last coordinate is the size of its surprises, and those for each column."""
     matrix, gaps = metric.space.transform(table), metric.gaps(table)
-    surprise = rarity.surprise(metric.space, matrix, gaps)
-    return np.column_stack(
-        [metric.of_matrix(matrix, gaps), np.linalg.norm(surprise, axis=1).astype(np.float32)]
-    ), surprise
+    surprise = rarity.surprise(metric.space, table, matrix, gaps)
+    size = np.linalg.norm(surprise, axis=1).astype(np.float32)
+    return np.column_stack([metric.of_matrix(matrix, gaps), size]), surprise
 
 
 @frozen
@@ -51,6 +51,10 @@ class OutlierScorer:
     middles: Floats  # Of each view, among rows that the detector has not seen.
     spreads: Floats
 
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return *self.metric.space.columns, *self.rarity.constants
+
     def points(self, table: Table) -> Floats:
         return located(self.metric, self.rarity, table)[0]
 
@@ -59,18 +63,19 @@ class OutlierScorer:
         return ((views - self.middles) / self.spreads).mean(axis=1).round(6)
 
     def views(self, table: Table) -> Floats:
-        parts = batches(table, self.metric.space.width)
+        parts = _batches(table, self.metric.space.width)
         return np.concatenate([self.detector.views(self.points(part)) for part in parts])
 
     def oddities(self, table: Table, most: int) -> list[list[Oddity]]:
         """Return for each row the columns in which it differs most from its neighbours."""
-        parts = batches(table, self.metric.space.width * self.detector.neighbours)
+        parts = _batches(table, self.metric.space.width * self.detector.neighbours)
         return [own for part in parts for own in self._oddities(part, most)]
 
     def _oddities(self, table: Table, most: int) -> list[list[Oddity]]:
         space, (points, surprise) = self.metric.space, located(self.metric, self.rarity, table)
         near = self.detector.references[self.detector.near(points)[1]][..., :-1].astype(np.float64)
-        parts = np.median(space.by_column((near - points[:, None, :-1]) ** 2), axis=1) + surprise**2
+        parts = surprise**2
+        parts[:, : len(space.columns)] += np.median(space.by_column((near - points[:, None, :-1]) ** 2), axis=1)
         shares = parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-12)
         usual = self.metric.to_matrix(np.median(near, axis=1))
         strongest = np.argsort(-shares, axis=1, kind="stable")[:, :most]
@@ -81,7 +86,7 @@ class OutlierScorer:
         }
         return [
             [
-                Oddity(space.columns[index].name, texts[index][row], float(shares[row, index]))
+                Oddity(self.columns[index].name, texts[index][row], float(shares[row, index]))
                 for index in own
                 if telling[row, index]
             ]
@@ -90,27 +95,28 @@ class OutlierScorer:
 
     def _texts(self, table: Table, index: int, usual: Floats, surprise: Floats, wanted: Bools) -> dict[int, str]:
         """Say for the wanted rows what one column holds, and what it holds in their neighbours."""
-        space, rows = self.metric.space, np.flatnonzero(wanted)
-        column = space.columns[index]
-        places, cells = space.places(column.name), table.values[column.name][rows]
-        first = space.coordinates[places[0]]
-        if first.kind in ("number", "flag"):
+        column, rows = self.columns[index], np.flatnonzero(wanted)
+        cells, others = table.values[column.name][rows], self._expected(column, usual[rows])
+        if column.kind in MEASURED:
             values = ["" if np.isnan(own) else brief(own, column) for own in to_numbers(cells, column)]
-            numbers = first.origin + first.unit * usual[rows, places[0]]
-            numbers = numbers.round() if first.whole else numbers.round(6 - int(np.log10(first.unit)))
-            others = [brief(own + 0.0, column) for own in numbers]
         else:
-            values, levels = (
-                [shown(cell) for cell in cells],
-                [space.coordinates[place].level or "blank" for place in places],
-            )
-            others = [
-                shown(levels[own.argmax()]) if first.kind == "level" and own.max() > 0.5 else ""
-                for own in usual[np.ix_(rows, places)]
-            ]
+            values = [shown(cell) for cell in cells]
         texts = {}
         for row, value, other in zip(rows.tolist(), values, others, strict=True):
             remarks = ["rare"] * bool(surprise[row]) + [f"expected {other}"] * (other not in ("", value))
             said = f"{column.name} = {value}" if value else f"{column.name} is blank"
             texts[row] = f"{said} ({'; '.join(remarks)})" if remarks else said
         return texts
+
+    def _expected(self, column: Column, usual: Floats) -> list[str]:
+        """Return a column's value in each of these points of the space, or "" where it has no one value."""
+        space = self.metric.space
+        if column in self.rarity.constants:
+            return [shown(self.rarity.usual[self.rarity.constants.index(column)])] * len(usual)
+        places = space.places(column.name)
+        if (first := space.coordinates[places[0]]).kind in ("number", "flag"):
+            numbers = first.origin + first.unit * usual[:, places[0]]
+            numbers = numbers.round() if first.whole else numbers.round(6 - int(np.log10(first.unit)))
+            return [brief(own + 0.0, column) for own in numbers]
+        levels = [shown(space.coordinates[place].level or "blank") for place in places]
+        return [levels[own.argmax()] if first.kind == "level" and own.max() > 0.5 else "" for own in usual[:, places]]
