@@ -43,6 +43,12 @@ def test_the_summary_as_json(folder):
     assert summary["scores"]["mase"]["value"] < summary["baseline"]["mase"]["value"]
 
 
+def test_evaluating_points_to_the_backtests(folder):
+    quick_forecast("past.csv", series="shop").save("shops.model")
+    with pytest.raises(ll.LearnloopError, match="judged by its backtests"):
+        run("evaluate", "shops.model", "newer.csv")
+
+
 def test_files_of_newer_history_and_of_the_future_with_costs(folder):
     forecaster = quick_forecast("past.csv", series="shop", known="offer")
     forecaster.save("shops.model")

@@ -58,6 +58,54 @@ def test_a_file_joined_to_itself_is_not_doubled():
     assert values_of(local_forecast(pl.concat([table, table]))).tolist() == table["sold"].to_list()
 
 
+def test_exports_that_overlap_are_not_summed():
+    table = one_series(days(100))
+    revised = table[-15:].with_columns(pl.col("sold") + 1)
+    assert local_forecast(pl.concat([table, revised])).predict()["prediction"].mean() == pytest.approx(50, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("draw", "rules"),
+    [
+        (lambda rng: rng.normal(80, 1, 150), ("mean", "unknown")),
+        (lambda rng: 10 * np.sin(np.arange(150) / 20) + rng.normal(size=150), ("mean", "unknown")),
+        (lambda rng: rng.normal(80, 10, 150), ("sum", "zero")),
+        (lambda rng: rng.integers(1, 4, 150), ("sum", "zero")),
+    ],
+    ids=["weights", "temperatures", "amounts", "quantities"],
+)
+def test_readings_at_odd_times_are_told_from_transactions(draw, rules):
+    rng = np.random.default_rng(0)
+    when = np.datetime64("2020-01-01", "ms") + np.sort(rng.integers(200 * 86_400_000, size=150)).astype("m8[ms]")
+    layout = local_forecast(one_series(when, draw(rng))).layout
+    assert (layout.repeats, layout.gaps) == rules
+
+
+@pytest.mark.parametrize("year", [1900, 2202])
+def test_a_mistyped_year_is_set_aside(year):
+    when = days(60)
+    when[30] = when[30].replace(year=year)
+    forecaster = local_forecast(one_series(when), horizon=1)
+    assert forecaster.predict()["when"].to_list() == days(61)[-1:]
+    assert f"{year}-02-02" in told(forecaster, "stray_times")
+
+
+def test_a_last_count_off_the_step_merges_no_periods():
+    forecaster = local_forecast(one_series([*range(0, 21, 2), 21], np.arange(12.0)), time="when")
+    assert values_of(forecaster).tolist() == list(range(12))
+
+
+def test_a_few_series_of_unlike_size_leave_the_error_above_zero():
+    table = shops(3).with_columns(pl.col("sold") * pl.when(shop="shop00").then(50).otherwise(1))
+    mae = local_forecast(table, series="shop").scores["mae"]
+    assert 0.3 * mae.value < mae.low < mae.value
+
+
+def test_pandas_names_for_months_are_frequencies():
+    names = [local_forecast(one_series(days(800)), frequency=code).frequency for code in ("MS", "2ME", "QE")]
+    assert names == ["month", "2 months", "quarter"]
+
+
 def test_a_forgotten_series_column_is_pointed_out():
     assert "each 'shop' apart" in told(local_forecast(shops()), "repeats")
 
@@ -144,9 +192,10 @@ def test_series_come_back_as_given_under_awkward_names():
         ({"method": "tehta"}, "Did you mean 'theta'"),
         ({"repeats": "last"}, "no rule 'last' for repeats"),
         ({"seconds": 0}, "The time allowed is 0"),
+        ({"data": {"sold": [1, 2, 3]}}, "No column holds the time"),
         ({"seed": -1}, "The seed is -1"),
     ],
 )
 def test_mistakes_are_named(options, message):
     with pytest.raises(ll.LearnloopError, match=message):
-        ll.forecast(shops(), **{"target": "sold", **options})
+        ll.forecast(**{"data": shops(), "target": "sold", **options})

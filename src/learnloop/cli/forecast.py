@@ -39,9 +39,7 @@ def forecast(
     ] = None,
     repeats: Annotated[str | None, Option(help="sum or mean, for rows that share a period.")] = None,
     gaps: Annotated[str | None, Option(help="zero or unknown, for periods with no row.")] = None,
-    method: Annotated[
-        str | None, Option(help="Any of naive, smoothing, theta and boosting, with commas. [default: all]")
-    ] = None,
+    method: Annotated[str, Option(help="auto, or any of naive, smoothing, theta and boosting, with commas.")] = "auto",
     seconds: Annotated[float, Option(help="The most time to spend, from start to saved model.")] = 30,
     output: ModelFile = None,
     report: ReportFile = None,

@@ -16,6 +16,7 @@ from learnloop.cli.finishing import (
     model_path,
     pretrained_of,
 )
+from learnloop.cli.forecast import is_forecaster
 from learnloop.cli.printing import AsJson, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -75,8 +76,14 @@ def evaluate(
 ) -> None:
     """Do the work of `learnloop evaluate` for a result with no target. `plain` says that no option needs one."""
     from learnloop.data.reading import read_table
+    from learnloop.estimate import score_table
     from learnloop.unsupervised.anomalies.result import Outliers
 
+    if is_forecaster(loaded):
+        raise LearnloopError(
+            "A forecaster is judged by its backtests, whose scores `learnloop show` prints. To backtest on newer rows "
+            "too, run `learnloop forecast` on the old and the new together."
+        )
     if not isinstance(loaded, Outliers):
         raise LearnloopError("This kind of model was judged as it was made. `learnloop show` prints its scores.")
     if not data or labels is None or not plain:
@@ -87,4 +94,4 @@ def evaluate(
     if as_json:
         show_json({"scores": scores})
     else:
-        show("\n".join(f"  {name:<19}{score}" for name, score in scores.items()))
+        show("\n".join(score_table(scores)))

@@ -15,6 +15,8 @@ from learnloop.forecasting.methods import Forecasts
 from learnloop.forecasting.panel import SeriesPanel
 from learnloop.frozen import frozen
 
+_MANY_SERIES = 20
+
 
 @frozen
 class ForecastBacktest:
@@ -96,13 +98,15 @@ def replay(
 def scores_of(backtest: ForecastBacktest, horizon: int) -> tuple[dict[str, Estimate], dict[str, Estimate]]:
     """Return the blend's scores and seasonal naive's.
 
-    Neither series nor stretches of time are independent, so both are resampled, and the wider interval is given.
+    Neither series nor stretches of time are independent, so both are resampled, and the wider interval is given. A
+    few series are no sample of any others, so then only time is.
     """
     if not len(backtest):
         return {}, {}
     times = backtest.origins + backtest.steps
     stretches = (times - times.min()) // max(min(horizon, (np.ptp(times) + 1) // 4), 1)
-    ways = [Bootstrap(units, np.ones(len(backtest))) for units in (stretches, backtest.series)]
+    units = [stretches, backtest.series] if len(np.unique(backtest.series)) >= _MANY_SERIES else [stretches]
+    ways = [Bootstrap(own, np.ones(len(backtest))) for own in units]
 
     def widest(above: Floats, below: Floats, power: float = 1, bounds: tuple[float, float] = (0, math.inf)) -> Estimate:
         each = [estimate(ratio(way.total(above), way.total(below)) ** power, way.stretch, bounds) for way in ways]

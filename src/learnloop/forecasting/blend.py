@@ -36,8 +36,7 @@ def blend_weights(
             sizes = np.minimum(np.abs(own[batch] @ grid.T.astype(np.float32)), _LARGEST_ERROR)
             losses[index] += (sizes**2 if squared else sizes).sum(axis=0)
     count = np.bincount(stage, evidence, len(times) + 1)[:-1].cumsum()[:, None]
-    scores = count / (1 + squared) * np.log(losses.cumsum(axis=0) + 1e-9) + ((grid - presumed) ** 2).sum(1) / (
-        2 * _LEEWAY**2
-    )
+    straying = ((grid - presumed) ** 2).sum(axis=1) / (2 * _LEEWAY**2)
+    scores = count / (1 + squared) * np.log(losses.cumsum(axis=0) + 1e-9) + straying
     chances = np.exp(scores.min(axis=1, keepdims=True) - scores)
     return chances @ grid / chances.sum(axis=1, keepdims=True)

@@ -23,9 +23,7 @@ from learnloop.models.objectives import AbsoluteLoss, SquaredLoss
 from learnloop.models.watch import Watch
 
 _FEWEST_ROWS = 100
-_LARGEST_LABEL = (
-    10.0  # In units of a series' own variation. A series that wakes from near silence would dwarf the rest.
-)
+_LARGEST_LABEL = 10.0  # In a series' own variation. One that wakes from near silence would dwarf the rest.
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,6 @@ def _growth(sizes: Floats, log_steps: Floats, evidence: Floats) -> float:
         return 0.0
     sizes = np.minimum(sizes, np.quantile(sizes, 0.98)) + 1e-12
     centred = log_steps - np.average(log_steps, weights=evidence)
-    slope = (
-        evidence
-        @ (centred * sizes)
-        / np.average(sizes, weights=evidence)
-        / (evidence @ centred**2 + _PRESUMED_EVIDENCE)
-    )
+    relative = sizes / np.average(sizes, weights=evidence)
+    slope = evidence @ (centred * relative) / (evidence @ centred**2 + _PRESUMED_EVIDENCE)
     return float(np.clip(slope, -0.5, 0.5))

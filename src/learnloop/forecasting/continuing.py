@@ -12,7 +12,7 @@ from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.forecasting.layout import Rows, SeriesLayout
 from learnloop.forecasting.panel import SeriesPanel
-from learnloop.forecasting.preparation import with_index
+from learnloop.forecasting.request import with_index
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,4 @@ class ForecastRecipe:
     origins: int = 12  # The most that are backtested.
     series: int = 500  # Likewise.
     rows: int = 20_000  # The most that boosting learns from.
-    rounds: tuple[int, ...] = (
-        100,
-        100,
-        100,
-        100,
-    )  # Of the boosting that is shipped, then of each refit in the backtests.
+    rounds: tuple[int, ...] = (100,) * 4  # Of the boosting that is shipped, then of each refit in the backtests.

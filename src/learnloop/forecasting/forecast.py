@@ -22,7 +22,8 @@ from learnloop.forecasting.layout import SeriesLayout
 from learnloop.forecasting.methods import Forecasts, add_boosting, batch_size, batches, local
 from learnloop.forecasting.panel import SeriesPanel
 from learnloop.forecasting.planning import design_for, origins_for
-from learnloop.forecasting.preparation import Named, SeriesRequest, find_names, prepare, with_index
+from learnloop.forecasting.preparation import prepare
+from learnloop.forecasting.request import Named, SeriesRequest, find_names, with_index
 from learnloop.models.graph import Graph
 from learnloop.progress import progress
 
@@ -43,7 +44,7 @@ def forecast(
     season: int | Iterable[int] | None = None,
     repeats: str | None = None,
     gaps: str | None = None,
-    method: str | Iterable[str] | ForecastRecipe | None = None,
+    method: str | Iterable[str] | ForecastRecipe = "auto",
     seconds: float = 30,
     seed: int = 0,
 ) -> Forecaster:
@@ -62,7 +63,7 @@ def forecast(
         season: Its length in periods, or several, or 1 for none. By default, the calendar's or what the values show.
         repeats: "sum" or "mean", for rows that share a period. By default, transactions are summed.
         gaps: "zero" or "unknown", for periods with no row. By default, zero between transactions.
-        method: Any of "naive", "smoothing", "theta" and "boosting", in place of all four; or a forecaster's `recipe`.
+        method: Any of "naive", "smoothing", "theta" and "boosting"; "auto" for all; or a forecaster's `recipe`.
         seconds: The most that the whole call may take. It ends sooner when more time would not help.
         seed: Seeds every random choice.
     """
@@ -85,7 +86,7 @@ def forecast(
 
 
 def _methods(given: object) -> tuple[str, ...]:
-    names = METHODS if given is None else given.split(",") if isinstance(given, str) else given
+    names = METHODS if given in (None, "auto") else given.split(",") if isinstance(given, str) else given
     names = [str(name).strip().lower() for name in names] if isinstance(names, Iterable) else [str(names)]
     for name in names or [""]:
         if name not in METHODS:

@@ -43,6 +43,7 @@ _SHORT_FORMS = {
     "min": "minute",
     "s": "second",
 }
+_PANDAS_MONTHS = re.compile(r"(?<![A-Za-z])([MQY])[SE]$")
 
 
 def find_timeline(series: Ints, ticks: Array, numbered: bool, frequency: str | None) -> tuple[Timeline, bool]:
@@ -88,7 +89,8 @@ def _common_step(gaps: Ints) -> int:
 
 def _numbered(gaps: Array, ticks: Array) -> NumberTimeline:
     if not (ticks % 1).any():
-        return NumberTimeline(float(_common_step(gaps.astype(np.int64))), float(ticks.max()))
+        whole = _common_step(gaps.astype(np.int64))
+        return NumberTimeline(float(whole), float(ticks[ticks % whole == _commonest(ticks % whole)].max()))
     usual = np.quantile(gaps, 0.5, method="lower")
     step = float(gaps.sum() / np.round(gaps / usual).sum())  # Such numbers are rounded, as in 1991.58.
     if step < 1 and abs(1 / step - round(1 / step)) < 0.02:
@@ -132,14 +134,18 @@ def _regular(gaps: Ints, ticks: Ints) -> ClockTimeline | None:
 def _for_events(gaps: Ints, ticks: Ints) -> Timeline:
     """Times that keep no rhythm are counted by day, unless they are too few for that or over too soon."""
     if (usual := np.median(gaps)) > 3 * DAY:
-        return MonthTimeline(1) if usual > 14 * DAY else ClockTimeline(WEEK, MONDAY, periods=True)
+        return MonthTimeline(1) if usual > 10 * DAY else ClockTimeline(WEEK, MONDAY, periods=True)
     step = next((step for step in (DAY, HOUR, MINUTE) if np.ptp(ticks) >= 13 * step), SECOND)
     return ClockTimeline(step, MONDAY, periods=True)
 
 
+def _in_words(match: re.Match[str]) -> str:
+    return _SHORT_FORMS[match[1].lower()]
+
+
 def _named(frequency: object) -> MonthTimeline | ClockTimeline:
     """Return periods such as "week", "monthly" or "15 minutes"."""
-    match = re.fullmatch(r"([1-9]\d{0,3})? ?([a-z]+)", str(frequency).strip().lower())
+    match = re.fullmatch(r"([1-9]\d{0,3})? ?([a-z]+)", _PANDAS_MONTHS.sub(_in_words, str(frequency).strip()).lower())
     count, word = (int(match[1] or 1), match[2]) if match else (1, "")
     unit = _SHORT_FORMS.get(word, word.removesuffix("ly").removesuffix("s"))
     if unit in MONTH_UNITS and not (

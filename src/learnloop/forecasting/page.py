@@ -1,12 +1,13 @@
 """A forecaster's report: the forecast, the backtests, and how errors grow with the horizon."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
-from learnloop.estimate import figure
+from learnloop.estimate import Estimate, figure
 from learnloop.forecasting import wording
 from learnloop.forecasting.forecaster import Forecaster
 from learnloop.forecasting.timeline import DAY
@@ -26,23 +27,6 @@ def forecast_page(forecaster: Forecaster) -> Report:
     coming += [f"These are the {len(shown)} largest series."] if several else []
     caption = f"{len(rows):,} of {len(forecaster.history) * forecaster.horizon:,} rows, with 90% intervals."
     coming += [*_forecasts(forecaster, shown), Listing(header, rows, caption=caption)]
-    stats = (
-        [
-            Stat(
-                "MASE",
-                figure(scores["mase"].value),
-                f"seasonal naive {figure(forecaster.evaluation.baseline['mase'].value)}",
-            ),
-            Stat(
-                "Mean absolute error",
-                figure(scores["mae"].value),
-                f"seasonal naive {figure(forecaster.evaluation.baseline['mae'].value)}",
-            ),
-            Stat("90% intervals held", f"{scores['coverage'].value:.0%}", f"of {len(forecaster.backtest):,} outcomes"),
-        ]
-        if scores
-        else []
-    )
     methods = [
         (wording.METHOD_NAMES[name], f"{weight:.0%}", figure(forecaster.evaluation.by_method[name]) if scores else "–")
         for name, weight in forecaster.weights.items()
@@ -51,7 +35,7 @@ def forecast_page(forecaster: Forecaster) -> Report:
         wording.heading(forecaster),
         wording.verdict(forecaster),
         "good" if forecaster.beats_baseline else "warning",
-        [Stats(stats)] if stats else [],
+        [_headline_scores(forecaster)] if scores else [],
         [
             Section("The forecast", coming),
             Section("What was noticed", [Note(finding.message) for finding in forecaster.findings]),
@@ -61,6 +45,25 @@ def forecast_page(forecaster: Forecaster) -> Report:
             ),
         ],
     )
+
+
+def _headline_scores(forecaster: Forecaster) -> Stats:
+    scores, baseline = forecaster.scores, forecaster.evaluation.baseline
+    errors = [
+        Stat(title, figure(scores[name].value), f"seasonal naive {figure(baseline[name].value)}")
+        for name, title in (("mase", "MASE"), ("mae", "Mean absolute error"))
+    ]
+    held = Stat("90% intervals held", f"{scores['coverage'].value:.0%}", f"of {len(forecaster.backtest):,} outcomes")
+    return Stats([*errors, held])
+
+
+def _score_rows(forecaster: Forecaster) -> list[tuple[str, str, str]]:
+    def told(score: Estimate, write: Callable[[float], str] = figure) -> str:
+        return "–" if math.isnan(score.value) else f"{write(score.value)} ({write(score.low)} to {write(score.high)})"
+
+    scores, baseline = forecaster.scores, forecaster.evaluation.baseline
+    rows = [(name, told(scores[name]), told(theirs)) for name, theirs in baseline.items()]
+    return [*rows, ("90% intervals held", told(scores["coverage"], "{:.0%}".format), "")] if scores else []
 
 
 def _x(forecaster: Forecaster, positions: Ints) -> Floats:
@@ -109,7 +112,7 @@ def _backtests(forecaster: Forecaster) -> Iterator[Block]:
     backtest, layout, horizon = forecaster.backtest, forecaster.layout, forecaster.horizon
     yield Listing(
         ("Score", "Forecast (95% interval)", "Seasonal naive"),
-        wording.score_rows(forecaster),
+        _score_rows(forecaster),
         caption=f"MASE is the mean error, in units of what {wording.baseline_name(forecaster)} had missed by before.",
     )
     ranked = wording.largest(forecaster, len(forecaster.history))

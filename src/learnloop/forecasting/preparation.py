@@ -1,65 +1,30 @@
 """From the user's table to series on a timeline, with a finding for each thing that had to be decided."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from learnloop.arrays import Array, Ints
 from learnloop.data.columns import Column
 from learnloop.data.names import loose
-from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing, suggestion
+from learnloop.errors import DataError, LearnloopError, listing
 from learnloop.findings import Finding
 from learnloop.forecasting.frequency import find_timeline
-from learnloop.forecasting.layout import Gaps, Repeats, Rows, SeriesLayout, series_of
+from learnloop.forecasting.layout import Rows, SeriesLayout, series_of
 from learnloop.forecasting.panel import SeriesPanel
+from learnloop.forecasting.repeats import separator_of, slack_of, with_rules
+from learnloop.forecasting.request import SeriesRequest, find_names
 from learnloop.forecasting.timeline import DAY, MonthTimeline
 from learnloop.forecasting.times import TimeSpelling, distinct_rows, finer, spelling_of
 
 MOST_COLUMNS = 40
 _MOST_LEVELS = 250
+_FEWEST_TIMES_TO_STRAY_FROM = 12
+_STRAY_SPANS = 2  # How far out a stray time is, in lengths of the history.
 _TIME_NAMES = ("date", "time", "timestamp", "ds", "period", "week", "month", "quarter", "year", "day", "index")
-
-Named = str | Iterable[str] | None
-
-
-@dataclass(frozen=True)
-class SeriesRequest:
-    """The arguments of `forecast` of the same names."""
-
-    target: str
-    time: Named = None
-    series: Named = None
-    known: Named = None
-    ignore: Named = None
-    frequency: str | None = None
-    repeats: str | None = None
-    gaps: str | None = None
-
-    def __post_init__(self) -> None:
-        for name, given, choices in (
-            ("repeats", self.repeats, ("sum", "mean")),
-            ("gaps", self.gaps, ("zero", "unknown")),
-        ):
-            if given is not None and given not in choices:
-                raise LearnloopError(f"There is no rule {given!r} for {name}. {suggestion(str(given), choices)}")
-
-
-def with_index(data: Data) -> Data:
-    """The reader drops a pandas index, which for a series is usually its time."""
-    if not hasattr(data, "reset_index"):
-        return data
-    levels = [data.index.get_level_values(level) for level in range(data.index.nlevels)]
-    wanted = any(level.name is not None or hasattr(level, "year") for level in levels)
-    return data.reset_index() if wanted and not set(data.index.names) & set(getattr(data, "columns", ())) else data
-
-
-def find_names(table: Table, given: Named, role: str) -> list[str]:
-    names = [] if given is None else [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
-    return list(dict.fromkeys(table.find(name, role) for name in names))
 
 
 def prepare(table: Table, request: SeriesRequest) -> tuple[SeriesLayout, SeriesPanel, list[Finding]]:
@@ -71,6 +36,7 @@ def prepare(table: Table, request: SeriesRequest) -> tuple[SeriesLayout, SeriesP
     if nested := [name for name in (*keys, *times) if table.columns[name].kind == "other"]:
         raise DataError(f"{nested[0]!r} holds lists or objects. Choose a column of single values.")
     key_columns = tuple(replace(table.columns[name], sizes=()) for name in keys)
+    table, strays = _without_strays(table, spelling_of(table, times))
     table, findings = _without_empty_series(table, target, key_columns)
     names, series = series_of(table, key_columns)
     seen = table.values[target.name].is_not_null().to_numpy()
@@ -95,15 +61,15 @@ def prepare(table: Table, request: SeriesRequest) -> tuple[SeriesLayout, SeriesP
     used = timed & seen
     values = table.values[target.name].cast(float).to_numpy()[used, None]
     raw = Rows(series[used], timeline.positions(ticks[used]), values)
-    layout, rules = _with_rules(layout, raw, request, binned, _separator(table.take(used), raw, spare))
+    layout, rules = with_rules(layout, raw, request, binned, separator_of(table.take(used), raw, spare))
     if binned and layout.repeats == "sum":
-        layout = replace(layout, slack=_slack(layout, raw.positions, ticks[used]))
+        layout = replace(layout, slack=slack_of(layout, raw.positions, ticks[used]))
     layout, rows, placing = layout.rows(table)
     layout, rows = layout.without_empty_series(rows)
     panel = layout.filled(rows).panel()
     # Numbers in the time's column were taken for dates if they might be.
     reading = [each for each in table.findings if (each.kind, each.columns) != ("day_numbers", time.names)]
-    return layout, panel, [*reading, *findings, *unused, *placing, *rules, *_about_series(layout, panel, rows)]
+    return layout, panel, [*reading, *strays, *findings, *unused, *placing, *rules, *_about_series(layout, panel, rows)]
 
 
 def _target(table: Table, name: str) -> Column:
@@ -125,12 +91,30 @@ def _time_column(table: Table, taken: Sequence[str]) -> str:
         column.name for column in spare if loose(column.name) in _TIME_NAMES
     ]
     found = [name for name in found if loose(name) == "year"] or found
+    if not spare:
+        raise DataError("No column holds the time. Add one with each row's date, or with 1, 2, 3 and so on.")
     if len(found) != 1:
-        raise DataError(
-            "Say which column holds the time: set time to one of "
-            f"{listing(found or [column.name for column in spare], 12) or 'a new column'}."
-        )
+        choices = listing(found or [column.name for column in spare], 12)
+        raise DataError(f"Say which column holds the time: set time to one of {choices}.")
     return found[0]
+
+
+def _without_strays(table: Table, time: TimeSpelling) -> tuple[Table, list[Finding]]:
+    """Set aside a mistyped year, or a stand-in such as 1900-01-01. The forecast would start or end there."""
+    ticks, timed = time.read(table)
+    distinct = np.unique(ticks[timed])
+    if len(distinct) < _FEWEST_TIMES_TO_STRAY_FROM:
+        return table, []
+    few = 1 + len(distinct) // 50
+    start, end = distinct[few], distinct[-1 - few]
+    reach = max(_STRAY_SPANS * (end - start), 0 if time.numbered else 300 * DAY)
+    if not (stray := timed & ((ticks < start - reach) | (ticks > end + reach))).any():
+        return table, []
+    message = (
+        f"Set aside {stray.sum():,} of {len(table):,} rows, such as that of {time.say(ticks[stray][0])}, whose times "
+        "lie far from all the others. If they are mistyped, mend them."
+    )
+    return table.take(~stray), [Finding("stray_times", time.names, message)]
 
 
 def _without_empty_series(table: Table, target: Column, keys: tuple[Column, ...]) -> tuple[Table, list[Finding]]:
@@ -192,66 +176,6 @@ def _levels(table: Table, column: Column, ticks: Array) -> tuple[Any, ...]:
         for index, (tick, (level,)) in enumerate(zip(first.tolist(), distinct, strict=True))
     )
     return tuple({name: distinct[index][0] for _, name, index in found if name}.values())
-
-
-def _separator(table: Table, raw: Rows, spare: Sequence[str]) -> str | None:
-    """Return a column that would tell apart the rows that share a period, and so may name the series."""
-    first, which = raw.periods()
-    for name in spare if len(first) < 0.7 * len(raw) else ():
-        if table.columns[name].kind in ("category", "number", "text") and table.values[name].n_unique() <= len(raw) / 4:
-            codes = distinct_rows([table.values[name]])[1]
-            if len(Rows(which, codes, raw.cells).periods()[0]) >= 0.99 * len(raw):
-                return name
-    return None
-
-
-def _with_rules(
-    layout: SeriesLayout, raw: Rows, request: SeriesRequest, binned: bool, separator: str | None
-) -> tuple[SeriesLayout, list[Finding]]:
-    """Tell transactions, which add up and leave a gap where there were none, from readings, which do neither."""
-    first, which = raw.periods()
-    values, sizes, periods = raw.cells[:, 0], np.bincount(which), raw[first]
-    sparse = (np.diff(periods.positions)[np.diff(periods.series) == 0] - 1).sum() > 0.2 * len(
-        first
-    ) and values.min() > 0
-    copies = sizes.max() <= 3 and (values == values[first][which]).all()
-    repeated = (sizes > 1).any()
-    additive = binned or (repeated and (sparse or ((sizes > 1).mean() > 0.05 and not copies)))
-    repeats = cast(Repeats, request.repeats or ("sum" if additive else "mean"))
-    uneven = np.bincount(sizes).max() < 0.7 * len(sizes)  # Readings come in the same number each period.
-    counts = values.min() == 1 and not (values % 1).any()
-    gaps = cast(
-        Gaps,
-        request.gaps or ("zero" if (repeats == "sum" and (uneven or sparse)) or (sparse and counts) else "unknown"),
-    )
-    layout, target = replace(layout, repeats=repeats, gaps=gaps), layout.target.name
-    if not (repeated or binned):
-        return layout, []
-    verb, other = ("summed", "mean") if repeats == "sum" else ("averaged", "sum")
-    if binned:
-        message = f"{target!r} was {verb} by {layout.timeline.name}."
-        message += " The times keep no rhythm, so for other periods set a frequency." * (request.frequency is None)
-    else:
-        example = periods[sizes > 1]
-        where = f" in {layout.named(example.series[0])!r}" if layout.keys else ""
-        message = (
-            f"{(sizes > 1).sum():,} of {len(sizes):,} periods have several rows, such as "
-            f"{layout.when(example.positions[0])}{where}. Their {target!r} was {verb}."
-        )
-    message += f" For the {other}, set repeats to {other!r}." * (request.repeats is None)
-    message += f" To forecast each {separator!r} apart, add it to series." * (separator is not None and not binned)
-    return layout, [Finding("repeats", (*layout.time.names, target), message)]
-
-
-def _slack(layout: SeriesLayout, positions: Ints, ticks: Array) -> tuple[int, ...]:
-    distinct, which = np.unique(positions, return_inverse=True)
-    if len(distinct) < 4:
-        return ()
-    starts, ends = layout.timeline.ticks(distinct), layout.timeline.ticks(distinct + 1)
-    late, early = ends - starts, ends - starts
-    np.minimum.at(late, which, ticks - starts[which])
-    np.minimum.at(early, which, ends[which] - ticks)
-    return tuple(int(each[1:-1].max() + 0.02 * np.median(ends - starts)) for each in (late, early))
 
 
 def _about_series(layout: SeriesLayout, panel: SeriesPanel, given: Rows) -> Iterator[Finding]:

@@ -38,7 +38,7 @@ class NumberTimeline:
         return (parts,) if parts in (4, 7, 12, 24, 52) else ()
 
     def positions(self, ticks: Array) -> Ints:
-        return np.round((ticks - self.zero) / self.step).astype(np.int64)
+        return np.floor((ticks - self.zero) / self.step + 0.5).astype(np.int64)
 
     def ticks(self, positions: Ints) -> Array:
         return np.round(self.zero + positions * self.step, 9)

@@ -1,14 +1,14 @@
 """A forecaster in words, for the terminal and for the report."""
 
 import math
-from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from learnloop.arrays import Ints
 from learnloop.errors import listing
-from learnloop.estimate import Estimate, figure
+from learnloop.estimate import aligned, figure, score_table
+from learnloop.findings import noticed
 from learnloop.forecasting.gappy import mean
 
 if TYPE_CHECKING:
@@ -75,15 +75,6 @@ def basis(forecaster: "Forecaster") -> list[str]:
     return [*lines, f"Saved, it holds the latest rows of each series, up to {forecaster.design.window:,}."]
 
 
-def score_rows(forecaster: "Forecaster") -> list[tuple[str, str, str]]:
-    def told(score: Estimate, write: Callable[[float], str] = figure) -> str:
-        return "–" if math.isnan(score.value) else f"{write(score.value)} ({write(score.low)} to {write(score.high)})"
-
-    scores, baseline = forecaster.scores, forecaster.evaluation.baseline
-    rows = [(name, told(scores[name]), told(theirs)) for name, theirs in baseline.items()]
-    return [*rows, ("90% intervals held", told(scores["coverage"], "{:.0%}".format), "")] if scores else []
-
-
 def largest(forecaster: "Forecaster", count: int) -> Ints:
     """Return the series with the largest recent values, which are the ones shown."""
     history = forecaster.history
@@ -110,18 +101,21 @@ def awaited(forecaster: "Forecaster") -> str:
 
 def summarise(forecaster: "Forecaster") -> str:
     lines = [f"{heading(forecaster)}.", verdict(forecaster)]
-    if scores := score_rows(forecaster):
-        lines += _aligned([("Score", "Forecast (95% interval)", "Seasonal naive"), *scores])
+    if scores := forecaster.scores.items():
+        defined = {name: score for name, score in scores if name != "relative_error" and not math.isnan(score.value)}
+        naive = {"seasonal naive": forecaster.evaluation.baseline}
+        lines += score_table(defined, naive, heading="forecast", write=_written, title=_title)
     rows = forecast_rows(forecaster, largest(forecaster, 1), _SHOWN_ROWS)
-    lines += [*basis(forecaster), "", *_aligned(rows)]
+    lines += [*basis(forecaster), "", *aligned(rows)]
     if rest := len(forecaster.history) * forecaster.horizon - len(rows) + 1:
         lines.append(f"  and {rest:,} more rows")
-    notes = [*filter(None, [awaited(forecaster)]), *map(str, forecaster.findings)]
-    return "\n".join([*lines, *([""] if notes else []), *(f"- {note}" for note in notes)])
+    lines += ["", note] if (note := awaited(forecaster)) else []
+    return "\n".join([*lines, *noticed(forecaster.findings)])
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return [
-        "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
-    ]
+def _written(name: str, value: float) -> str:
+    return f"{value:.0%}" if name == "coverage" else figure(value)
+
+
+def _title(name: str) -> str:
+    return "90% intervals held" if name == "coverage" else name
