@@ -29,7 +29,9 @@ def holds_pictures(cells: pl.Series) -> bool:
 
 def located(cells: pl.Series, tables: Sequence[Path]) -> pl.Series:
     """Return paths that open from the working folder. One in a table's file is taken from that file's folder."""
-    folders = list(dict.fromkeys(table.parent for table in tables if not (table.is_dir() or is_picture(table.name))))
+    folders = list(
+        dict.fromkeys(str(table.parent) for table in tables if not (table.is_dir() or is_picture(table.name)))
+    )
 
     def find(name: str) -> str:
         spellings = dict.fromkeys([os.path.expanduser(name), name.replace("\\", "/")])

@@ -166,7 +166,7 @@ def _are_amounts(values: Floats, name: str) -> bool:
 
 def _weigh_amounts(amounts: Floats, starts: Ints) -> tuple[Floats, str]:
     """Return a weight for the total of each run, in which a return cancels a purchase, and what was done."""
-    typical = np.median(amounts[amounts > 0])
+    typical = float(np.median(amounts[amounts > 0]))
     totals = np.add.reduceat(np.nan_to_num(amounts, nan=typical), starts)
     reading = "amounts, such as plays: any total above 0 is a like, and a larger one counts for more."
     return np.log2(1 + np.maximum(totals, 0) / typical), reading
