@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, Seed, model_path
+from learnloop.cli.finishing import Ignore, Pretrained, Seed, model_path, pretrained_of
 from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -41,6 +41,7 @@ def label(
         ),
     ] = None,
     ignore: Ignore = None,
+    pretrained: Pretrained = None,
     random_share: Annotated[float, Option(help="The share drawn at random. Only those rows score a model.")] = 0.2,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -67,6 +68,7 @@ def label(
         classes=[name for name in (classes or "").split(",") if name.strip()],
         task=task,
         ignore=ignore or (),
+        pretrained=pretrained_of(pretrained),
         random_share=random_share,
         seed=seed,
     )
@@ -78,6 +80,7 @@ def label(
         ask_by_key(session)
     then: list[str | Path] = ["learn", *data, "--target", session.target, "--answers", answers]
     then += [word for name in ignore or () for word in ("--ignore", name)]
+    then += [word for name in pretrained or () for word in ("--pretrained", name)]
     if output and _write(session, output, count):
         then = ["label", *then[1:], "--from", output]
     if as_json:

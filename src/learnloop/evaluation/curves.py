@@ -59,10 +59,14 @@ def reliability(probabilities: Floats, happened: Bools, weights: Floats) -> Reli
     total, predicted, hits, squares = (
         np.bincount(index, (weights * values)[weights > 0]) for values in (1, probabilities, happened, weights)
     )
-    observed, pull = hits / total, 1.96**2 * squares / total**2
-    centre, margin = observed + pull / 2, np.sqrt(pull * observed * (1 - observed) + pull**2 / 4)
-    low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
-    return Reliability(predicted / total, observed, low, high)
+    return Reliability(predicted / total, hits / total, *wilson(hits / total, total**2 / squares))
+
+
+def wilson(share: Floats, rows: Floats | Ints) -> tuple[Floats, Floats]:
+    """Return the 95% interval of a share of so many independent rows. Wilson (1927)."""
+    pull = 1.96**2 / rows
+    centre, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
 
 
 def errors(expected: Floats, labels: Floats, thresholds: tuple[float, ...] | None = None) -> Floats:

@@ -1,6 +1,7 @@
 import io
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -161,3 +162,15 @@ def test_an_unreadable_picture_is_told_of_once(home, tmp_path, recwarn):
     (photos(tmp_path / "photos") / "red/broken.jpg").write_text("")
     found = ll.outliers(tmp_path / "photos", ignore="label", pretrained=home / "pictures")
     assert ([each.kind for each in found.findings].count("unreadable"), len(recwarn)) == (1, 0)
+
+
+def test_pictures_to_label_are_chosen_by_their_embeddings(home, tmp_path):
+    for path in (home / "photos").glob("*/*"):
+        shutil.copy(path, tmp_path / f"{path.parent.name}-{path.name}")
+    session = ll.label(tmp_path, "colour", answers=tmp_path / "a.jsonl", pretrained=home / "pictures", random_share=0)
+    for row, picture in session.next(3)["row", "picture"].iter_rows():
+        session.answer(row, Path(picture).name.split("-")[0])
+    assert session.counts == {"red": 1, "green": 1, "blue": 1}
+    resumed = ll.label(tmp_path, "colour", answers=tmp_path / "a.jsonl")  # As `learn --answers` does.
+    assert resumed.counts == session.counts
+    assert "pictures" in {each.kind for each in resumed.findings} - {each.kind for each in resumed.table.findings}

@@ -4,6 +4,7 @@ import numbers
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from learnloop.data.table import Table
 from learnloop.data.writing import check_output
 from learnloop.errors import DataError, LearnloopError, suggestion
 from learnloop.estimate import Estimate
+from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import checked_seed, named_columns, usable_columns
 from learnloop.findings import Finding
 from learnloop.supervised.labelling.answering import Answering
@@ -38,6 +40,7 @@ def label(
     classes: Iterable[Any] = (),
     task: str | None = None,
     ignore: Iterable[str] = (),
+    pretrained: Pretrained = None,
     random_share: float = 0.2,
     seed: int = 0,
 ) -> "Labelling":
@@ -50,6 +53,7 @@ def label(
         classes: The labels to offer from the start. An answer may always bring a new one.
         task: "classification" or "regression". By default the labels decide, and with none it is classes.
         ignore: Columns that should not sway the choice of rows.
+        pretrained: True, or a model's name, to compare text and pictures by their embeddings.
         random_share: The share of the rows to draw at random. Only those can score a model.
         seed: Seeds every random choice.
 
@@ -80,31 +84,38 @@ def label(
         "columns": earlier.get("columns") or [own for own in table.columns if own not in (name, CHOSEN)],
     }
     ignored = named_columns(table, ignore, "ignore") | {name, CHOSEN}
-    return Labelling(table, answering, journal, _inputs(table, ignored), float(random_share), checked_seed(seed))
+    # Only the choice of rows sees the embedded table. Answers find their rows by the cells as they were given.
+    seed, seen = checked_seed(seed), with_pretrained(replace(table, findings=()), pretrained, ignored)
+    inputs, unseen = _inputs(seen, ignored)
+    asking = Asking(seen, inputs, answering.given, chosen_rows(table), float(random_share), seed)
+    told = [finding for finding in (*seen.findings, *unseen) if finding.kind != "pretrained"]
+    return Labelling(table, answering, journal, asking, told)
 
 
-def _inputs(table: Table, ignored: set[str]) -> list[Column]:
-    usable, _ = usable_columns(table, [name for name in table.columns if name not in ignored])
-    if not usable:
+def _inputs(table: Table, ignored: set[str]) -> tuple[list[Column], list[Finding]]:
+    """Return the columns that guide the choice, and a finding if there are pictures that no model was asked to see."""
+    usable, findings = usable_columns(table, [name for name in table.columns if name not in ignored])
+    unseen = [finding for finding in findings if finding.kind == "pictures"]
+    if not (usable := usable or [name for finding in unseen for name in finding.columns]):
         raise DataError("No column is left that tells the rows apart. Add columns, or ignore fewer.")
     long = len(table) >= _FEWEST_ROWS_OF_A_COUNTER
     telling = [name for name in usable if not (long and names_rows(table.values[name], table.columns[name]))]
-    return [table.columns[name] for name in telling or usable]
+    return [table.columns[name] for name in telling or usable], unseen
 
 
 class Labelling:
     """What `label` returns. It changes with every answer. Rows are counted from 0, as in a data frame."""
 
     def __init__(
-        self, data: Table, answering: Answering, journal: Journal, inputs: list[Column], random_share: float, seed: int
+        self, data: Table, answering: Answering, journal: Journal, asking: Asking, about_asking: Sequence[Finding]
     ) -> None:
         self.data, self.target, self.is_number = data, answering.column.name, answering.is_number
         self._answering, self._journal = answering, journal
         self._marks = Marks(data, journal.settings["columns"])
         self._places = self._marks.find([(answer.row, answer.mark) for answer in journal.answers])
-        self._asking = Asking(data, inputs, answering.given, chosen_rows(data), random_share, seed)
+        self._asking, self._about_asking = asking, about_asking
         self._drawn: set[int] = set()
-        self.findings = (*data.findings, *self._noticed())
+        self.findings = (*data.findings, *about_asking, *self._noticed())
 
     def next(self, count: int = 1) -> pl.DataFrame:
         """Return up to `count` rows to label, as `row` and then their own columns. Asking again gives the same."""
@@ -175,7 +186,7 @@ class Labelling:
         ours = {self.target: self._answering.series(state.labels, rows), CHOSEN: pl.Series("chosen", chosen)}
         columns = {self.target: self._answering.column, CHOSEN: Column(CHOSEN, "boolean")}
         cells = pl.DataFrame({own.name: own for own in self.data.cells.get_columns()} | ours)
-        findings = tuple(finding for finding in self.findings if finding.kind != "new_target")
+        findings = tuple(own for own in self.findings if own.kind != "new_target" and own not in self._about_asking)
         return Table(self.data.values | ours, self.data.columns | columns, cells, findings, self.data.origin)
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.errors import LearnloopError
+from learnloop.evaluation.curves import wilson
 from learnloop.frozen import frozen
 from learnloop.unsupervised.baskets.mining import Mined
 
@@ -37,8 +38,7 @@ class RuleCounts:
     @property
     def least_confidence(self) -> Floats:
         """The low end of Wilson's 95% interval."""
-        share, prior = self.confidence, 1.96**2 / self.occasions
-        return (share + prior / 2 - np.sqrt(prior * share * (1 - share) + prior**2 / 4)) / (1 + prior)
+        return wilson(self.confidence, self.occasions)[0]
 
     def take(self, rows: Ints | Bools) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
