@@ -218,3 +218,24 @@ def test_a_file_whose_arrays_do_not_fit_is_refused(tmp_path):
             bad.writestr(name, json.dumps(manifest) if name == "manifest.json" else good.read(name))
     with pytest.raises(ll.ModelFileError, match="damaged"):
         ll.load(tmp_path / "bad")
+
+
+@each_target
+def test_update_returns_a_copy_that_has_learned_the_rows(target, tmp_path):
+    table = only(customers(200), target)
+    learner, whole = (told(table, target, "linear") for _ in range(2))
+    learner.replay(table[:100])
+    whole.replay(table)
+    before = saved(learner, tmp_path / "before")
+    same(learner.update(table[100:]).predict(table), whole.predict(table))
+    assert saved(learner, tmp_path / "after") == before
+    with pytest.raises(ll.DataError, match="no target column"):
+        learner.update(table.drop(target))
+
+
+def test_it_reports_before_any_row_and_after(tmp_path):
+    learner = ll.online("tier")
+    assert "no rows yet" in learner.page().verdict
+    learner.replay(only(customers(300), "tier"))
+    learner.report(tmp_path / "page.html")
+    assert f"{learner.scores.model['log_loss']:.3f}" in (tmp_path / "page.html").read_text()

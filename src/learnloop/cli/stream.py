@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from learnloop.cli.finishing import ReportFile, Seed
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -46,6 +47,8 @@ def stream(
     skip_seen: Annotated[
         bool, Option("--skip-seen", help="DATA starts with the rows that the model has already had: pass over them.")
     ] = False,
+    report: ReportFile = None,
+    seed: Seed = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
@@ -57,12 +60,13 @@ def stream(
     sources = data or [Path("-")]
     check_output(output, sources)
     check_output(predictions, [*sources, output], rows=True)
+    check_output(report, [*sources, output, predictions])
     if output and output.expanduser().exists() and not fresh:
         learner = _resumed(output, target, model, task, ignore)
     elif target is None:
         raise LearnloopError("Say which column to predict, with --target COL, or carry on from a model with -o MODEL.")
     else:
-        learner = online(target, task=task, classes=_typed(classes), model=model or "linear", ignore=ignore or ())
+        learner = online(target, task=task, classes=_typed(classes), model=model or "linear", ignore=ignore, seed=seed)
     tables = _until_stopped(_after(read_stream(sources, reading), learner.rows * skip_seen))
     answered = _replayed(learner, tables, delay, every, output)
     if predictions is None:
@@ -74,12 +78,14 @@ def stream(
     if str(predictions) == "-":
         note(learner)
     elif as_json:
-        names = ("rows", "learned", "waiting", "scores", "recent_scores", "drifts", "findings")
-        show_json({"model": output, "target": learner.target.name} | {name: getattr(learner, name) for name in names})
+        show_json({"model": output} | learner.summary())
     else:
         show(learner)
     if output and output.expanduser().exists():
         note(f"The learner is in {output}.")
+    if report:
+        learner.report(report)
+        note(f"Wrote {report}.")
 
 
 def _resumed(path: Path, target: str | None, model: str | None, task: str | None, ignore: list[str] | None) -> Any:

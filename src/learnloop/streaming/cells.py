@@ -18,8 +18,8 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column, Kind
-from learnloop.data.conforming import is_scalar
 from learnloop.data.dates import parse_moment, parse_time
+from learnloop.data.distinct import distinct
 from learnloop.data.memory import plain
 from learnloop.data.numbers import parse_number
 from learnloop.data.options import DATE_ORDERS
@@ -129,23 +129,6 @@ def kind_of(cell: Any) -> Kind | None:
     """Return the kind of column that a cell suggests, or None if it is blank."""
     cell = _parse(cell.strip(), _USUAL) if isinstance(cell, str) else plain(cell)
     return None if cell is None else next((kind for held, kind in _KINDS.items() if isinstance(cell, held)), "other")
-
-
-def distinct(cells: pl.Series) -> tuple[list[Any], Ints]:
-    """Return the different cells, the filled ones in the order of their first rows, and which each row has."""
-    if not is_scalar(cells.dtype):
-        return cells.to_list(), np.arange(len(cells))
-    if cells.dtype in (pl.Categorical, pl.Enum, pl.Null):
-        cells = cells.cast(pl.String)
-    levels = cells.unique(maintain_order=True)
-    if cells.dtype == pl.String:  # Several times quicker than replacing.
-        words = levels.drop_nulls()
-        codes = cells.cast(pl.Enum(words)).to_physical().cast(pl.Int64)
-        if levels.has_nulls():
-            return [*words.to_list(), None], codes.fill_null(len(words)).to_numpy(writable=True)
-    else:
-        codes = cells.replace_strict(levels, pl.Series(np.arange(len(levels))), return_dtype=pl.Int64)
-    return levels.to_list(), codes.to_numpy(writable=True)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -7,13 +7,12 @@ import numpy as np
 from learnloop.arrays import Array
 from learnloop.data.columns import Column
 from learnloop.data.limits import MOST_CLASSES
-from learnloop.errors import LearnloopError
+from learnloop.errors import check_whole
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.models.hashed_linear import SLOT
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.state import NUMBER_WIDTH, Rows, State, new_rows, new_state
-from learnloop.uncertainty.distribution import count
 
 if TYPE_CHECKING:
     from learnloop.streaming.learner import OnlineLearner
@@ -22,9 +21,7 @@ BITS = range(10, 27)
 
 
 def checked_bits(bits: int) -> int:
-    if count(bits, "number of bits") not in BITS:
-        raise LearnloopError(f"The number of bits is {bits}. Give one from {BITS[0]} to {BITS[-1]}.")
-    return int(bits)
+    return check_whole(bits, "bits", least=BITS[0], most=BITS[-1])
 
 
 @frozen

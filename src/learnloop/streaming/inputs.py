@@ -133,6 +133,10 @@ class Inputs:
         return Header(sorted(readers, key=lambda pair: pair[1].column.name), new, target)
 
 
+def ignored_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    return () if given is None else tuple(map(str, [given] if isinstance(given, str | int) else given))
+
+
 def _first_filled(cells: pl.Series) -> list[Any]:
     first = cells.slice(0, _SAMPLE_CELLS)
     return (cells.drop_nulls().slice(0, _SAMPLE_CELLS) if first.has_nulls() else first).to_list()

@@ -12,6 +12,7 @@ import polars as pl
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column, Kind
 from learnloop.data.conforming import conform
+from learnloop.data.distinct import distinct
 from learnloop.data.inference import examples
 from learnloop.data.limits import MOST_CLASSES
 from learnloop.data.memory import plain
@@ -25,7 +26,6 @@ from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.models.hashing import LARGEST
-from learnloop.streaming.cells import distinct
 
 
 @frozen

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -21,10 +22,12 @@ from learnloop.data.target import Target, Task
 from learnloop.decisions.costs_file import CostsSource
 from learnloop.decisions.decide import decide
 from learnloop.decisions.goal import Goal
-from learnloop.errors import DataError, LearnloopError
+from learnloop.errors import DataError, LearnloopError, check_whole
 from learnloop.evaluation.evaluate import Evaluation, evaluate, judge
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding, warn
+from learnloop.report.sections import Report
+from learnloop.result import Result
 from learnloop.streaming import kernel, scores
 from learnloop.streaming.checkpoint import Checkpoint
 from learnloop.streaming.drift import Drift
@@ -42,9 +45,9 @@ from learnloop.streaming.state import (
     no_rows,
     widened,
 )
-from learnloop.streaming.summary import summarise
+from learnloop.streaming.summary import page, summarise
 from learnloop.uncertainty.belief import Belief, Wanted, belief_columns
-from learnloop.uncertainty.distribution import Distribution, count
+from learnloop.uncertainty.distribution import Distribution
 from learnloop.uncertainty.errors import Errors
 
 _IN_THE_ROW: Any = object()
@@ -55,7 +58,7 @@ _MOST_FINDINGS = 50
 _FEWEST_ERRORS = 10
 
 
-class OnlineLearner:
+class OnlineLearner(Result):
     """Only `learn_one`, `replay` and `flush` change it. Call those from one thread at a time."""
 
     def __init__(self, saved: Checkpoint) -> None:
@@ -105,7 +108,7 @@ class OnlineLearner:
         A label is held back until `delay` more rows have been predicted. Those still held at the end wait for the next
         call, so a stream gives the same results in pieces as whole; `flush` learns from them at once.
         """
-        delay, table = count(delay, "delay, in rows,"), as_table(data, like=())
+        delay, table = check_whole(delay, "delay"), as_table(data, like=())
         truths, findings = self._meet(table)
         warn(self._noted(findings))
         answers = [no_rows(self._state).answers]
@@ -117,6 +120,15 @@ class OnlineLearner:
     def flush(self) -> None:
         """Learn from the labels that `replay` is still holding back."""
         self._advance(no_rows(self._state), 0)
+
+    def update(self, labelled: Data) -> "OnlineLearner":
+        """Return a copy that has learned these rows too, and any that it was holding back. This one is unchanged."""
+        table = as_table(labelled, like=())
+        find_name(self.target.name, table.cells.columns, "target column")
+        updated = deepcopy(self.checkpoint()).resume()
+        updated.replay(table)
+        updated.flush()
+        return updated
 
     def predict(
         self,
@@ -232,6 +244,13 @@ class OnlineLearner:
             return self._frame(belief[:, np.argsort(self._labels.order)])
         lower = np.maximum(belief.predicted - belief.scales, self._state.gauges["floor"])
         return self._frame(np.column_stack([belief.predicted, lower, belief.predicted + belief.scales]))
+
+    def summary(self) -> dict[str, Any]:
+        names = ("rows", "learned", "waiting", "scores", "recent_scores", "drifts", "findings")
+        return {"target": self.target.name} | {name: getattr(self, name) for name in names}
+
+    def page(self) -> Report:
+        return page(self)
 
     def __repr__(self) -> str:
         return f"<OnlineLearner of {self.target.name!r}: {self.model}, {self.learned:,} rows learned>"

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from learnloop.data.columns import Column
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError, check_whole, suggestion
 from learnloop.streaming.checkpoint import Checkpoint, checked_bits
+from learnloop.streaming.inputs import ignored_names
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.learner import OnlineLearner
 from learnloop.streaming.state import NUMBER_WIDTH, new_state, no_rows
-from learnloop.uncertainty.distribution import count
 
 MODELS = ("linear", "nonlinear")
 _TASKS = ("classification", "regression")
@@ -21,7 +21,7 @@ def online(
     task: str | None = None,
     classes: Iterable[Any] | None = None,
     model: str = "linear",
-    ignore: str | Iterable[str] = (),
+    ignore: str | Iterable[str] | None = (),
     bits: int = 19,
     seed: int = 0,
 ) -> OnlineLearner:
@@ -63,6 +63,6 @@ def online(
     if task == "regression":
         labels = labels.for_numbers()
     width = NUMBER_WIDTH if task == "regression" else len(labels.classes)
-    state = new_state(model == "nonlinear", bits, count(seed, "seed"), width)
-    ignored = tuple(map(str, [ignore] if isinstance(ignore, str | int) else ignore))
+    state = new_state(model == "nonlinear", bits, check_whole(seed, "seed"), width)
+    ignored = ignored_names(ignore)
     return Checkpoint(model, ignored, labels, (), (), 0, state._asdict(), no_rows(state)._asdict()).resume()

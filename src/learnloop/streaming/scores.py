@@ -7,7 +7,7 @@ import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.data.target import Target
-from learnloop.estimate import figure
+from learnloop.estimate import aligned, figure
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.scorecard import written
 from learnloop.streaming.drift import Drift
@@ -29,11 +29,14 @@ class RunningScores:
     guessing: dict[str, float]
     last_label: dict[str, float]
 
-    def __str__(self) -> str:
+    def table(self) -> list[list[str]]:
         columns = (self.model, self.guessing, self.last_label)
         table = [[f"{self.rows:,} rows", "model", "guessing", "last label"]]
         table += [[name, *(written(name, own[name]) if name in own else "" for own in columns)] for name in self.model]
-        return "\n".join(f"  {name:<16}{''.join(f' {cell:>11}' for cell in cells)}".rstrip() for name, *cells in table)
+        return table
+
+    def __str__(self) -> str:
+        return "\n".join(aligned(self.table()))
 
 
 def running_scores(state: State, of_number: bool, *, recent: bool) -> RunningScores:

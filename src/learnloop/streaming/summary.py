@@ -1,38 +1,46 @@
-"""A learner in a few lines of plain text."""
+"""A learner in a few lines of text, and as a page."""
 
 from typing import TYPE_CHECKING
 
 from learnloop.errors import listing
 from learnloop.evaluation.scorecard import written
+from learnloop.findings import noticed
+from learnloop.report.findings import findings_section
+from learnloop.report.sections import Block, Listing, Report, Section, Tone
 from learnloop.streaming.scores import RunningScores, describe_drift
 
 if TYPE_CHECKING:
     from learnloop.streaming.learner import OnlineLearner
 
 
+_MOST_DRIFTS_SHOWN = 20
+
+
 def summarise(learner: "OnlineLearner") -> str:
-    target, inputs, scores, recent = learner.target, len(learner.columns), learner.scores, learner.recent_scores
-    if not learner.learned and not learner.waiting:
-        return f"A {learner.model} online learner of {target.name!r}, which has learned from no rows yet."
-    what = f"one of {listing(target.classes)}" if target.classes else "a number"
-    if len(target.classes) == 2:
-        what = " or ".join(map(repr, target.classes))
-    lines = [
-        f"Predicts {target.name!r}, {what}, from {inputs:,} column{'s' * (inputs != 1)}.",
-        f"A {learner.model} online learner, which has learned from {learner.learned:,} of {learner.rows:,} rows.",
-    ]
-    if learner.waiting:
-        lines += [f"It holds the last {learner.waiting:,}, in its file too, until their labels are due."]
+    lines, scores, recent = _what(learner), learner.scores, learner.recent_scores
     if scores.rows:
-        lines += ["", f"Each row was predicted before its label was known. {_verdict(scores)}", str(scores)]
+        lines += ["", f"Each row was predicted before its label was known. {_verdict(scores)[0]}", str(scores)]
     if recent.rows < scores.rows:
         lines += ["Lately:", str(recent)]
     if drifts := learner.drifts:
         earlier = f" `drifts` or --json lists {len(drifts) - 1:,} before it." * (len(drifts) > 1)
-        lines += ["", describe_drift(drifts[-1], target) + earlier]
-    if learner.findings:
-        lines += ["", "Noticed:", *(f"- {finding}" for finding in learner.findings)]
-    return "\n".join(lines)
+        lines += ["", describe_drift(drifts[-1], learner.target) + earlier]
+    return "\n".join([*lines, *noticed(learner.findings)])
+
+
+def page(learner: "OnlineLearner") -> Report:
+    scores, recent, title = learner.scores, learner.recent_scores, f"An online learner of {learner.target.name}"
+    if not scores.rows:
+        return Report(title, " ".join(_what(learner)))
+    spans = {"All rows": scores} | ({"Lately": recent} if recent.rows < scores.rows else {})
+    tables: list[Block] = [Listing(own.table()[0], own.table()[1:], name) for name, own in spans.items()]
+    drifts = [describe_drift(drift, learner.target) for drift in reversed(learner.drifts[-_MOST_DRIFTS_SHOWN:])]
+    sections = [
+        Section("Scores", ["Each row was predicted before its label was known.", *tables]),
+        Section("Drift, the latest first", drifts),
+        findings_section(learner.findings),
+    ]
+    return Report(title, *_verdict(scores), [" ".join(_what(learner))], sections)
 
 
 def progress(learner: "OnlineLearner") -> str:
@@ -46,9 +54,27 @@ def progress(learner: "OnlineLearner") -> str:
     return line
 
 
-def _verdict(scores: RunningScores) -> str:
+def _what(learner: "OnlineLearner") -> list[str]:
+    target, inputs = learner.target, len(learner.columns)
+    if not learner.learned and not learner.waiting:
+        return [f"A {learner.model} online learner of {target.name!r}, which has learned from no rows yet."]
+    what = f"one of {listing(target.classes)}" if target.classes else "a number"
+    if len(target.classes) == 2:
+        what = " or ".join(map(repr, target.classes))
+    lines = [
+        f"Predicts {target.name!r}, {what}, from {inputs:,} column{'s' * (inputs != 1)}.",
+        f"A {learner.model} online learner, which has learned from {learner.learned:,} of {learner.rows:,} rows.",
+    ]
+    if learner.waiting:
+        lines += [f"It holds the last {learner.waiting:,}, in its file too, until their labels are due."]
+    return lines
+
+
+def _verdict(scores: RunningScores) -> tuple[str, Tone]:
     name = next(iter(scores.model))
     sign = 1 if name == "accuracy" else -1
     baselines = {"guessing": scores.guessing, "repeating the last label": scores.last_label}
     unbeaten = [words for words, own in baselines.items() if sign * scores.model[name] <= sign * own[name]]
-    return f"Its {name} is no better than {' or '.join(unbeaten)}." if unbeaten else f"Its {name} leads both baselines."
+    if unbeaten:
+        return f"Its {name} is no better than {' or '.join(unbeaten)}.", "warning"
+    return f"Its {name} leads both baselines.", "good"

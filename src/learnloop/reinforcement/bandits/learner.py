@@ -11,6 +11,7 @@ import polars as pl
 from learnloop.archive.file import write_archive
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.distinct import distinct
 from learnloop.data.memory import plain
 from learnloop.data.numbers import parse_number
 from learnloop.data.reading import Data, as_table
@@ -26,7 +27,6 @@ from learnloop.reinforcement.bandits.summary import Arm, describe, page
 from learnloop.reinforcement.logged.rewards import LARGEST_REWARD, rewards_of
 from learnloop.report.sections import Report
 from learnloop.result import RowResult
-from learnloop.streaming.cells import distinct
 from learnloop.streaming.inputs import Cells, Header, Inputs
 
 Row = Mapping[str, Any] | None
@@ -59,8 +59,11 @@ class Bandit(RowResult):
 
     def choose(self, row: Row = None, among: Iterable[Any] | None = None) -> Choice:
         """Draw an action, exploring as the method says. `among` names those on offer this time, if not all are."""
-        places, propensities = self._draw(self._cells(row), self._actions.places(among))
-        return Choice(self.actions[places[0]], float(propensities[0]))
+        offered = self._actions.places(among)
+        chances = self._chances(self._cells(row), offered)
+        drawn = exploration.draw(chances, self._rng)[0]
+        self._beliefs.arms["chosen"][offered[drawn]] += 1
+        return Choice(self.actions[offered[drawn]], chances.item(drawn))
 
     def choose_all(self, data: Data, among: Iterable[Any] | None = None) -> pl.DataFrame:
         """Return the `action` and `propensity` that `choose` would give for each row in turn."""
@@ -78,7 +81,7 @@ class Bandit(RowResult):
 
     def act(self, row: Row = None) -> Any:
         """Return the action that is expected to earn most, with no exploring."""
-        return self.actions[self._beliefs.expect(self._cells(row))[0].argmax()]
+        return self.predict_one(row)["action"]
 
     def predictions(self, table: Table) -> pl.DataFrame:
         """Return `act`'s `action` for each row, and its `expected_reward`."""
@@ -86,9 +89,13 @@ class Bandit(RowResult):
         means = np.concatenate([np.empty((0, len(self._actions))), *parts])
         return pl.DataFrame({"action": self._actions.series()[means.argmax(1)], "expected_reward": means.max(1)})
 
+    def predict_one(self, row: Row = None) -> dict[str, Any]:
+        means = self._beliefs.expect(self._cells(row))[0][0]
+        return {"action": self.actions[means.argmax()], "expected_reward": float(means.max())}
+
     def learn_one(self, row: Row, action: Any, reward: Any) -> None:
         """Learn what an action earned, however long ago it was chosen. Rewards of 0 must be given too."""
-        place, earned = self._actions.place(action), reward_of(reward)
+        place, earned = self._actions.place(action.action if isinstance(action, Choice) else action), reward_of(reward)
         self._beliefs.learn(self._cells(row), np.array([place]), np.array([earned]))
         if row is not None:
             self._inputs.meet_row(row, self._header(row))
@@ -180,7 +187,9 @@ class Bandit(RowResult):
         return replace(table, findings=(*table.findings, *self._inputs.absent(table)))
 
     def _chances(self, cells: Cells, offered: list[int]) -> Floats:
-        means, errors = (values.take(offered, axis=1) for values in self._beliefs.expect(cells))
+        means, errors = self._beliefs.expect(cells)
+        if len(offered) < len(self._actions):
+            means, errors = means.take(offered, axis=1), errors.take(offered, axis=1)
         return exploration.chances(self.method, self.epsilon, means, errors, self.learned)
 
     def _draw(self, cells: Cells, offered: list[int]) -> tuple[Ints, Floats]:

@@ -1,0 +1,32 @@
+"""A column as its different cells, and which of them each row has."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from learnloop.arrays import Ints
+from learnloop.data.conforming import is_scalar
+
+
+def places_in(levels: pl.Series, cells: pl.Series, blank: int = -1) -> Ints:
+    """Return each cell's index among `levels`, which has every filled cell once.
+
+    >>> places_in(pl.Series(["b", "a"]), pl.Series(["a", None, "b"])).tolist()
+    [1, -1, 0]
+    """
+    if cells.dtype == pl.String:  # Several times quicker than replacing.
+        places = cells.cast(pl.Enum(levels)).to_physical().cast(pl.Int64)
+    else:
+        places = cells.replace_strict(levels, pl.Series(np.arange(len(levels))), default=None, return_dtype=pl.Int64)
+    return places.fill_null(blank).to_numpy(writable=True)
+
+
+def distinct(cells: pl.Series) -> tuple[list[Any], Ints]:
+    """Return the different cells in the order of their first rows, with any blank last, and which each row has."""
+    if not is_scalar(cells.dtype):
+        return cells.to_list(), np.arange(len(cells))
+    if cells.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        cells = cells.cast(pl.String)
+    levels = cells.unique(maintain_order=True).drop_nulls()
+    return levels.to_list() + [None] * cells.has_nulls(), places_in(levels, cells, blank=len(levels))
