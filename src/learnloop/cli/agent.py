@@ -46,6 +46,7 @@ def agent(
     saved = None if policy is None or policy == "random" else Path(policy)
     output = output or model_name(env, "values" if policy else "agent")
     check_outputs([saved], output, report)
+    given: Any = load(saved) if saved else policy
     with opened(env, **env_options(option)) as made:
         learned = agent(
             made,
@@ -55,7 +56,7 @@ def agent(
             discount=discount,
             epsilon=epsilon,
             rate=rate,
-            policy=load(saved) if saved else policy,
+            policy=given,
             episodes=episodes,
             episode_steps=episode_steps,
             grid=grid_shape(grid),

@@ -108,7 +108,7 @@ def test_the_report_has_a_map_where_the_states_make_one(env, options, maps):
 @pytest.mark.parametrize(
     ("env", "options", "message"),
     [
-        (Corridor(), {"method": "qlearning"}, "Did you mean 'q-learning'"),
+        (Corridor(), {"method": "q-lerning"}, "Did you mean 'q-learning'"),
         ("CartPole", {"method": "sarsa"}, "Use the method dqn"),
         ("Pendulum", {}, "Wrap it to take Discrete actions"),
         (Corridor(), {"steps": 0}, "steps is 0. Give a whole number"),

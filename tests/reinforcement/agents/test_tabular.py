@@ -43,3 +43,8 @@ def test_td_finds_the_values_of_a_random_walk():
 def test_td_takes_a_policy_in_any_form(policy):
     learned = ll.agent(Corridor(), policy=policy, steps=1000, discount=0.5, episodes=2)
     assert [learned.value(state) for state in range(10, 15)] == pytest.approx([0.125, 0.25, 0.5, 1, 0])
+
+
+def test_monte_carlo_values_are_the_greedy_policy_s_however_much_it_explores():
+    learned = ll.agent(Corridor(), "Monte Carlo", steps=5000, discount=0.5, epsilon=0.8, episodes=2)
+    assert_allclose(learned.values[:4], [0.125, 0.25, 0.5, 1], atol=0.01)

@@ -17,7 +17,7 @@ def test_a_name_with_no_version_means_the_latest(name):
 @pytest.mark.parametrize(
     ("env", "message"),
     [
-        ("Taxi-v2", r"no 'Taxi-v2'. Use 'Taxi-v\d', or 'Taxi'"),
+        ("Taxi-v99", r"no 'Taxi-v99'. Use 'Taxi-v\d'"),
         ("CartPol-v1", "Did you mean 'CartPole-v1'"),
         (Corridor, "the class Corridor. Give one instance"),
         (gymnasium.make_vec("CartPole-v1", 2), "Give one instance"),
@@ -41,3 +41,8 @@ def test_without_gymnasium_the_install_command_is_given(monkeypatch):
     with pytest.raises(ll.LearnloopError, match=r"pip install .*\[agents\]"):
         ll.agent("CartPole-v1")
     assert ll.plan([{"state": 0, "action": 0, "next_state": 1, "reward": 2}]).value(0) == 2
+
+
+def test_a_retired_version_gives_way_to_the_latest_with_a_warning():
+    with pytest.warns(ll.LearnloopWarning, match="retired 'Taxi-v2'"):
+        assert ll.plan("Taxi-v2").name == ll.plan("Taxi").name

@@ -41,7 +41,7 @@ def broken():
     [
         ("CartPole-v1", {}, "does not expose its transitions"),
         (gymnasium.wrappers.TransformReward(Corridor(), abs), {}, "TransformReward changes the environment"),
-        (broken(), {}, "cannot be read"),
+        (broken(), {}, "Cannot read the `P`"),
         ("absent.csv", {}, "Cannot read absent.csv"),
         (Corridor(), {"discount": 99}, "discount is 99. Give a number from 0 to 1"),
         (Corridor(), {"method": "value"}, "no method 'value'"),
@@ -51,3 +51,25 @@ def broken():
 def test_mistakes_are_named(env, options, message):
     with pytest.raises(ll.LearnloopError, match=message):
         ll.plan(env, **options)
+
+
+def test_outcomes_may_be_given_without_their_environment():
+    assert_allclose(ll.plan(Corridor().P, discount=0.5).values, [0.125, 0.25, 0.5, 1, 0])
+    plan = ll.plan(
+        {"home": {"stay": [(1, "home", 1, False)], "go": [(1, None, 3, True)]}}, 0.5, method="Policy iteration"
+    )
+    assert (plan.act("home"), plan.value("home")) == ("go", 3)
+
+
+class Toll(gymnasium.Wrapper):
+    def step(self, action):
+        state, reward, *rest = self.env.step(action)
+        return state, reward - 1, *rest
+
+
+def test_a_wrapper_that_may_change_steps_is_named_and_one_that_only_watches_is_not():
+    [finding] = ll.plan(Toll(Corridor())).findings
+    assert "'Toll'" in finding.message
+    assert not ll.plan(gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make("FrozenLake-v1"))).findings
+    with pytest.raises(ll.LearnloopError, match="FrameStackObservation changes"):
+        ll.plan(gymnasium.wrappers.FrameStackObservation(Corridor(), 2))

@@ -1,14 +1,15 @@
 """`agent`: learning to act by trial and error."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.arrays import Array
+from learnloop.errors import LearnloopError, check_whole
 from learnloop.findings import Finding
 from learnloop.reinforcement.agents.dqn import DeepQ
 from learnloop.reinforcement.agents.experience import ReturnCurve, practise
@@ -16,11 +17,12 @@ from learnloop.reinforcement.agents.result import Agent, GreedyPolicy, PolicyVal
 from learnloop.reinforcement.agents.selection import select
 from learnloop.reinforcement.agents.settings import Settings
 from learnloop.reinforcement.agents.tabular import DynaQ, MonteCarlo, QLearning, Sarsa, TemporalDifference
-from learnloop.reinforcement.checking import check_count, check_share
+from learnloop.reinforcement.checking import check_method, check_share
 from learnloop.reinforcement.environments.episodes import Episodes, judge
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
 from learnloop.reinforcement.environments.opening import Environment, name_of, opened
 from learnloop.reinforcement.environments.spaces import GymSpace, describe
+from learnloop.result import Result
 
 _TABULAR: dict[str, Any] = {"monte-carlo": MonteCarlo, "sarsa": Sarsa, "q-learning": QLearning, "dyna-q": DynaQ}
 METHODS = (*_TABULAR, "dqn", "td")
@@ -36,6 +38,24 @@ _SELECTION_SHARE = 0.15
 _BASELINE_EPISODES = 30
 
 
+GivenPolicy: TypeAlias = Callable[[Any], Any] | Result | Mapping[Any, Any] | Sequence[Any] | Array
+
+
+class _Options(TypedDict, total=False):
+    steps: int | None
+    seed: int
+    discount: float | None
+    epsilon: float | None
+    rate: float | None
+    episodes: int
+    episode_steps: int | None
+    grid: tuple[int, int] | None
+
+
+@overload
+def agent(env: Environment, method: str = ..., *, policy: None = None, **options: Unpack[_Options]) -> Agent: ...
+@overload
+def agent(env: Environment, method: str = ..., *, policy: GivenPolicy, **options: Unpack[_Options]) -> PolicyValues: ...
 def agent(
     env: Environment,
     method: str = "auto",
@@ -45,7 +65,7 @@ def agent(
     discount: float | None = None,
     epsilon: float | None = None,
     rate: float | None = None,
-    policy: Any = None,
+    policy: GivenPolicy | None = None,
     episodes: int = 100,
     episode_steps: int | None = None,
     grid: tuple[int, int] | None = None,
@@ -66,15 +86,15 @@ def agent(
         episode_steps: Cuts episodes off. By default only an environment with no time limit is cut off, at 1,000.
         grid: Rows and columns, if the states are the cells of a map that the report should draw.
     """
-    check_count("seed", seed, least=0)
-    check_count("episodes", episodes, least=2)
+    check_whole(seed, "seed")
+    check_whole(episodes, "episodes", least=2)
     with opened(env) as made, threadpool_limits(1):  # The matrices are too small for threads to pay.
         states, actions = describe(made.observation_space), describe(made.action_space)
         method = _method(method, states, actions, policy is not None)
         deep = method == "dqn"
         if steps is None:
             steps = 100_000 if deep else 300_000
-        check_count("steps", steps := int(steps) if isinstance(steps, float) and steps % 1 == 0 else steps)
+        steps = check_whole(int(steps) if isinstance(steps, float) and steps % 1 == 0 else steps, "steps", least=1)
         settings = _settings(method, discount, epsilon, rate)
         grids = find_grids(made, states) if grid is None else given_grid(grid, states.size)
         # Each has its own stream, so that no episode of judging repeats one of learning.
@@ -123,8 +143,7 @@ def _deep(
 
 
 def _method(method: str, states: GymSpace, actions: GymSpace, has_policy: bool) -> str:
-    if method not in ("auto", *METHODS):
-        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
+    method = check_method(method, ("auto", *METHODS))
     if actions.size is None or actions.parts[0].path or actions.size > _MOST_ACTIONS:
         raise LearnloopError(
             f"These methods choose among at most {_MOST_ACTIONS:,} actions, and this environment's are continuous, "
@@ -156,13 +175,11 @@ def _method(method: str, states: GymSpace, actions: GymSpace, has_policy: bool) 
 
 def _settings(method: str, discount: float | None, epsilon: float | None, rate: float | None) -> Settings:
     given = {"discount": discount, "epsilon": epsilon, "rate": rate}
-    for name, value in given.items():
-        if value is not None:
-            check_share(name, value)
+    checked = {name: check_share(value, name) for name, value in given.items() if value is not None}
     if rate == 0:
         raise LearnloopError("At a rate of 0 nothing is learned. Give a number above 0, such as 0.1.")
     usual = _SETTINGS.get(method, Settings(discount=0.99, epsilon=0.1))
-    return replace(usual, **{name: float(value) for name, value in given.items() if value is not None})
+    return replace(usual, **checked)
 
 
 def _as_function(policy: Any, states: GymSpace, actions: GymSpace, rng: np.random.Generator) -> Callable[[Any], Any]:

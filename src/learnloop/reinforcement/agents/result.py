@@ -7,7 +7,7 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, figure
-from learnloop.findings import Finding
+from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.reinforcement.agents.experience import ReturnCurve
 from learnloop.reinforcement.agents.value_network import ValueNetwork
@@ -72,6 +72,14 @@ class Agent(Result):
     @property
     def mean_return(self) -> Estimate:
         return self.evaluation.mean_return
+
+    @property
+    def scores(self) -> dict[str, Estimate]:
+        return {"mean_return": self.mean_return}
+
+    @property
+    def method(self) -> str:
+        return self.practice.method
 
     @property
     def beats_baseline(self) -> bool:
@@ -173,4 +181,4 @@ def _summary(result: Agent | PolicyValues) -> dict[str, Any]:
 def _text(result: Agent | PolicyValues, detail: str) -> str:
     practice = result.practice
     heading = f"{practice.environment}, learned by {practice.method} in {practice.steps:,} steps."
-    return "\n".join([heading, f"{result.evaluation}.", detail, *(f"- {finding}" for finding in result.findings)])
+    return "\n".join([heading, f"{result.evaluation}.", detail, *noticed(result.findings)])

@@ -98,7 +98,11 @@ class Sarsa(TabularLearner):
 
 
 class MonteCarlo(TabularLearner):
-    """Learns from the return after each first visit, once the episode is over."""
+    """Learns from the return after each first visit, once the episode is over.
+
+    What follows a random action is not what the greedy policy would earn, so a return is cut there, as it is at a time
+    limit. Whole returns are so noisy that long episodes teach next to nothing. Watkins (1989), with a trace of 1.
+    """
 
     def __init__(self, states: GymSpace, actions: int, settings: Settings, rng: random.Random) -> None:
         super().__init__(states, actions, settings, rng)
@@ -109,11 +113,13 @@ class MonteCarlo(TabularLearner):
         if not (transition.terminated or transition.truncated):
             return
         # The rest of an episode that was cut off is unseen, so its estimate stands in for it.
-        ahead = 0.0 if transition.terminated else self.q[transition.next_state][self._draw(transition.next_state)]
+        ahead = 0.0 if transition.terminated else max(self.q[transition.next_state])
         returns = {}
         while self._episode:
             state, action, reward, *_ = self._episode.pop()
             returns[state, action] = ahead = reward + self._discount * ahead
+            if self.q[state][action] < (best := max(self.q[state])):
+                ahead = best
         for (state, action), earned in returns.items():
             self._move(state, action, earned)
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from learnloop.arrays import Floats
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_whole
 from learnloop.estimate import Estimate, figure
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
-from learnloop.reinforcement.checking import check_count
 from learnloop.reinforcement.environments.opening import wrappers
 
 EPISODE_STEPS = 1000  # For an environment with no time limit, in which a policy could go round in circles for ever.
@@ -25,7 +24,7 @@ class Episodes:
         from gymnasium.wrappers import TimeLimit
 
         if episode_steps is not None:
-            check_count("episode_steps", episode_steps)
+            check_whole(episode_steps, "episode_steps", least=1)
         timed = any(isinstance(wrapper, TimeLimit) for wrapper in wrappers(env))
         self.limit = episode_steps or (math.inf if timed else EPISODE_STEPS)
         self.env, self.rng = env, rng
@@ -123,6 +122,6 @@ def mean_with_interval(values: Floats) -> Estimate:
 
 def evaluate(env: Any, act: Callable[[Any], Any], count: int, seed: int, limit: int | None) -> EpisodeScore:
     """Judge a policy with the settings that the user gave."""
-    check_count("episodes", count, least=2)
-    check_count("seed", seed, least=0)
+    check_whole(count, "episodes", least=2)
+    check_whole(seed, "seed")
     return judge(Episodes(env, np.random.default_rng(seed), limit), act, count)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from learnloop.errors import LearnloopError, extra, suggestion
+from learnloop.findings import Finding, warn
 
 # A Gymnasium environment, or the name of one that is registered.
 Environment: TypeAlias = Any
@@ -48,17 +49,21 @@ def _registered(name: str) -> str:
             f"The name {name!r} would import a module, which a name may not. "
             "Import the module yourself in Python, and give the name that it registers."
         )
-    stem = name.rpartition("-v")[0] if name.rpartition("-v")[2].isdigit() else name
+    stem = name.rpartition("-v")[0] if name.rpartition("-v")[2].isdecimal() else name
     versions = [spec for spec in registry.values() if spec.id.rpartition("-v")[0].casefold() == stem.casefold()]
     if not versions:
         raise LearnloopError(f"Gymnasium has no environment {name!r}. {suggestion(name, registry)}")
-    latest = max(versions, key=lambda spec: spec.version or 0).id
-    if stem != name and latest.casefold() != name.casefold():
-        raise LearnloopError(
-            f"This Gymnasium has no {name!r}. Use {latest!r}, or {latest.rpartition('-v')[0]!r} for whichever version "
-            "is the latest. Returns may differ between versions."
-        )
-    return latest
+    latest = max(versions, key=lambda spec: spec.version or 0)
+    asked = name.removeprefix(stem).removeprefix("-v")
+    for spec in versions:
+        if asked and spec.version == int(asked):
+            return spec.id
+    if asked and int(asked) > (latest.version or 0):
+        raise LearnloopError(f"This Gymnasium has no {name!r}. Use {latest.id!r}, or upgrade Gymnasium.")
+    if asked:  # Books and tutorials go on naming a version long after Gymnasium has dropped it.
+        message = f"Gymnasium has retired {name!r}, so {latest.id!r} was used. Returns may differ between versions."
+        warn([Finding("retired_environment", (), message)])
+    return latest.id
 
 
 def name_of(env: Any) -> str:

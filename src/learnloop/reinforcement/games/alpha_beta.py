@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias
 
-from learnloop.errors import LearnloopError
-from learnloop.reinforcement.checking import check_count
+from learnloop.errors import LearnloopError, check_whole
+from learnloop.reinforcement.checking import check_seconds
 from learnloop.reinforcement.games.evaluation import GameEvaluation
 from learnloop.reinforcement.games.game import Game, Move, Position, check_game, legal_moves
 
@@ -51,15 +51,13 @@ def best_move(
     """
     check_game(game)
     if depth is not None:
-        check_count("depth", depth, most=DEEPEST)
+        check_whole(depth, "depth", least=1, most=DEEPEST)
     if seconds is None:
         seconds = 1.0 if depth is None else math.inf
-    if not isinstance(seconds, int | float) or not seconds > 0:
-        raise LearnloopError(f"seconds is {seconds!r}. Give a number above 0.")
     if game.outcome(position) is not None:
         raise LearnloopError("The game is over in this position. Check `game.outcome(position)` before searching.")
 
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + check_seconds(seconds)
     search = _Search(game, evaluation.of(game) if isinstance(evaluation, GameEvaluation) else evaluation)
     best = search.run(position, 1, math.inf)
     while not best.proven and best.depth < (depth or DEEPEST):

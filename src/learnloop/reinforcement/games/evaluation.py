@@ -9,7 +9,7 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate
-from learnloop.findings import Finding
+from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.models.layers import as_layers, forward
 from learnloop.reinforcement.games.game import name_of
@@ -93,7 +93,7 @@ class GameEvaluation(Result):
 
     def __str__(self) -> str:
         heading = f"An evaluation for {self.network.game}, learned from {self.games:,} games of self-play."
-        return "\n".join([heading, self._verdict, *(f"- {finding}" for finding in self.findings)])
+        return "\n".join([heading, self._verdict, *noticed(self.findings)])
 
     def __repr__(self) -> str:
         return f"<GameEvaluation for {self.network.game}: {self.score}>"

@@ -3,8 +3,7 @@
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
-from learnloop.errors import LearnloopError
-from learnloop.reinforcement.checking import check_count
+from learnloop.errors import LearnloopError, check_whole
 
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _UNITS = (1, 16)  # What a mark of each player adds to a line's tally.
@@ -30,9 +29,9 @@ class InARow:
     """
 
     def __init__(self, rows: int, columns: int, length: int, gravity: bool = False) -> None:
-        check_count("rows", rows, most=15)
-        check_count("columns", columns, most=15)
-        check_count("length", length, least=2, most=max(rows, columns))
+        check_whole(rows, "rows", least=1, most=15)
+        check_whole(columns, "columns", least=1, most=15)
+        check_whole(length, "length", least=2, most=max(rows, columns))
         self.rows, self.columns, self.length, self.gravity = rows, columns, length, gravity
         self.name = f"{length} in a row on {rows} by {columns}" + " with gravity" * gravity
         cells = range(rows * columns)

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_whole
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
-from learnloop.reinforcement.checking import check_count
 from learnloop.reinforcement.games.alpha_beta import Evaluation, best_move
 from learnloop.reinforcement.games.evaluation import MatchScore
 from learnloop.reinforcement.games.game import LONGEST_GAME, Game, Move, Position, check_game, legal_moves
@@ -32,9 +31,9 @@ def match(
 ) -> MatchScore:
     """Return how `player` fares. Games go in pairs, from the same `opening` random moves with the sides changed."""
     check_game(game)
-    check_count("games", games, least=2)
-    check_count("opening", opening, least=0)
-    check_count("seed", seed, least=0)
+    check_whole(games, "games", least=2)
+    check_whole(opening, "opening")
+    check_whole(seed, "seed")
     rng, outcomes = random.Random(int(seed)), np.zeros(games)
     for index in range(0, games, 2):
         start = _opening(game, opening, rng)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from learnloop.arrays import Floats
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_whole
 from learnloop.findings import Finding
 from learnloop.models.layers import AdamW, Tape, as_layers, backward, forward, initialise, parameter_count
-from learnloop.reinforcement.checking import check_count
 from learnloop.reinforcement.games.alpha_beta import DEEPEST
 from learnloop.reinforcement.games.evaluation import GameEvaluation, PositionNetwork
 from learnloop.reinforcement.games.game import LONGEST_GAME, LearnableGame, check_game, legal_moves, name_of
@@ -36,10 +35,10 @@ def self_play(
         judged: How many games that match has.
     """
     check_game(game, "features")
-    check_count("games", games)
-    check_count("seed", seed, least=0)
-    check_count("depth", depth, most=DEEPEST)
-    check_count("judged", judged, least=2)
+    check_whole(games, "games", least=1)
+    check_whole(seed, "seed")
+    check_whole(depth, "depth", least=1, most=DEEPEST)
+    check_whole(judged, "judged", least=2)
     learner = _Learner(game, np.random.default_rng(seed))
     ends = np.unique(np.linspace(0, games, _ROUNDS + 1).astype(int))
     errors = [

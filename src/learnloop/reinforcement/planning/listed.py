@@ -10,6 +10,7 @@ import polars as pl
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text, is_scalar
+from learnloop.data.distinct import places_in
 from learnloop.data.names import loose
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
@@ -100,19 +101,19 @@ def _labels(table: Table, names: list[str]) -> tuple[tuple[Any, ...], list[Ints]
             cells = cells.fill_nan(None)
             if any(each.dtype.is_integer() for each in columns) and (cells % 1 == 0).all():
                 cells = cells.cast(pl.Int64)  # A blank among whole numbers is enough for pandas to make them floats.
-        if cells.dtype == pl.String:
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+            cells = cells.cast(pl.String)
             cells = _as_meant(cells.str.strip_chars()) if table.origin.untyped else cells.replace("", None)
-        distinct = cells.drop_nulls().unique(maintain_order=True)
-        labels = tuple(distinct.sort() if distinct.dtype.is_numeric() else distinct)
-        given = cells.to_list()
-    else:
-        given = [as_key(cell) for each in columns for cell in each.to_list()]
-        try:
-            labels = tuple(label for label in dict.fromkeys(given) if label is not None)
-        except TypeError:
-            raise DataError(f"{listing(names)} must hold words, numbers or tuples of them.") from None
+        levels = cells.drop_nulls().unique(maintain_order=True)
+        levels = levels.sort() if levels.dtype.is_numeric() else levels
+        return tuple(levels), np.split(places_in(levels, cells), len(names))
+    given = [as_key(cell) for each in columns for cell in each.to_list()]
+    try:
+        labels = tuple(label for label in dict.fromkeys(given) if label is not None)
+    except TypeError:
+        raise DataError(f"{listing(names)} must hold words, numbers or tuples of them.") from None
     places = {label: index for index, label in enumerate(labels)} | {None: -1}
-    return labels, np.split(np.fromiter(map(places.__getitem__, given), int, len(given)), len(names))
+    return labels, np.split(np.array([places[label] for label in given]), len(names))
 
 
 def _with_own_numbers(labels: tuple[Any, ...], data: Data, names: list[str]) -> tuple[Any, ...]:

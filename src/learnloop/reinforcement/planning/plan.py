@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from learnloop.data.reading import as_table
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
-from learnloop.reinforcement.checking import check_share
+from learnloop.reinforcement.checking import check_method, check_share
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
 from learnloop.reinforcement.environments.opening import name_of, opened
 from learnloop.reinforcement.environments.spaces import describe
-from learnloop.reinforcement.planning.exposed import read_environment
+from learnloop.reinforcement.planning.exposed import is_outcomes, read_environment, read_outcomes
 from learnloop.reinforcement.planning.iteration import error_bound, policy_iteration, value_iteration
 from learnloop.reinforcement.planning.listed import read_transitions
 from learnloop.reinforcement.planning.result import Plan
@@ -34,16 +34,14 @@ def plan(
     """Return the policy with the greatest expected discounted return, and each state's value under it.
 
     Args:
-        env: A Gymnasium environment that exposes `P`, or its name. Or else a table with a row for each outcome:
-            `state`, `action`, `next_state`, `reward`, and optionally `probability` and `terminated`.
+        env: A Gymnasium environment that exposes `P`, its name, or such a dict. Or a table with a row for each
+            outcome: `state`, `action`, `next_state`, `reward`, and optionally `probability` and `terminated`.
         discount: What a reward is worth for each step that it lies ahead, from 0 to 1.
         method: "value-iteration" or "policy-iteration". They give the same values.
         columns: The table's own names where they differ, such as {"next_state": "after"}.
         grid: Rows and columns, if the states are the cells of a map that the report should draw.
     """
-    check_share("discount", discount)
-    if method not in tuple(_METHODS):
-        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), _METHODS)}")
+    discount, method = check_share(discount, "discount"), check_method(method, _METHODS)
     if is_environment(env):
         if columns:
             raise LearnloopError("Columns are named only for a table, and this is an environment. Leave them out.")
@@ -51,13 +49,15 @@ def plan(
             (mdp, findings), name = read_environment(made), name_of(made)
             states = describe(made.observation_space)
             grids = find_grids(made, states) if states.size == len(mdp.states) else ()
+    elif is_outcomes(env):
+        (mdp, findings), name, grids = read_outcomes(env, "the dict"), "the dict", ()
     else:
         mdp, findings = read_transitions(env, table := as_table(env), columns or {})
         name, grids = table.origin.paths[0].name if table.origin.paths else "the table", ()
     if grid is not None:
         grids = given_grid(grid, len(mdp.states))
 
-    solution = _METHODS[method](mdp, discount := float(discount))
+    solution = _METHODS[method](mdp, discount)
     if (bound := error_bound(mdp, solution.values, discount)) is not None and bound > _PROMISED:
         message = (
             f"The values are so large, or the discount so near 1, that rounding may leave them {bound:.0e} from the "

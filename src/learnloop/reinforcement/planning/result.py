@@ -7,8 +7,8 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.errors import LearnloopError, listing
-from learnloop.estimate import figure
-from learnloop.findings import Finding
+from learnloop.estimate import aligned, figure
+from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.reinforcement.environments.episodes import EpisodeScore, evaluate
 from learnloop.reinforcement.environments.grids import StateGrid
@@ -101,14 +101,13 @@ class Plan(Result):
 
     def __str__(self) -> str:
         rows = [("state", "action", "value"), *self.rows(_MOST_PRINTED)]
-        first, second, third = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = [
             f"A plan for the {len(self.states):,} states of {self.name}, at a discount of {self.discount:g}, "
             f"by {self.method} in {len(self.changes):,} iterations.",
-            *(f"  {state:{first}}  {action:{second}}  {value:>{third}}" for state, action, value in rows),
+            *aligned(rows),
             *([f"  and {more:,} more"] if (more := len(self.states) - _MOST_PRINTED) > 0 else []),
         ]
-        return "\n".join([*lines, *(f"- {finding}" for finding in self.findings)])
+        return "\n".join([*lines, *noticed(self.findings)])
 
     def __repr__(self) -> str:
         return f"<Plan for the {len(self.states):,} states of {self.name}, at a discount of {self.discount:g}>"
