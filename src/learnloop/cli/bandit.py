@@ -1,11 +1,12 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from learnloop.cli.finishing import Ignore, ReportFile, Seed, check_outputs, finish
-from learnloop.cli.printing import AsJson, show_json
-from learnloop.cli.printing import show as show_text
+from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
@@ -63,9 +64,10 @@ def choose(
 
     check_output(model, data)
     check_output(output, [model, *data], rows=True)
-    bandit, table = _opened(model), as_table(data, like=(), options=reading)
-    choices = bandit.choose_all(table, among)
-    bandit.save(model)  # Or the next run would draw the same random numbers.
+    table = as_table(data, like=(), options=reading)
+    with _changing(model) as bandit:
+        choices = bandit.choose_all(table, among)
+        bandit.save(model)  # Or the next run would draw the same random numbers.
     write_beside(table, choices, output)
 
 
@@ -85,24 +87,20 @@ def learn(
     from learnloop.data.reading import as_table
 
     check_outputs(data, model, report)
-    bandit = _opened(model)
-    bandit.learn(as_table(data, options=reading), action=action, reward=reward, blank_reward=blank_reward)
-    finish(bandit, model, report, as_json, _CHOOSE)
+    table = as_table(data, options=reading)
+    with _changing(model) as bandit:
+        bandit.learn(table, action=action, reward=reward, blank_reward=blank_reward)
+        finish(bandit, model, report, as_json, _CHOOSE)
 
 
-@app.command()
-def show(model: BanditFile, report: ReportFile = None, as_json: AsJson = False) -> None:
-    """Print how each action has fared."""
-    from learnloop.data.writing import check_output
+@contextmanager
+def _changing(path: Path) -> Iterator["Bandit"]:
+    """Make other commands wait, or the last to save would undo what the rest had learned."""
+    from learnloop.locking import locked
 
-    check_output(report, [model])
-    bandit = _opened(model)
-    if as_json:
-        show_json({"model": model} | bandit.summary())
-    else:
-        show_text(bandit)
-    if report:
-        bandit.report(report)
+    _opened(path)  # So that a wrong path is named as such, and leaves no lock file.
+    with locked(path):
+        yield _opened(path)
 
 
 def _opened(path: Path) -> "Bandit":

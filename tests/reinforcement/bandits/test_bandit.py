@@ -178,3 +178,12 @@ def test_the_commands_choose_and_learn_through_files(tmp_path):
     assert (summary["chosen"], summary["learned"], summary["context"]) == (40, 40, ["age", "plan"])
     assert ll.load(model).act(visitors(1)[0]) == "email"
     assert "&lt;b&gt;call" in (tmp_path / "b.html").read_text()
+
+
+@pytest.mark.parametrize("row", [None, {}])
+def test_a_bandit_with_no_context_predicts_and_takes_its_own_choice_back(row):
+    bandit = ll.bandit(2, "UCB", ignore=None, bits=10)
+    for _ in range(50):
+        choice = bandit.choose(row)
+        bandit.learn_one(row, choice, reward=choice.action)
+    assert bandit.predict_one(row) == {"action": 1, "expected_reward": pytest.approx(1, abs=0.05)}

@@ -35,11 +35,14 @@ class Actions:
                 raise LearnloopError(f"The action {name!r} is given twice, whatever the case. Name each once.")
         kinds = set(map(type, names))  # A column of actions has one type.
         self.names = tuple(names if len(kinds) == 1 else map(float if kinds == {int, float} else spell, names))
+        self._as_given = {(type(name), name): place for place, name in enumerate(self.names)}
 
     def __len__(self) -> int:
         return len(self.names)
 
     def find(self, action: Any) -> int | None:
+        if isinstance(action, str | int) and (place := self._as_given.get((type(action), action))) is not None:
+            return place
         return self._places.get(_SPELLING.canonical(plain(action)))
 
     def place(self, action: Any) -> int:

@@ -1,25 +1,25 @@
 """Starting a bandit."""
 
-import numbers
 from collections.abc import Iterable
 from typing import Any
 
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import check_whole
 from learnloop.reinforcement.bandits.actions import Actions
 from learnloop.reinforcement.bandits.beliefs import Beliefs
 from learnloop.reinforcement.bandits.checkpoint import BanditCheckpoint
 from learnloop.reinforcement.bandits.exploration import METHODS
 from learnloop.reinforcement.bandits.learner import Bandit
+from learnloop.reinforcement.checking import check_method, check_share
 from learnloop.streaming.checkpoint import checked_bits
-from learnloop.uncertainty.distribution import count
+from learnloop.streaming.inputs import ignored_names
 
 
 def bandit(
     actions: Iterable[Any] | int,
-    *,
     method: str = "thompson",
+    *,
     epsilon: float | None = None,
-    ignore: str | Iterable[str] = (),
+    ignore: str | Iterable[str] | None = (),
     bits: int = 18,
     seed: int = 0,
 ) -> Bandit:
@@ -43,12 +43,8 @@ def bandit(
     >>> offers.act({"sky": "blue"})
     'hat'
     """
-    if not isinstance(method, str) or method not in METHODS:
-        raise LearnloopError(f"There is no bandit method {method!r}. {suggestion(str(method), METHODS)}")
-    epsilon = METHODS[method] if epsilon is None else epsilon
-    if not isinstance(epsilon, numbers.Real) or not 0 <= float(epsilon) <= 1:
-        raise LearnloopError(f"Epsilon is {epsilon!r}. Give a share from 0 to 1, such as 0.1.")
-    names = Actions(actions).names
-    ignored = tuple(map(str, [ignore] if isinstance(ignore, str | int) else ignore))
+    method = check_method(method, METHODS)
+    epsilon = METHODS[method] if epsilon is None else check_share(epsilon, "epsilon")
+    names, seed = Actions(actions).names, check_whole(seed, "seed")
     beliefs = Beliefs.new(len(names), checked_bits(bits))
-    return BanditCheckpoint(names, method, float(epsilon), ignored, count(seed, "seed"), (), beliefs._asdict()).resume()
+    return BanditCheckpoint(names, method, epsilon, ignored_names(ignore), seed, (), beliefs._asdict()).resume()

@@ -8,6 +8,7 @@ learns the constant 1: what it still lacks of 1 is the share that the mean rewar
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +59,8 @@ class Beliefs(NamedTuple):
 
     def expect(self, cells: Cells) -> tuple[Floats, Floats]:
         """Return each action's expected reward in each row, and the standard error of that."""
-        means, errors = np.empty((2, len(cells[0]) - 1, len(self.arms)))
+        shape = len(cells[0]) - 1, len(self.arms)
+        means, errors = np.empty(shape), np.empty(shape)
         _expect(self[:], cells, self._scratch(cells), means, errors)
         return means, errors
 
@@ -67,9 +69,16 @@ class Beliefs(NamedTuple):
         _learn(self[:], cells, self._scratch(cells), actions, rewards)
 
     def _scratch(self, cells: Cells) -> tuple[Array, ...]:
-        room = 2 * len(cells[1]) + 1  # At most two features for a cell, and the intercept.
-        features = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
-        return *features, np.empty((2, MODELS, 2 * len(self.arms))), np.empty((2, MODELS))
+        longest = len(cells[1]) if len(cells[0]) == 2 else int(np.diff(cells[0]).max(initial=0))
+        return _room(1 << longest.bit_length(), len(self.arms))
+
+
+@lru_cache(maxsize=16)
+def _room(cells: int, actions: int) -> tuple[Array, ...]:
+    """Return arrays to work in. Bandits can share them: a kernel keeps nothing there, and never yields to a thread."""
+    room = 2 * cells + 1  # At most two features for a cell, and the intercept.
+    features = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
+    return *features, np.empty((2, MODELS, 2 * actions)), np.empty((2, MODELS))
 
 
 @compiled

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from learnloop.errors import listing
-from learnloop.estimate import figure
+from learnloop.estimate import aligned, figure
 from learnloop.report.sections import Bar, Bars, Listing, Report, Section, Stat, Stats
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ def describe(bandit: "Bandit") -> str:
     lines = [_what(bandit), f"It has learned from {bandit.learned:,} rewards."]
     if bandit.learned:
         rows = [_HEADER, *map(_cells, _busiest(bandit)[:_MOST_SHOWN])]
-        width = max(len(name) for name, *_ in rows)
-        lines += ["", *(f"  {name:<{width}}{''.join(f' {cell:>12}' for cell in cells)}" for name, *cells in rows)]
+        lines += ["", *aligned(rows)]
         lines += [f"  and {len(bandit.actions) - _MOST_SHOWN:,} more"] * (len(bandit.actions) > _MOST_SHOWN)
         lines += ["", _NOT_A_TRIAL]
     return "\n".join(lines)
