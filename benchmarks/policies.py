@@ -1,6 +1,6 @@
 """Policies from logs whose truth is known: how often the intervals cover it, and the policy beside Vowpal Wabbit's.
 
-    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [noise] [shop] [lake]
+    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [seconds] [noise] [shop] [lake]
 
 A labelled table becomes a log: an action is a guess at a row's label, and earns 1 if it is right. The rows that a log
 leaves out give the policy's true value. `peer` needs `pip install vowpalwabbit`.
@@ -79,7 +79,7 @@ def coverage(folder, runs):
 
 
 def wabbit(log, numbers, fresh, labels):
-    """Return the true value of its policy at its defaults, and the best of 12 settings, chosen by that truth."""
+    """Return its policy's true value at its defaults and at the best of 12 settings, and the defaults' CPU seconds."""
     from vowpalwabbit import Workspace
 
     def features(row):
@@ -87,15 +87,17 @@ def wabbit(log, numbers, fresh, labels):
 
     given = zip(log["action"], log["reward"], log["propensity"], numbers, strict=True)
     lines = [f"{action + 1}:{-reward}:{chance} {features(row)}" for action, reward, chance, row in given]
-    unseen, values = [features(row) for row in fresh], []
+    unseen, values, spent = [features(row) for row in fresh], [], []
     settings = product(("dr", "ips", "mtr"), (0.5, 0.05), (1, 3))
     for options, passes in [("", 1), *((f"--cb_type {kind} -l {rate}", n) for kind, rate, n in settings)]:
+        started = time.process_time()
         learner = Workspace(f"--cb {labels.max() + 1} {options} --quiet")
         for line in lines * passes:
             learner.learn(line)
+        spent.append(time.process_time() - started)
         values.append(np.mean([learner.predict(line) - 1 for line in unseen] == labels))
         learner.finish()
-    return values[0], max(values)
+    return values[0], max(values), spent[0]
 
 
 def peer(folder, runs):
@@ -108,8 +110,19 @@ def peer(folder, runs):
         spent = time.process_time() - started
         theirs = wabbit(log, numbers[logged], numbers[fresh], labels[fresh])
         results.append((name, logger, log["reward"].mean(), true_value(policy, folder, name, fresh), *theirs, spent))
-    names = ["table", "logger", "logged", "learnloop", "vw default", "vw best", "our CPU s"]
+    names = ["table", "logger", "logged", "learnloop", "vw default", "vw best", "vw CPU s", "our CPU s"]
     print(pl.DataFrame(results, names, orient="row"))
+
+
+def seconds(folder, runs):
+    """What a time limit costs, on logs of 5,000 rows. It needs an idle machine."""
+    results = []
+    ll.policy(simulate(folder, "adult", "rule", 100, 0)[0])  # For the imports.
+    for name, allowed in product(TABLES, (1, 2)):
+        (log, _, fresh), started = simulate(folder, name, "rule", 5000, 1000), time.monotonic()
+        policy = ll.policy(log, seconds=allowed)
+        results.append((name, allowed, time.monotonic() - started, true_value(policy, folder, name, fresh[:3000])))
+    print(pl.DataFrame(results, ["table", "seconds", "took", "true value"], orient="row"))
 
 
 def noise(folder, runs):
@@ -165,7 +178,7 @@ def lake(folder, runs):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, peer, noise, shop, lake)}
+    parts = {part.__name__: part for part in (coverage, peer, seconds, noise, shop, lake)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. By default all.")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")

@@ -34,6 +34,7 @@ def policy(
     blank_reward: BlankReward = None,
     ignore: Ignore = None,
     keep: Keep = None,
+    seconds: Annotated[float | None, Option(help="About the most time to take. [default: no limit]")] = None,
     output: ModelFile = None,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -68,6 +69,7 @@ def policy(
         blank_reward=blank_reward,
         ignore=ignore or (),
         keep=keep or (),
+        seconds=seconds,
         seed=seed,
     )
     finish(result, output, report, as_json)

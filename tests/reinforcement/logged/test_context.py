@@ -143,3 +143,9 @@ def test_steps_are_put_in_order_and_a_closing_row_adds_its_reward():
 def test_a_mistake_is_explained(data, options, message):
     with pytest.raises(ll.LearnloopError, match=message):
         ll.policy(data, **options)
+
+
+@pytest.mark.parametrize(("name", "used"), [("prob", False), ("action_probability", False), ("churn_prob", True)])
+def test_a_propensity_under_another_name_is_not_context(name, used):
+    context = find_context(read(LOG.rename({"propensity": name})), (), ())
+    assert (name in [column.name for column in context.columns], "suspect" in kinds(context)) == (used, not used)

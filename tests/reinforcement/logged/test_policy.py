@@ -173,3 +173,11 @@ def test_the_command_learns_reports_and_predicts(tmp_path):
     assert "call&lt;b&gt;" in page
     predicted = run_cli("predict", summary["model"], "-", input="age,plan\n70,basic\n", cwd=tmp_path)
     assert predicted.stdout.splitlines()[1].startswith("70,basic,call<b>,0.")
+
+
+def test_with_no_time_some_policy_still_results_and_is_judged_truly():
+    hurried = ll.policy(offers(900), seconds=1e-9)
+    assert "out_of_time" in kinds(hurried)
+    assert covers(hurried.value, true_value(hurried))
+    with pytest.raises(ll.LearnloopError, match="seconds is 0"):
+        ll.policy(offers(900), seconds=0)

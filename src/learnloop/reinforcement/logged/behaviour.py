@@ -40,7 +40,7 @@ def model_behaviour(design: Design) -> tuple[Behaviour, list[Finding]]:
     findings = _rare_actions(log)
     labels, known = Labels(log.actions, LogLoss(actions), of_actions=True), ~np.isnan(log.propensities)
     if design.featurizer.columns and not _ignores_context(log):
-        models = design.cross_fit(candidates.for_actions(design), labels)
+        models = design.cross_fit(candidates.for_actions(design), labels, share=0.25)
     else:
         models = [Blended(labels, (), labels.objective.prior(log.actions, np.ones(len(log))))] * len(design.folds)
     chances = design.out_of_fold(models)

@@ -1,10 +1,10 @@
-"""The models that are blended, chosen by the log's shape alone. No clock stops them, so a seed settles the result."""
+"""The models that are blended, chosen by the log's shape alone."""
 
 import numpy as np
 
 from learnloop.features.encoding import Encoding
 from learnloop.models import Boosting, Linear, Network
-from learnloop.reinforcement.logged.crossfit import MOST_TRAINING_ROWS, Design
+from learnloop.reinforcement.logged.crossfit import Design
 from learnloop.reinforcement.logged.families import Heads, Means, WithAction
 from learnloop.supervised.recipe import Candidate
 
@@ -41,7 +41,7 @@ def trees(design: Design) -> Candidate:
 
 
 def _network(design: Design) -> Network:
-    rows = min(len(design.log), MOST_TRAINING_ROWS)
+    rows = min(len(design.log), design.budget.training_rows)
     epochs = int(np.clip(600_000 // rows, 8, 40))
     return Network(
         layers=(96, 96), epochs=epochs, rate=0.012, decay=0.2, dropout=0.1, batch=128 if rows < 20_000 else 256

@@ -23,6 +23,8 @@ _LATER_WORDS = {"next", "after", "afterwards", "later", "outcome", "reward"}
 _EARLIER_WORDS = {"prev", "previous", "prior", "last", "past", "lag", "before"}
 _CLOCK_WORDS = {"t", "ts", "time", "timestamp", "date", "datetime", "at", "on", "created", "logged", "event", "sent"}
 _PROPENSITY_WORDS = {"propensity", "pscore"}
+_CHANCE_WORDS = {"p", "prob", "proba", "probability", "chance"}
+_ACTION_WORDS = {"action", "arm", "chosen", "logged", "logging", "of", "taken"}
 _OF_JOURNALS = ("model_version", "label_time")
 _MOST_TESTED_ROWS = 100_000
 _LARGEST_ENTITY = 0.1  # Of the rows. Larger groups are segments, which a policy should use.
@@ -84,7 +86,7 @@ def _objections(log: Log, sample: Sample, name: str, group: str | None, tested: 
         yield objection("identifier", "it identifies rows and says nothing about new ones")
     if name in _OF_JOURNALS:
         yield objection("identifier", "it is a journal's note about the row")
-    if words & _PROPENSITY_WORDS and log.roles.propensity is None and column.kind == "number":
+    if log.roles.propensity is None and _may_be_propensity(log, name):
         yield objection("suspect", "if it is the chance of the action taken, name it as the propensity", "If not")
     if words & _LATER_WORDS and not words & _EARLIER_WORDS:
         yield objection("leak", "by its name, it comes after the action", if_earlier)
@@ -98,6 +100,15 @@ def _objections(log: Log, sample: Sample, name: str, group: str | None, tested: 
         if follows_action(groups, log.actions[rows], log.propensities[rows], tested):
             why = "it tells more of the action than the propensities allow, so it was recorded afterwards"
             yield objection("leak", why, "If not, the propensities are wrong. To use it all the same")
+
+
+def _may_be_propensity(log: Log, name: str) -> bool:
+    """As context it would give the action away. A `prob` or an `offer_prob` may be one, but not a `churn_prob`."""
+    if log.table.columns[name].kind != "number":
+        return False
+    words = set(words_of(name))
+    named = words & _CHANCE_WORDS and words <= {*_CHANCE_WORDS, *_ACTION_WORDS, *words_of(log.roles.action)}
+    return bool(words & _PROPENSITY_WORDS or (named and log.table.values[name].is_between(0, 1).all()))
 
 
 def _entity(log: Log, sample: Sample, seen: list[str], inputs: list[str]) -> str | None:

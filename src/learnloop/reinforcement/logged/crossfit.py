@@ -18,6 +18,7 @@ from learnloop.models.family import Examples, Fitted
 from learnloop.models.lowering import Builder, Tensor
 from learnloop.models.objectives import LogLoss, Objective, SquaredLoss
 from learnloop.models.watch import Watch
+from learnloop.reinforcement.logged.budget import MOST_TRAINING_ROWS, Budget, deadlines
 from learnloop.reinforcement.logged.context import Context
 from learnloop.reinforcement.logged.families import LoggedMatrix
 from learnloop.reinforcement.logged.log import Log
@@ -30,7 +31,6 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 FOLDS = 5
-MOST_TRAINING_ROWS = 100_000  # For one fit. Every row of a larger log is still used in judging.
 _MOST_TUNING_ROWS = 20_000
 
 
@@ -95,21 +95,22 @@ class Design:
     tokens: Any
     folds: Sequence[Fold]
     seed: int
+    budget: Budget
 
     @classmethod
-    def of(cls, log: Log, context: Context, seed: int) -> "Design":
+    def of(cls, log: Log, context: Context, seed: int, budget: Budget) -> "Design":
         featurizer, inputs = featurize(log.table, context.columns, len(log.names))
         tokens = inputs.tokens.matrix() if inputs.tokens is not None else None
         # Unstratified, or each fold would get its share of the other folds' luck, and confirm it.
         folds = Layout(context.units, np.zeros(len(log), np.int64)).folds(FOLDS, FOLDS, seed)
-        return cls(log, context.units, featurizer, inputs, tokens, folds, seed)
+        return cls(log, context.units, featurizer, inputs, tokens, folds, seed, budget)
 
     def sample(self, rows: Ints, most: int) -> Ints:
         return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False)) if len(rows) > most else rows
 
-    def fit(self, candidate: Candidate, labels: Labels, train: Ints, tuning: Ints) -> Path:
+    def fit(self, candidate: Candidate, labels: Labels, train: Ints, tuning: Ints, deadline: float) -> Path:
         """Learn from the `train` rows, and score the `tuning` rows after each stage."""
-        train = self.sample(train, MOST_TRAINING_ROWS)
+        offered, train = min(len(train), MOST_TRAINING_ROWS), self.sample(train, self.budget.training_rows)
         values, weights, objective = labels.values[train], np.ones(len(train)), labels.objective
         shown = self.inputs.dense_rows(train), Teaching(values, weights, self.units[train])
         encoder, dense, tuning_dense = fit_encoder(
@@ -120,16 +121,27 @@ class Design:
             tokens = self.tokens[rows] if candidate.encoding.tokens and self.tokens is not None else None
             return LoggedMatrix(dense, encoder.levels, tokens, actions=self.log.actions[rows])
 
-        watch = Watch(lambda scores: float(objective.loss(scores, labels.values[tuning]).sum()))
+        watch = Watch(lambda scores: float(objective.loss(scores, labels.values[tuning]).sum()), deadline)
         examples = Examples(matrix(dense, train), values, weights, objective)
         models = candidate.model.fit(examples, matrix(tuning_dense, tuning), watch, self.seed)
+        if watch.out_of_time or len(train) < offered:
+            self.budget.cut_short = True
         return Path(encoder, models, watch.scores, watch.losses)
 
-    def cross_fit(self, candidates: Sequence[Candidate], labels: Labels) -> list[Blended]:
-        """Return a blend for each fold. The other folds choose its members' stopping stages and weights too."""
-        tuning = [self.sample(fold.held_out, _MOST_TUNING_ROWS) for fold in self.folds]
-        tasks = [(fold.train, rows) for fold, rows in zip(self.folds, tuning, strict=True)]
-        paths = in_parallel(lambda task: [self.fit(candidate, labels, *task) for candidate in candidates], tasks)
+    def cross_fit(self, candidates: Sequence[Candidate], labels: Labels, share: float) -> list[Blended]:
+        """Return a blend for each fold. The other folds choose its members' stopping stages and weights too.
+
+        The fits take at most a `share` of the time that is left.
+        """
+        most = min(_MOST_TUNING_ROWS, self.budget.training_rows // 4)
+        tuning = [self.sample(fold.held_out, most) for fold in self.folds]
+        seconds = self.budget.for_each(len(self.folds), share)
+
+        def fit_all(fold: int) -> list[Path]:
+            timed = zip(candidates, deadlines(seconds, len(candidates)), strict=True)
+            return [self.fit(own, labels, self.folds[fold].train, tuning[fold], deadline) for own, deadline in timed]
+
+        paths = in_parallel(fit_all, range(len(self.folds)))
         chosen = [stopping_stages([path.losses for path in own])[1] for own in zip(*paths, strict=True)]
         width = labels.objective.width if labels.of_actions else len(self.log.names)
         blends = []

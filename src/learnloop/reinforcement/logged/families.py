@@ -74,9 +74,10 @@ class Heads:
     def fit(self, examples: Examples, held_out: Matrix, watch: Watch, seed: int) -> Sequence[Fitted]:
         objective = _OfTaken(examples.objective, self.actions + 1, self.reach)
         labels = np.column_stack([_actions(examples.matrix), examples.labels])
-        picking = _Picking(watch.loss, objective=objective, taken=_actions(held_out), scores=watch.scores)
+        taken = _actions(held_out)
+        picking = _Picking(watch.loss, watch.deadline, objective=objective, taken=taken, scores=watch.scores)
         models = self.recipe.fit(replace(examples, labels=labels, objective=objective), held_out, picking, seed)
-        watch.losses = picking.losses
+        watch.losses, watch.out_of_time = picking.losses, picking.out_of_time
         return [_Summed(model, self.actions, self.reach) for model in models]
 
 
@@ -89,7 +90,7 @@ class _OfTaken:
     reach: float
 
     def pick(self, scores: Floats, actions: Array) -> Floats:
-        return scores[:, :1] + self.reach * np.take_along_axis(scores, actions[:, None].astype(np.int64) + 1, axis=1)
+        return scores[:, :1] + self.reach * scores[_heads(actions)][:, None]
 
     def prior(self, labels: Array, weights: Floats) -> Floats:
         return np.append(self.inner.prior(labels[:, 1], weights), np.zeros(self.width - 1))
@@ -100,8 +101,13 @@ class _OfTaken:
     def gradient(self, scores: Floats, labels: Array) -> Floats:
         slopes, gradient = self.inner.gradient(self.pick(scores, labels[:, 0]), labels[:, 1]), np.zeros_like(scores)
         gradient[:, :1] = slopes
-        np.put_along_axis(gradient, labels[:, :1].astype(np.int64) + 1, self.reach * slopes, axis=1)
+        gradient[_heads(labels[:, 0])] = self.reach * slopes[:, 0]
         return gradient
+
+
+def _heads(actions: Array) -> tuple[Ints, Ints]:
+    """Return where each row's score for its own action is."""
+    return np.arange(len(actions)), actions.astype(np.int64) + 1
 
 
 @dataclass(kw_only=True)

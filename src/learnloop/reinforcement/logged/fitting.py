@@ -9,6 +9,7 @@ from learnloop.data.bands import cut
 from learnloop.findings import Finding
 from learnloop.reinforcement.logged import candidates
 from learnloop.reinforcement.logged.behaviour import model_behaviour
+from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.context import Context
 from learnloop.reinforcement.logged.crossfit import Design, Labels
 from learnloop.reinforcement.logged.estimators import Judge, Plan
@@ -24,12 +25,13 @@ _FEWEST_EFFECTIVE_ROWS = 30
 _FEWEST_REWARDS = 10  # For each action.
 
 
-def fit_policy(log: Log, context: Context, given: Mapping[str, Floats], seed: int) -> LoggedPolicy:
+def fit_policy(log: Log, context: Context, given: Mapping[str, Floats], seed: int, budget: Budget) -> LoggedPolicy:
     """`given` holds the chances of each further policy to judge."""
-    design, episodes = Design.of(log, context, seed), log.episodes
+    design, episodes = Design.of(log, context, seed, budget), log.episodes
     behaviour, notes = model_behaviour(design)
     returns = episodes.returns(log.rewards)
-    models = design.cross_fit(candidates.for_rewards(design), Labels.of_rewards(returns))
+    share = 0.25 if episodes.longest > 1 else 0.6  # The rest of the time is for iterating, and for judging.
+    models = design.cross_fit(candidates.for_rewards(design), Labels.of_rewards(returns), share)
     values = own_values = design.out_of_fold(models)  # If the logging policy takes over after the action.
     caution = behaviour.caution(log, float(np.std(returns - log.taken(values))))
     if episodes.longest > 1:
@@ -62,7 +64,7 @@ def fit_policy(log: Log, context: Context, given: Mapping[str, Floats], seed: in
         rows=len(log),
         episodes=episodes.count if log.roles.episode else None,
         discount=episodes.discount,
-        findings=(*log.findings, *context.findings, *notes, *doubts),
+        findings=(*log.findings, *context.findings, *notes, *budget.findings, *doubts),
         rewards=scorer,
         behaviour=behaviour.scorer,
         caution=caution,

@@ -12,6 +12,7 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.data.splits import Fold, Layout
 from learnloop.reinforcement.logged import candidates
+from learnloop.reinforcement.logged.budget import deadlines
 from learnloop.reinforcement.logged.caution import Caution
 from learnloop.reinforcement.logged.crossfit import Blended, Design, Labels, in_parallel
 
@@ -28,9 +29,10 @@ class Iteration:
 
     def run(self, start: list[Blended]) -> list[Blended]:
         """Improve each fold's model of the logging policy's returns, on that fold's training episodes alone."""
-        return in_parallel(lambda pair: self._improve(*pair), zip(self.design.folds, start, strict=True))
+        seconds = self.design.budget.for_each(len(start), share=0.7)
+        return in_parallel(lambda pair: self._improve(*pair, seconds), zip(self.design.folds, start, strict=True))
 
-    def _improve(self, fold: Fold, model: Blended) -> Blended:
+    def _improve(self, fold: Fold, model: Blended, seconds: float) -> Blended:
         design, log = self.design, self.design.log
         rows = fold.train[~log.cut_off[fold.train]]  # What followed the last step of a cut episode is not known.
         if len(np.unique(design.units[rows])) < 2:
@@ -38,9 +40,10 @@ class Iteration:
         inner = Layout(design.units[rows], np.zeros(len(rows), np.int64)).holdout(_TUNING_SHARE, design.seed)
         table, values = log.table.take(fold.train), np.zeros(self.chances.shape)
         # Each iteration settles one more step back from the end, if episodes have ends.
-        for _ in range(_MOST_ITERATIONS if log.cut_off.any() else min(log.episodes.longest, _MOST_ITERATIONS)):
+        iterations = _MOST_ITERATIONS if log.cut_off.any() else min(log.episodes.longest, _MOST_ITERATIONS)
+        for deadline in deadlines(seconds, iterations):
             values[fold.train] = design.scorer([model]).scores(table)
-            model = self._regress(self._targets(values), rows, inner)
+            model = self._regress(self._targets(values), rows, inner, deadline)
         return model
 
     def _targets(self, values: Floats) -> Floats:
@@ -51,11 +54,11 @@ class Iteration:
         traces = episodes.following(_TRACE * ((chosen == log.actions) & ~log.cut_off))
         return episodes.returns(log.rewards + episodes.discount * (1 - traces) * episodes.following(best), traces)
 
-    def _regress(self, targets: Floats, rows: Ints, inner: Fold) -> Blended:
+    def _regress(self, targets: Floats, rows: Ints, inner: Fold, deadline: float) -> Blended:
         """Trees, because they never predict beyond their targets, which keeps the iteration from diverging."""
         design, known = self.design, np.full(len(targets), targets[rows[0]])
         known[rows] = targets[rows]
         labels = Labels.of_rewards(known)
-        path = design.fit(candidates.trees(design), labels, rows[inner.train], rows[inner.held_out])
+        path = design.fit(candidates.trees(design), labels, rows[inner.train], rows[inner.held_out], deadline)
         member = (1.0, path.encoder, path.models[int(np.argmin(path.losses))])
         return Blended(labels, [member], np.zeros(len(design.log.names)))

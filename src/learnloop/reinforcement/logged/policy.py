@@ -1,6 +1,7 @@
 """From a log of actions and their rewards to a better rule, and what it is worth."""
 
-import numbers
+import math
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,8 @@ from threadpoolctl import threadpool_limits
 from learnloop.data.reading import Data, as_table
 from learnloop.errors import LearnloopError
 from learnloop.features.usable import checked_seed, named_columns
+from learnloop.reinforcement.checking import check_seconds, check_share
+from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.context import find_context
 from learnloop.reinforcement.logged.given import chances_of, columns_of, named_policies, uniform
 from learnloop.reinforcement.logged.log import Roles, read_log
@@ -30,6 +33,7 @@ def policy(
     blank_reward: float | None = None,
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
+    seconds: float | None = None,
     seed: int = 0,
 ) -> LoggedPolicy:
     """Learn which action to take in each row, and estimate what that would earn. The other columns are the context.
@@ -51,17 +55,17 @@ def policy(
         blank_reward: What a blank reward means. By default it is not known yet, and its row is set aside.
         ignore: Columns to leave out, such as any that were recorded after the action.
         keep: Columns to use even if they look like identifiers or leaks.
+        seconds: About the most time to take, by cutting fits short. By default there is no limit.
         seed: Seeds every random choice.
     """
-    seed = checked_seed(seed)
-    if not isinstance(discount, numbers.Real) or not 0 <= float(discount) <= 1:
-        raise LearnloopError(f"The discount is {discount!r}. Give a number from 0 to 1, such as 0.99.")
+    budget = Budget(math.inf if seconds is None else check_seconds(seconds), time.monotonic())
+    seed, discount = checked_seed(seed), check_share(discount, "discount")
     if discount != 1 and episode is None:
         raise LearnloopError("A discount applies to sequences. Name the episode column too, or leave it out.")
     table = as_table(log)
     roles = Roles(action, reward, propensity, episode, step, ended, group).found_in(table)
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
-    checked = read_log(table, roles, float(discount), blank_reward)
+    checked = read_log(table, roles, discount, blank_reward)
     policies = named_policies(compare, checked)
     given = {"uniform": uniform(checked)} | {name: chances_of(name, own, checked) for name, own in policies.items()}
     context = find_context(checked, ignored | (columns_of(policies, table) - kept), kept)
@@ -70,4 +74,4 @@ def policy(
     from learnloop.reinforcement.logged.fitting import fit_policy
 
     with threadpool_limits(1, "blas"):  # Folds are fitted side by side.
-        return fit_policy(checked, context, given, seed)
+        return fit_policy(checked, context, given, seed, budget)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from learnloop.errors import listing
-from learnloop.estimate import Estimate, figure
+from learnloop.estimate import Estimate, aligned, figure
+from learnloop.findings import noticed
 from learnloop.reinforcement.logged.value import ActionsByBand, LoggedAction, PolicyValue
 from learnloop.report.findings import findings_section
 from learnloop.report.sections import Axis, Curve, HeatMap, Listing, Plot, Report, Section, Stat, Stats, Tone
@@ -29,16 +30,9 @@ _ESTIMATORS = (
 def describe(policy: "LoggedPolicy") -> str:
     rows: list[tuple[str, ...]] = [(_measure(policy), "value", "95% interval", "gain", "95% interval")]
     rows += [_row(policy, name, own)[:5] for name, own in policy.values.items()]
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    lines = [_what(policy), "", _verdict(policy)[0], ""]
-    for name, *cells in rows:
-        padded = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
-        lines.append(f"  {name.ljust(widths[0])}  {'  '.join(padded)}".rstrip())
+    lines = [_what(policy), "", _verdict(policy)[0], "", *aligned(rows)]
     taken = [f"{own.action!r} in {own.share:.0%}" for own in _most_taken(policy) if own.share >= 0.005]
-    lines += ["", f"It takes {', '.join(taken)} of rows."]
-    if policy.findings:
-        lines += ["", "Noticed:", *(f"- {finding}" for finding in policy.findings)]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", f"It takes {', '.join(taken)} of rows.", *noticed(policy.findings)])
 
 
 def page(policy: "LoggedPolicy") -> Report:

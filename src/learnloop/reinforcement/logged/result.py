@@ -58,6 +58,10 @@ class LoggedPolicy(RowResult):
         return self.values["learned"].gain
 
     @property
+    def scores(self) -> dict[str, Estimate]:
+        return {"value": self.value, "gain": self.gain}
+
+    @property
     def beats_logging(self) -> bool:
         return self.gain.low > 0
 
