@@ -239,3 +239,10 @@ def test_it_reports_before_any_row_and_after(tmp_path):
     learner.replay(only(customers(300), "tier"))
     learner.report(tmp_path / "page.html")
     assert f"{learner.scores.model['log_loss']:.3f}" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_lead_is_claimed_on_noise(seed):
+    rng, learner = np.random.default_rng(seed), ll.online("y")
+    learner.replay({"x": rng.normal(size=300), "y": rng.random(300) < 0.5})
+    assert "leads" not in str(learner)

@@ -1,5 +1,6 @@
 """A learner in a few lines of text, and as a page."""
 
+import math
 from typing import TYPE_CHECKING
 
 from learnloop.errors import listing
@@ -74,7 +75,11 @@ def _verdict(scores: RunningScores) -> tuple[str, Tone]:
     name = next(iter(scores.model))
     sign = 1 if name == "accuracy" else -1
     baselines = {"guessing": scores.guessing, "repeating the last label": scores.last_label}
-    unbeaten = [words for words, own in baselines.items() if sign * scores.model[name] <= sign * own[name]]
-    if unbeaten:
+    leads = {words: sign * (scores.model[name] - own[name]) for words, own in baselines.items()}
+    if unbeaten := [words for words, lead in leads.items() if lead <= 0]:
         return f"Its {name} is no better than {' or '.join(unbeaten)}.", "warning"
+    score = scores.model[name]
+    variance = score * (1 - score) if name == "accuracy" else score**2 / 2  # For RMSE, if errors are normal.
+    if close := [words for words, lead in leads.items() if lead < 1.96 * math.sqrt(variance / scores.rows)]:
+        return f"Its {name} is not clearly better than {' or '.join(close)}.", "warning"
     return f"Its {name} leads both baselines.", "good"
