@@ -68,9 +68,9 @@ def test_an_odd_row_is_flagged_for_the_right_reason(found, change, reason):
     [({"errors": 3}, "errors = 3 (rare; expected 0)"), ({"state": "stalled"}, "state = stalled (rare; expected idle)")],
 )
 def test_a_change_in_a_column_that_never_varied_is_odd(change, reason):
-    found = ll.outliers(people(200).with_columns(errors=0, state=pl.lit("idle")), normal=True)
+    found = ll.outliers(people(200).with_columns(year=2020, errors=0, state=pl.lit("idle")), normal=True)
     ordinary = {"height": 170, "weight": 70, "income": 22_000, "town": "Oslo", "errors": 0.0, "state": "Idle"}
-    assert not found.predict_one(ordinary)["outlier"]
+    assert not found.predict_one(ordinary | {"year": 2021})["outlier"]
     assert found.predict_one(ordinary | change)["reasons"] == reason
 
 

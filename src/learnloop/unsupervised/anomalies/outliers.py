@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
+from learnloop.data.identifiers import words_of
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
@@ -30,6 +31,7 @@ FEWEST_ROWS = 10
 
 _RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
 _WATCHED = ("number", "boolean", "category")  # The kinds of constant column in which a change is odd.
+_CALENDAR = {"year", "yr", "quarter", "month", "week", "day"}  # These change for every later row.
 _MOST_FITTED_ROWS = 40_000
 _LEAST_SPREADS = np.array([0.02, 0.1, 0.1])  # Of each view. Among identical rows there would be none.
 _MOST_BLAMED = 500
@@ -117,7 +119,7 @@ def _inputs(
     offered = [column for name, column in table.columns.items() if name not in ignored]
     dates = [own.name for own in offered if own.kind == "datetime" and own.name not in kept]
     dates = dates if len(dates) < len(offered) else []
-    constants = [own.name for own in offered if own.kind in _WATCHED and _has_one_value(table, own)]
+    constants = [own.name for own in offered if _should_not_vary(table, own)]
     constants = constants if len(dates) + len(constants) < len(offered) else []
     metric = RowMetric.fit(fit_space(table, ignore=[*ignored, *dates, *constants], keep=kept, scale=scale), table)
     notes = (
@@ -128,7 +130,9 @@ def _inputs(
     return metric, tuple(table.columns[name] for name in constants), (*metric.findings, *findings)
 
 
-def _has_one_value(table: Table, column: Column) -> bool:
+def _should_not_vary(table: Table, column: Column) -> bool:
+    if column.kind not in _WATCHED or _CALENDAR.intersection(words_of(column.name)):
+        return False
     cells = table.values[column.name]
     return cells[:50].n_unique() == 1 and cells.n_unique() == 1 and bool(column.canonical(cells[0]))
 
