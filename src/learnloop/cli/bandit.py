@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from learnloop.cli.finishing import Ignore, ReportFile, Seed, check_outputs, finish
-from learnloop.cli.printing import AsJson, show_json
-from learnloop.cli.printing import show as show_text
+from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
@@ -92,21 +91,6 @@ def learn(
     with _changing(model) as bandit:
         bandit.learn(table, action=action, reward=reward, blank_reward=blank_reward)
         finish(bandit, model, report, as_json, _CHOOSE)
-
-
-@app.command()
-def show(model: BanditFile, report: ReportFile = None, as_json: AsJson = False) -> None:
-    """Print how each action has fared."""
-    from learnloop.data.writing import check_output
-
-    check_output(report, [model])
-    bandit = _opened(model)
-    if as_json:
-        show_json({"model": model} | bandit.summary())
-    else:
-        show_text(bandit)
-    if report:
-        bandit.report(report)
 
 
 @contextmanager
