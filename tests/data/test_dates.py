@@ -70,3 +70,10 @@ def test_a_cell_in_the_other_order_does_not_fit():
     table = as_table({"when": [f"{day}/01/2023" for day in range(13, 29)] + ["01/28/2023"]})
     assert table.values["when"][-1] is None
     assert "'01/28/2023'" in table.findings[-1].message
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%m.%d.%Y", "%d/%m/%y"])
+def test_the_firsts_of_months_are_not_read_as_days_of_january(spelling):
+    months = [date(year, month, 1) for year in (2020, 2021) for month in range(1, 13)]
+    table = as_table({"month": [f"{month:{spelling}}" for month in months]})
+    assert table.values["month"].to_list() == months

@@ -175,8 +175,9 @@ def _moments(cells: pl.Series, column: Column, given: str | None) -> Typed:
     if doubt and not given and cells.count() > len(sample):
         days = cells.str.extract(r"^\D*(\d\d?[-/.] ?\d\d?[-/.] ?\d+)").unique().sort()
         orders, doubt = _possible_orders(spread(days, _EVERY_DAY))
+    monthly = next((order for order in orders if doubt and _start_months(sample, order)), None)
     habit = "dmy" if column.decimal == "," or "." in (doubt or "")[:3] else "mdy"
-    order = given or next(order for order in (column.date_order, habit, *DATE_ORDERS) if order in orders)
+    order = given or next(order for order in (column.date_order, monthly, habit, *DATE_ORDERS) if order in orders)
 
     example = next((text for text in sample if parse_moment(text, order)), "")
     values = _regular_moments(cells, strptime_format(example, order), column.zone)
@@ -207,6 +208,13 @@ def _moments(cells: pl.Series, column: Column, given: str | None) -> Typed:
         doubt=None if given else doubt,
         findings=tuple(_century(column.name, text, year) for text, year in islice(far_off.items(), 1)),
     )
+
+
+def _start_months(sample: list[str], order: str) -> bool:
+    """Say whether an order gives the first of each month. The other would give the start of January, year on year."""
+    days = [day for text in sample if (day := parse_moment(text, order))]
+    years, months = {day.year for day in days}, {day.month for day in days}
+    return len(years) > 1 and len(months) > 2 and all(day.day == 1 for day in days)
 
 
 def _century(name: str, text: str, year: int) -> Finding:
