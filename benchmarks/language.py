@@ -20,5 +20,6 @@ if __name__ == "__main__":
     started, path = time.monotonic(), given.data / "text" / "shakespeare.txt"
     model = ll.language_model(path, seconds=given.seconds, steps=given.steps, seed=given.seed)
     print(f"Took {time.monotonic() - started:.1f} s, and {time.process_time():.1f} s of CPU time.\n{model}")
+    print(f"The network alone: {model.network_bits}")
     print(f"Bits saved on the 4-gram model: {model.gain}\n")
     print(model.generate("ROMEO:\n"))

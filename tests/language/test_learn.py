@@ -37,6 +37,27 @@ def test_held_out_bits_come_near_the_sources_entropy_and_not_below_it():
     assert learned().surprise("\n".join(lines(200, seed=1))) == pytest.approx(floor, rel=0.1)
 
 
+def test_the_blend_makes_up_for_a_weak_network_and_says_so():
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abcdefghijkl"), 6)) for _ in range(150)]
+    text = " ".join(rng.choice(words, 1500))
+    both, alone = (ll.language_model(text, method=method, steps=100) for method in ("auto", "network"))
+    assert both.network_bits == alone.bits
+    assert both.bits.value < min(alone.bits.value, 1.03 * min(bits.value for bits in both.ngram_bits))
+    assert both.surprise(text[-1049:]) == pytest.approx(both.bits.value, rel=0.02)
+    assert [finding.kind for finding in both.findings] == ["holds_rows", "weak_network"]
+    assert ([finding.kind for finding in alone.findings], alone.blend.ngrams) == (["no_better_than_baseline"], ())
+
+
+@pytest.mark.parametrize("before", ["", "a", "ant dog fo", "ant 日"])
+def test_it_writes_by_the_probabilities_that_it_scores_by(before):
+    model = learned(separate=True)
+    tokens = model.alphabet.encode([before])[:-1]
+    scored = [model.blend.log_probabilities(np.append(tokens, token))[-1] for token in range(len(model.alphabet))]
+    np.testing.assert_allclose(model.blend.following(tokens), scored, atol=1e-4)
+    assert np.exp(scored).sum() == pytest.approx(1, abs=1e-4)
+
+
 def test_random_text_cannot_be_predicted():
     model = ll.language_model("".join(np.random.default_rng(0).choice(list("abcd"), 8000)), steps=60)
     assert model.scores["bits_per_character"].high > 1.99
@@ -76,9 +97,9 @@ def test_a_text_scores_the_same_alone_in_a_batch_and_after_saving(separate, tmp_
 
 def test_the_recipe_repeats_a_run_that_the_clock_cut_short():
     timed = ll.language_model(TEXT, seconds=0.01, seed=3)
-    assert "no_better_than_baseline" in {finding.kind for finding in timed.findings}
+    assert "weak_network" in {finding.kind for finding in timed.findings}
     np.testing.assert_array_equal(
-        ll.language_model(TEXT, steps=timed.recipe).network.parameters, timed.network.parameters
+        ll.language_model(TEXT, steps=timed.recipe).blend.network.parameters, timed.blend.network.parameters
     )
 
 
@@ -127,6 +148,7 @@ def test_no_held_out_text_was_learned_from():
         (lambda: ll.language_model({"a": lines(99), "b": lines(99)}), "Name the column"),
         (lambda: ll.language_model({"a": [1.5, 2.5]}, "a"), "Name a column of text"),
         (lambda: ll.language_model(TEXT, seconds=0), "time above 0"),
+        (lambda: ll.language_model(TEXT, method="net"), "no method 'net'"),
         (lambda: ll.language_model(TEXT, steps=0), "at least 1"),
         (lambda: learned().generate(length=10**9), "from 0 to 100,000"),
         (lambda: learned().generate(temperature=-1), "0 or more"),

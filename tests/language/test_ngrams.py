@@ -1,12 +1,13 @@
 from collections import Counter
-from itertools import islice
 
 import numpy as np
 import pytest
 
-from learnloop.language.ngrams import discounts, kneser_ney
+from learnloop.language.blend import by_order
+from learnloop.language.ngrams import count_grams, discounts
 
 TAUGHT = np.random.default_rng(0).choice([2, 3, 4, 5, 6], 400, p=[0.5, 0.25, 0.15, 0.07, 0.03])
+TABLES = count_grams(TAUGHT, 8, 5)
 
 
 def by_the_book(gram, order):
@@ -28,17 +29,21 @@ def by_the_book(gram, order):
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_it_equals_the_plain_recursion(order):
     held_out = np.random.default_rng(1).integers(2, 8, 40)
-    ours = next(islice(kneser_ney(TAUGHT, held_out, 8), order - 1, None))
+    ours = np.exp(by_order(TABLES, held_out)[order - 1])
     expected = [by_the_book(tuple(held_out[end - order : end]), order) for end in range(order, 41)]
     np.testing.assert_allclose(ours[order - 1 :], expected)
 
 
 @pytest.mark.parametrize("history", [[], [2, 2, 3], [7, 7, 7], [3, 0]])
 def test_the_next_tokens_probabilities_sum_to_1(history):
-    by_token = [
-        [each[-1] for each in islice(kneser_ney(TAUGHT, np.array([*history, token]), 8), 5)] for token in range(8)
-    ]
+    by_token = [np.exp(by_order(TABLES, np.array([*history, token]))[:, -1]) for token in range(8)]
     np.testing.assert_allclose(np.sum(by_token, axis=0), 1)
+
+
+def test_no_history_reaches_into_an_earlier_text():
+    texts = [[2, 3, 4, 0], [5, 0], [3, 3, 4, 2, 0], [2, 0]]
+    forwards, backwards = (count_grams(np.concatenate(order), 8, 4) for order in (texts, texts[::-1]))
+    np.testing.assert_array_equal(by_order(forwards, TAUGHT), by_order(backwards, TAUGHT))
 
 
 def test_discounts_follow_the_formula():

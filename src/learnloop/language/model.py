@@ -11,12 +11,13 @@ from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError, check_whole
-from learnloop.estimate import Estimate, figure
-from learnloop.findings import Finding
+from learnloop.estimate import Estimate, figure, score_table
+from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.language.alphabet import EDGE, RARE, Alphabet, in_bits
+from learnloop.language.blend import NextTokenBlend
 from learnloop.language.corpus import tidied
-from learnloop.language.network import LanguageRecipe, NextTokenNetwork, contexts
+from learnloop.language.network import LanguageRecipe
 from learnloop.result import RowResult
 
 if TYPE_CHECKING:
@@ -33,12 +34,13 @@ class LanguageModel(RowResult):
     column: Column
     separate: bool
     alphabet: Alphabet
-    network: NextTokenNetwork
+    blend: NextTokenBlend
     recipe: LanguageRecipe
     characters: tuple[int, int]  # Learned from, and scored on.
     bits: Estimate
+    network_bits: Estimate  # Of the network alone.
     ngram_bits: tuple[Estimate, ...]  # From the 1-gram model up.
-    gain: Estimate  # The baseline's bits less the network's, on the same text.
+    gain: Estimate  # The baseline's bits less this model's, on the same text.
     curve: tuple[float, ...]  # Bits after each stage, on the text that chose where to stop.
     findings: tuple[Finding, ...]
 
@@ -91,7 +93,7 @@ class LanguageModel(RowResult):
         opening = self._tokens([_checked(prompt, may_be_empty=True)])[:-1]
         tokens, end = np.append(opening, np.zeros(length, dtype=opening.dtype)), len(opening)
         while end < len(tokens):
-            scores = self.network.scores(contexts(tokens, np.array([end]), self.network.context))[0].astype(float)
+            scores = self.blend.following(tokens[:end])
             scores[RARE if self.separate else [EDGE, RARE]] = -np.inf
             # The largest of the scores plus Gumbel noise is a draw from their softmax.
             tokens[end] = np.argmax(scores + temperature * rng.gumbel(size=len(scores)))
@@ -111,26 +113,28 @@ class LanguageModel(RowResult):
             "scores": self.scores,
             "baseline": self.baseline,
             "beats_baseline": self.beats_baseline,
+            "network_share": self.blend.network_share,
+            "network_bits_per_character": self.network_bits,
             "ngram_bits_per_character": dict(enumerate(self.ngram_bits, start=1)),
             "steps": sum(self.recipe.steps),
             "findings": self.findings,
         }
 
-    def compared(self) -> dict[str, Estimate]:
-        """Return the bits per character of the network, the baseline, and the best n-gram model if that is another."""
-        best = 1 + int(np.argmin([bits.value for bits in self.ngram_bits]))
-        return {"network": self.bits} | {f"{n}-gram model": self.ngram_bits[n - 1] for n in (BASELINE_ORDER, best)}
+    def headline(self) -> str:
+        order, share = len(self.blend.ngrams), self.blend.network_share
+        parts = f"A blend of a network ({share:.0%}) and a {order}-gram model" if order else "A network"
+        return f"{parts} predicts the next character. It learned from {self.characters[0]:,} characters."
 
     def __str__(self) -> str:
-        lines = [
-            f"A model of the next character, learned from {self.characters[0]:,} in {sum(self.recipe.steps):,} steps.",
-            f"On {self.characters[1]:,} held-out characters, where less is better:",
-            f"  {'':<14}{'perplexity':<12}bits per character",
-            *(f"  {name:<14}{figure(2**bits.value):<12}{bits}" for name, bits in self.compared().items()),
-        ]
-        return "\n".join([*lines, *(f"- {finding}" for finding in self.findings)])
+        best = 1 + int(np.argmin([bits.value for bits in self.ngram_bits]))
+        others = {"network alone": self.network_bits} if self.blend.ngrams else {}
+        others |= {f"{order}-gram": self.ngram_bits[order - 1] for order in (BASELINE_ORDER, best)}
+        table = score_table(self.scores, {name: scores_of(bits) for name, bits in others.items()})
+        heading = f"On {self.characters[1]:,} held-out characters, where less is better:"
+        return "\n".join([self.headline(), "", heading, *table, *noticed(self.findings)])
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return f"<LanguageModel of {self.characters[0]:,} characters: {figure(self.bits.value)} bits for each>"
 
     def _opening(self) -> str:
         """Any passage of a running text is taken to start a line."""
@@ -142,7 +146,7 @@ class LanguageModel(RowResult):
 
     def _bits(self, texts: Sequence[str]) -> list[Floats]:
         tokens = self._tokens(texts)
-        bits = np.split(in_bits(self.network.log_probabilities(tokens), tokens), np.flatnonzero(tokens == EDGE) + 1)
+        bits = np.split(in_bits(self.blend.log_probabilities(tokens), tokens), np.flatnonzero(tokens == EDGE) + 1)
         own = slice(len(self._opening()), None if self.separate else -1)
         return [piece[own] for piece in bits[:-1]]
 

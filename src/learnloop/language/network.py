@@ -25,7 +25,7 @@ def contexts(tokens: Ints, places: Ints, length: int) -> Ints:
     [[5, 0, 0], [6, 5, 0], [7, 0, 0]]
     """
     back = places[:, None] - np.arange(1, length + 1)
-    before = tokens.take(back, mode="clip")
+    before = tokens.take(back, mode="clip") if len(tokens) else np.full(back.shape, EDGE)
     return np.where(np.logical_and.accumulate((back >= 0) & (before != EDGE), axis=1), before, EDGE)
 
 

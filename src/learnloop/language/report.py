@@ -12,7 +12,7 @@ _TEMPERATURES = (0.5, 0.8, 1.0)
 def language_report(model: LanguageModel) -> Report:
     bits, baseline = model.bits.value, model.baseline["bits_per_character"].value
     verdict = (
-        f"On held-out text the network needs {figure(bits)} bits per character, which is "
+        f"{model.headline()} On held-out text it needs {figure(bits)} bits per character, which is "
         f"{'better' if model.beats_baseline else 'no better'} than "
         f"a {BASELINE_ORDER}-gram model's {figure(baseline)}."
     )
@@ -25,14 +25,13 @@ def language_report(model: LanguageModel) -> Report:
         (f"{heat:g}", model.generate(length=240, temperature=heat, seed=seed).replace("\n", " ↵ "))
         for seed, heat in enumerate(_TEMPERATURES)
     ]
-    memory = (
-        f"The network sees only the last {model.network.context} characters: it learns spelling and manner, not sense."
-    )
+    reach = max(model.blend.network.context, len(model.blend.ngrams) - 1)
+    memory = f"It sees only the last {reach} characters: it learns spelling and manner, not sense."
     return Report(
         "Language model",
         verdict,
         "good" if model.beats_baseline else "warning",
-        [Stats(headline), *(Note(finding.message, "warning") for finding in model.findings)],
+        [Stats(headline), *(Note(finding.message) for finding in model.findings)],
         [
             Section("How well it predicts", [_beside_ngrams(model), _learning(model)]),
             Section("What it writes", [Listing(("Temperature", "Sample"), samples, caption=memory)]),
@@ -43,7 +42,8 @@ def language_report(model: LanguageModel) -> Report:
 def _beside_ngrams(model: LanguageModel) -> Plot:
     orders = np.arange(1, len(model.ngram_bits) + 1)
     curves = [
-        Curve(orders[[0, -1]], [model.bits.value] * 2, "network"),
+        *([Curve(orders[[0, -1]], [model.bits.value] * 2, "blend")] if model.blend.ngrams else []),
+        Curve(orders[[0, -1]], [model.network_bits.value] * 2, "network alone"),
         Curve(orders, [bits.value for bits in model.ngram_bits], "n-gram models", "marked line"),
     ]
     caption = "Lower is better. The n-gram models count runs of n characters, with Kneser-Ney smoothing."
@@ -52,6 +52,6 @@ def _beside_ngrams(model: LanguageModel) -> Plot:
 
 def _learning(model: LanguageModel) -> Plot:
     passes = np.cumsum(model.recipe.steps) * model.recipe.batch / model.characters[0]
-    caption = "On a second, smaller piece of held-out text, which chose where to stop."
+    caption = "The network alone, on a second, smaller piece of held-out text, which chose where to stop."
     curves = [Curve(passes, model.curve, style="marked line")]
     return Plot("While learning", Axis("passes over the text"), Axis("bits per character"), curves, caption=caption)
