@@ -37,25 +37,34 @@ def geyser(data: Path) -> None:
 
 
 def peers(data: Path) -> None:
-    print("Mean log density of fresh rows, and CPU seconds to fit: learnloop, KernelDensity, GaussianMixture")
+    print("Log density of fresh rows (CPU seconds to fit): our default, our kernels, KernelDensity, GaussianMixture")
     for name, columns in TABLES.items():
-        table = pl.read_csv(data / name).select(columns).sample(fraction=1, shuffle=True, seed=0).head(4000)
-        old, new = table[: len(table) * 3 // 4], table[len(table) * 3 // 4 :]
-        started = time.process_time()
-        ours = ll.density(old)
-        seconds = time.process_time() - started
-        results = [(ours.predict(new)["log_density"].mean(), seconds)]
-        mean, deviation = old.to_numpy().mean(axis=0), old.to_numpy().std(axis=0)
-        for peer, grid in (
-            (KernelDensity(), {"bandwidth": np.geomspace(0.03, 1, 8)}),
-            (GaussianMixture(random_state=0), {"n_components": [1, 2, 3, 4, 6, 10, 16, 28]}),
-        ):
-            started = time.process_time()
-            search = GridSearchCV(peer, grid).fit((old.to_numpy() - mean) / deviation)
-            seconds = time.process_time() - started
-            logs = search.score_samples((new.to_numpy() - mean) / deviation) - np.log(deviation).sum()
-            results.append((logs.mean(), seconds))
+        table = pl.read_csv(data / name).select(columns)
+        splits = 10 if len(table) < 1000 else 1  # One split of a small table is mostly luck.
+        results = np.mean([_beside_peers(table, seed) for seed in range(splits)], axis=0)
         print(f"  {name:<34}", *(f"{score:8.2f} ({seconds:.1f} s)" for score, seconds in results))
+
+
+def _beside_peers(table: pl.DataFrame, seed: int) -> list[tuple[float, float]]:
+    table = table.sample(fraction=1, shuffle=True, seed=seed).head(4000)
+    old, new = table[: len(table) * 3 // 4], table[len(table) * 3 // 4 :]
+    results = []
+    for method in ("auto", "kernel"):
+        started = time.process_time()
+        ours = ll.density(old, method=method)
+        seconds = time.process_time() - started
+        results.append((ours.predict(new)["log_density"].mean(), seconds))
+    mean, deviation = old.to_numpy().mean(axis=0), old.to_numpy().std(axis=0)
+    for peer, grid in (
+        (KernelDensity(), {"bandwidth": np.geomspace(0.03, 1, 8)}),
+        (GaussianMixture(random_state=0), {"n_components": [1, 2, 3, 4, 6, 10, 16, 28]}),
+    ):
+        started = time.process_time()
+        search = GridSearchCV(peer, grid).fit((old.to_numpy() - mean) / deviation)
+        seconds = time.process_time() - started
+        logs = search.score_samples((new.to_numpy() - mean) / deviation) - np.log(deviation).sum()
+        results.append((logs.mean(), seconds))
+    return results
 
 
 def flights(data: Path, job: str) -> None:

@@ -35,6 +35,24 @@ def test_rounding_copies_and_a_far_row_leave_the_bandwidth_alone(values):
     assert fitted.peaks("x") == pytest.approx([0, 30], abs=3)
 
 
+@pytest.mark.parametrize("method", ["kernel", "mixture"])
+def test_a_column_that_repeats_its_values_gets_no_spike_on_each(method):
+    rng = np.random.default_rng(0)
+    rates = rng.normal(50, 10, 40).round(2)
+    fitted = ll.density({"rate": rates.repeat(15), "size": rng.normal(size=600)}, method=method)
+    on, between = (
+        fitted.predict({"rate": values, "size": np.zeros(40)})["log_density"].mean() for values in (rates, rates + 0.3)
+    )
+    assert on - between < 0.1
+    assert len(fitted.peaks("rate")) <= 3
+
+
+def test_a_sliver_against_a_wall_is_no_peak():
+    rng = np.random.default_rng(0)
+    years = np.where(rng.random(600) < 0.45, rng.normal(12, 0.5, 600), rng.uniform(6, 19, 600)).round().clip(0, 18)
+    assert ll.density({"years": years}, components=3).marginal("years").peaks(most=1).tolist() == [12]
+
+
 def test_the_gradient_of_the_cross_validation_equals_finite_differences():
     rng, table = np.random.default_rng(0), as_table({"x": [None, *PEAKS[1:40]], "kind": [*"aab" * 13, None]})
     fitted = ll.density(table, components=2)
@@ -50,7 +68,8 @@ def test_the_gradient_of_the_cross_validation_equals_finite_differences():
 
 
 def test_it_chooses_as_many_components_as_there_are():
-    assert [len(ll.density({"x": values}).components) for values in (NORMAL, PEAKS)] == [1, 2]
+    fits = [ll.density({"x": values}) for values in (NORMAL, PEAKS)]
+    assert [(len(own.components), own.beats_baseline) for own in fits] == [(1, False), (2, True)]
 
 
 @pytest.mark.parametrize("values", [NORMAL, NORMAL.tolist(), pl.Series(NORMAL)], ids=["array", "list", "series"])
@@ -75,6 +94,19 @@ def test_changing_the_unit_changes_the_density_by_the_same_factor():
 def test_given_columns_are_remembered():
     table = {"x": NORMAL, "y": NORMAL + PEAKS[::-1]}
     assert ll.density(table, given=["x"]).predict(table).equals(ll.density(table).predict(table, given="x"))
+
+
+def test_with_given_columns_the_score_is_that_of_predict():
+    old, new = (
+        {"x": x, "y": x + noise} for x, noise in np.random.default_rng(0).normal(0, [[[100], [1]]], (2, 2, 400))
+    )
+    fitted = ll.density(old, given=["x"])
+    assert fitted.scores["log_density"].value == pytest.approx(fitted.predict(new)["log_density"].mean(), abs=0.15)
+
+
+def test_nothing_follows_from_an_impossible_condition():
+    fitted = ll.density({"x": np.exp(NORMAL / 10), "y": PEAKS}, given=["x"])
+    assert fitted.predict({"x": [-1, 1], "y": [0, 0]})["density"].is_null().to_list() == [True, False]
 
 
 def test_every_type_and_odd_name_comes_back_and_stays_text_in_the_report():

@@ -6,10 +6,11 @@ import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.frozen import frozen
-from learnloop.unsupervised.densities.variables import Cells
+from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
 from learnloop.unsupervised.mixture import GaussianMixture, log_sum
 
 _BATCH_TERMS = 80_000  # Few enough to stay in the cache.
+_LEAST_BATCH_ROWS = 32
 
 
 @frozen
@@ -64,9 +65,7 @@ class DensityComponents:
         known = ~np.isnan(lone)
         lone = np.where(known, lone, 0)
         logs = np.hstack([lone**2, lone, known]) @ self._quadratic
-        logs += self._log_weights
-        for at, table in self._log_levels.items():
-            logs += table[cells.codes[:, at]]
+        logs += self._log_codes(cells.codes) if self._log_levels else self._log_weights
         linked = cells.numbers[:, self.linked]
         if np.isnan(linked).any():
             patterns, which = np.unique(~np.isnan(linked), axis=0, return_inverse=True)
@@ -77,10 +76,26 @@ class DensityComponents:
             logs += self._whole.log_joint(linked)
         return logs
 
-    def log_density(self, cells: Cells) -> Floats:
-        size = max(1, _BATCH_TERMS // len(self))
-        batches = (cells[start : start + size] for start in range(0, max(len(cells), 1), size))
-        return np.concatenate([log_sum(self.log_joint(batch)) for batch in batches])
+    def log_density(self, cells: Cells, given: Bools | None = None) -> Floats:
+        """Return that of each row's cells, or of its other cells given those of some variables."""
+        order, logs = np.lexsort(cells.codes.T), np.empty(len(cells))
+        size = max(_LEAST_BATCH_ROWS, _BATCH_TERMS // len(self))
+        for start in range(0, len(cells), size):
+            rows = order[start : start + size]
+            logs[rows] = log_sum(self.log_joint(cells[rows]))
+        if given is None or not given.any():
+            return logs
+        return logs - self.log_density(
+            Cells(np.where(given, cells.numbers, np.nan), np.where(given, cells.codes, UNKNOWN))
+        )
+
+    def _log_codes(self, codes: Ints) -> Floats:
+        """Return the log of weight times the codes' probability. Like rows in a run share one sum."""
+        first = np.diff(codes, axis=0, prepend=codes[:1] - 1).any(axis=1)
+        sums = np.tile(self._log_weights, (first.sum(), 1))
+        for at, table in self._log_levels.items():
+            sums += table[codes[first, at]]
+        return sums[first.cumsum() - 1]
 
     def _marginal(self, kept: Bools) -> GaussianMixture:
         return GaussianMixture(

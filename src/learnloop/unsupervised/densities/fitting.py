@@ -83,7 +83,9 @@ def density(
     if len(rows) < FEWEST_ROWS:
         raise DataError(f"{len(rows)} rows hold a value, and a density needs {FEWEST_ROWS}. Give more rows.")
     affordable = min(_MOST_ROWS, _MOST_CELLS // len(names))
-    sample = sample_of(variables, table.take(rng.permutation(rows)[:affordable]), rng, spread=bandwidth is None)
+    sample = sample_of(
+        variables, table.take(rng.permutation(rows)[:affordable]), rng, conditions, spread=bandwidth is None
+    )
     folds = _folds(sample, rng)
 
     fits, widths = {}, {}
@@ -91,17 +93,18 @@ def density(
         ladder: Sequence[int] = (1,) if method == "kernel" and not _has_blanks(sample) else _LADDER
         ladder = ladder if components is None else (1, components)
         tried = _mixtures(sample, folds, ladder, int(_SEARCH_SHARE * affordable), rng)
-        mixture = tried[-1] if components else _simplest(tried, sample, folds)
-        fits["mixture"] = replace(mixture, components=fit_mixed(sample, mixture.components, rng, rounds=20))
+        fits["mixture"] = mixture = tried[-1] if components else _simplest(tried, sample, folds)
         if method != "mixture":
             fixed = None if bandwidth is None else _widths(bandwidth, variables)
             fits["kernel"], bandwidths = _kernels(sample, folds, mixture.components, fixed, rng)
-    compared = {name: fit.held_out for name, fit in fits.items() if method in ("auto", name)}
-    if method == "auto":
-        gain = _mean(compared["kernel"] - compared["mixture"], sample, folds)
-        # A bandwidth that was tuned on the rows gains about one nat among them by chance.
-        method = "kernel" if gain.low > _KERNEL_MARGIN + len(variables) / len(sample) else "mixture"
-    chosen = fits[method].components
+        compared = {name: fit.held_out for name, fit in fits.items() if method in ("auto", name)}
+        if method == "auto":
+            gain = _mean(compared["kernel"] - compared["mixture"], sample, folds)
+            # A bandwidth that was tuned on the rows gains about one nat among them by chance.
+            method = "kernel" if gain.low > _KERNEL_MARGIN + len(variables) / len(sample) else "mixture"
+        chosen = fits[method].components
+        if method == "mixture":
+            chosen = fit_mixed(sample, chosen, rng, rounds=20)
     used = len(chosen) - 1 if method == "kernel" else len(sample)
     if method == "kernel":
         pairs = zip(variables, bandwidths.widths.tolist(), strict=True)
@@ -126,6 +129,7 @@ def density(
         compared={
             name: _mean(logs, sample, folds) for name, logs in (compared | {"baseline": tried[0].held_out}).items()
         },
+        beats_baseline=_mean(compared[method] - tried[0].held_out, sample, folds).low > 0,
         profiles=tuple(profile_of(own, shown.values[own.column.name]) for own in variables),
         findings=(*findings, *variable_findings(variables, table)),
     )
@@ -187,7 +191,9 @@ def _mean(logs: Floats, sample: Sample, folds: list[Bools]) -> Estimate:
 
 def _held_out(fitted: Sequence[DensityComponents], sample: Sample, folds: list[Bools]) -> Floats:
     pairs = zip(fitted, folds, strict=True)
-    return np.concatenate([own.log_density(sample.cells[fold]) + sample.factors[fold] for own, fold in pairs])
+    return np.concatenate(
+        [own.log_density(sample.cells[fold], sample.given) + sample.factors[fold] for own, fold in pairs]
+    )
 
 
 def _mixtures(

@@ -14,6 +14,7 @@ from learnloop.unsupervised.mixture import shares
 _GRID = 600
 _REACH = 5  # In deviations.
 _LEAST_PROMINENCE = 0.1  # As a share of the highest peak.
+_WINDOW = 0.05  # As a share of the range between the quartiles.
 _LEAST_PILE = 0.05  # An atom with this share of the rows is a peak too.
 
 
@@ -59,16 +60,26 @@ class Marginal:
             slices, masses = self._masses
             values = np.interp(np.linspace(0.002, 0.998, _GRID), masses.cumsum() - masses / 2, slices)
             values = np.union1d(values, np.linspace(values[0], values[-1], _GRID))
-            heights = self.curve(values)
+            # Against a wall the curve may rise to a spike that holds next to nothing, so heights are of windows.
+            reach = max(variable.step, _WINDOW * (self.quantile(0.75) - self.quantile(0.25))) / 2
+            heights = self._below(values + reach) - self._below(values - reach)
         found = find_peaks(np.pad(heights, 1), prominence=_LEAST_PROMINENCE * heights.max())[0] - 1
         piles = variable.atoms[self.atom_shares >= _LEAST_PILE] if variable.warp else values[:0]
         return np.unique(np.append(piles, variable.snapped(values[found[np.argsort(-heights[found])]]))[:most])
 
+    def _below(self, values: Floats) -> Floats:
+        """Return the probability below each value, without the atoms."""
+        assert self.variable.warp is not None
+        return self._below_warped(self.variable.warp.forward(self.variable.on_line(values)))
+
+    def _below_warped(self, numbers: Floats) -> Floats:
+        from scipy.special import ndtr
+
+        return ndtr((numbers[:, None] - self.means) / self.deviations) @ self.weights
+
     @cached_property
     def _masses(self) -> tuple[Floats, Floats]:
         """Values in order with their probabilities: the atoms, and the middles of thin slices of the rest."""
-        from scipy.special import ndtr
-
         values, masses = self.variable.atoms, self.atom_shares
         if self.variable.warp is not None:
             matter = self.weights >= 1e-6 * self.weights.max()
@@ -78,7 +89,7 @@ class Marginal:
             which = rng.choice(len(chances), _GRID // 2, p=chances)
             following = rng.normal(self.means[which], 1.5 * self.deviations[which])
             cuts = np.union1d(np.linspace(reach.min(), reach.max(), _GRID // 2), following)
-            slices = np.diff(ndtr((cuts[:, None] - self.means) / self.deviations) @ self.weights)
+            slices = np.diff(self._below_warped(cuts))
             values = np.append(values, self.variable.off_warp((cuts[1:] + cuts[:-1]) / 2))
             masses = np.append(masses, slices)
         order = np.argsort(values, kind="stable")

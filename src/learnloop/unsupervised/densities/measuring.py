@@ -97,11 +97,16 @@ def _walls(distinct: Floats, counts: Ints, step: float, column: Column) -> tuple
         if low == 0 and most <= whole and counts[distinct > 0.98 * whole].sum() >= _CROWD:
             high = min(high, whole)
     if column.kind != "datetime" and len(distinct) > 2:  # Later dates will come.
-        crowded = max(_CROWD, 0.3 * float(np.mean(counts)))
-        low = least if counts[0] >= max(crowded, counts[1] / 2) else low
-        high = most if counts[-1] >= max(crowded, counts[-2] / 2) else high
+        low = least if _crowded(distinct, counts, step) else low
+        high = most if _crowded(distinct[::-1], counts[::-1], step) else high
     if step:  # To the outer edges of the last cells within them.
         inside = np.floor(np.array([least - low, high - most]) / step + 1e-6)
         return least - step * (inside[0] + 0.5), most + step * (inside[1] + 0.5)
     margin = 1e-9 * (most - least)
     return low - margin * (least == low), high + margin * (most == high)
+
+
+def _crowded(distinct: Floats, counts: Ints, step: float) -> bool:
+    """Say whether rows press against the first value. Among scattered values that all repeat, it must stand out."""
+    usual = float(np.mean(counts)) * (0.3 if abs(distinct[1] - distinct[0]) < 2.5 * step else 2)
+    return bool(counts[0] >= max(_CROWD, usual, counts[1] / 2))

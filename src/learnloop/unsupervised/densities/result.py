@@ -13,9 +13,9 @@ from learnloop.data.columns import Column
 from learnloop.data.plain import brief, from_numbers
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_whole
-from learnloop.estimate import Estimate, figure
-from learnloop.findings import Finding, warn
+from learnloop.errors import LearnloopError, check_whole, listing
+from learnloop.estimate import Estimate, figure, score_table
+from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
 from learnloop.result import RowResult
 from learnloop.unsupervised.densities.components import DensityComponents
@@ -23,7 +23,7 @@ from learnloop.unsupervised.densities.conditions import Conditions, as_events, b
 from learnloop.unsupervised.densities.events import Event, draw, log_mass
 from learnloop.unsupervised.densities.marginals import Marginal, marginal_of
 from learnloop.unsupervised.densities.profiles import ColumnProfile
-from learnloop.unsupervised.densities.variables import UNKNOWN, Cells, MeasuredVariable, Variable, encode, typed
+from learnloop.unsupervised.densities.variables import UNKNOWN, MeasuredVariable, Variable, encode, typed
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report
@@ -51,7 +51,8 @@ class Density(RowResult):
     components: DensityComponents
     bandwidth: dict[str, float]  # Of a kernel density, in each column's units.
     rows: int
-    compared: dict[str, Estimate]  # The mean log density of held-out rows, by method.
+    compared: dict[str, Estimate]  # The mean log density of held-out rows, by method, as `predict` gives it.
+    beats_baseline: bool  # Whether it is clearly above one Gaussian's.
     profiles: tuple[ColumnProfile, ...]
     findings: tuple[Finding, ...]
 
@@ -73,13 +74,10 @@ class Density(RowResult):
         names = self.given if given is None else [given] if isinstance(given, str) else given
         held = np.isin(np.arange(len(self.variables)), [place_of(name, self.variables) for name in names])
         cells, factors = encode(self.variables, table)
-        logs = self.components.log_density(cells) + factors[:, ~held].sum(axis=1)
-        if held.any():
-            logs -= self.components.log_density(
-                Cells(np.where(held, cells.numbers, np.nan), np.where(held, cells.codes, UNKNOWN))
-            )
+        logs = self.components.log_density(cells, held) + factors[:, ~held].sum(axis=1)
         blank = np.isnan(cells.numbers) & (cells.codes == UNKNOWN) & (factors == 0)
-        logs[blank[:, ~held].all(axis=1)] = np.nan
+        impossible = np.isneginf(factors[:, held]).any(axis=1)  # Nothing follows from a condition that cannot hold.
+        logs[blank[:, ~held].all(axis=1) | impossible] = np.nan
         with np.errstate(over="ignore"):
             return pl.DataFrame({"density": np.exp(logs), "log_density": logs}, nan_to_null=True)
 
@@ -147,6 +145,7 @@ class Density(RowResult):
             "method": self.method,
             **({"bandwidth": self.bandwidth} if self.method == "kernel" else {"components": len(self.components)}),
             "scores": self.scores,
+            "beats_baseline": self.beats_baseline,
             "compared": self.compared,
             "shapes": shapes,
             "findings": self.findings,
@@ -155,7 +154,11 @@ class Density(RowResult):
     def headline(self) -> str:
         count = len(self.components)
         kind = (
-            "A kernel density" if self.method == "kernel" else f"A mixture of {count}" if count > 1 else "One Gaussian"
+            "A kernel density"
+            if self.method == "kernel"
+            else f"A mixture of {count} components"
+            if count > 1
+            else "One Gaussian"
         )
         described = repr(self.columns[0].name) if len(self.columns) == 1 else f"{len(self.columns)} columns"
         return f"{kind} describes {described} in {self.rows:,} rows."
@@ -175,11 +178,16 @@ class Density(RowResult):
         for name, mean, middle, peaks in self.shapes():
             width = f"; bandwidth {figure(self.bandwidth[name])}" if name in self.bandwidth else ""
             lines.append(f"  {name}: mean {mean}; 90% from {middle}; densest at {peaks}{width}")
-        lines.append("Mean log density of held-out rows, where more is better:")
-        lines += [f"  {METHOD_NAMES[name]:<16}{score}" for name, score in self.compared.items()]
-        return "\n".join([*lines, *(f"- {finding}" for finding in self.findings)])
+        others = {
+            METHOD_NAMES[name]: {"log_density": own} for name, own in self.compared.items() if name != self.method
+        }
+        given = f" given {listing(self.given)}" if self.given else ""
+        lines += ["", f"On held-out rows{given}, where more is better:"]
+        lines += score_table(self.scores, others, heading=METHOD_NAMES[self.method])
+        return "\n".join([*lines, *noticed(self.findings)])
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return f"<Density: {self.headline().removesuffix('.')}>"
 
     def _smooth_names(self) -> list[str]:
         return [own.column.name for own in self.variables if isinstance(own, MeasuredVariable) and own.warp][
