@@ -67,6 +67,23 @@ def test_all_the_components_rebuild_the_rows_in_their_own_units():
     assert_frame_equal(reduced.reconstruct(table), table.cast({"tenure": pl.Float64}), abs_tol=1e-3)
 
 
+def test_one_is_a_count_and_one_point_zero_a_share():
+    assert [ll.reduce(FACTORS, wanted).components for wanted in (1, 1.0)] == [1, 6]
+
+
+def test_a_blank_is_rebuilt_from_the_rest_of_its_row():
+    gappy = FACTORS.copy()
+    gappy[::3, 0] = np.nan
+    rebuilt = ll.reduce(gappy, 2).reconstruct(gappy).to_numpy()
+    assert np.std(rebuilt[::3, 0] - FACTORS[::3, 0]) < 0.2 * FACTORS[:, 0].std() + 0.1
+
+
+def test_filled_blanks_do_not_pass_for_structure():
+    rng = np.random.default_rng(0)
+    reduced = ll.reduce(np.where(rng.random((300, 8)) < 0.5, np.nan, rng.normal(size=(300, 8))), 2)
+    assert "no_structure" in kinds(reduced)
+
+
 def test_the_autoencoder_rebuilds_held_out_digits_better_than_pca():
     old, new = np.split(np.random.default_rng(0).permutation(load_digits().data), [700])
     errors = {

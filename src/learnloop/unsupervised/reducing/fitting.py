@@ -15,13 +15,15 @@ from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, suggestion
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import checked_seed, named_columns
 from learnloop.findings import Finding
 from learnloop.models.autoencoder import Autoencoder
 from learnloop.unsupervised.fitting_space import fit_space
+from learnloop.unsupervised.metric import RowMetric
 from learnloop.unsupervised.reducing.boltzmann import fit_boltzmann
 from learnloop.unsupervised.reducing.pca import above_noise, principal_components
-from learnloop.unsupervised.reducing.result import METHOD_NAMES, Codec, MapDots, Reduction, mapped
+from learnloop.unsupervised.reducing.result import METHOD_NAMES, Codec, MapDots, Reduction, filled, mapped
 
 FEWEST_ROWS = 5
 MOST_COMPONENTS = 500
@@ -45,31 +47,33 @@ def reduce(
     data: Data,
     components: float = 0.9,
     *,
-    method: str = "pca",
+    method: str = "auto",
     scale: str = "auto",
     colour: str | None = None,
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
+    pretrained: Pretrained = None,
     seed: int = 0,
 ) -> Reduction:
     """Describe each row of a table by a few numbers, from which it can nearly be rebuilt.
 
     Args:
         data: A path, a data frame, an array or a list of dicts.
-        components: How many. A share below 1 asks for as many as PCA needs to keep that much of the variance.
-        method: "pca", "autoencoder", or "rbm" for a restricted Boltzmann machine.
+        components: How many. A share up to 1.0 asks for as many as PCA needs to keep that much of the variance.
+        method: "pca", "autoencoder", or "rbm" for a restricted Boltzmann machine. "auto" is PCA.
         scale: "each" standardises every number, and "together" suits numbers of one unit. "auto" goes by their look.
         colour: A column that colours the report's map. It is left out of the components.
         ignore: Columns to leave out.
         keep: Columns to use even if they look like identifiers.
+        pretrained: True, or a model's name, to describe text and pictures by their embeddings.
         seed: For the held-out rows and a network's training.
     """
-    if method not in METHOD_NAMES:
+    method = "pca" if method == "auto" else method
+    if not isinstance(method, str) or method not in METHOD_NAMES:
         raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHOD_NAMES)}")
-    counted = (
-        isinstance(components, Integral) and not isinstance(components, bool) and 1 <= components <= MOST_COMPONENTS
-    )
-    if not counted and not (isinstance(components, Real) and 0 < components < 1):
+    counted = isinstance(components, Integral)
+    most = MOST_COMPONENTS if counted else 1
+    if isinstance(components, bool) or not isinstance(components, Real) or not 0 < components <= most:
         raise LearnloopError(
             f"components is {components!r}. Give a whole number from 1 to {MOST_COMPONENTS}, or a share such as 0.9."
         )
@@ -77,15 +81,17 @@ def reduce(
     if len(table) < FEWEST_ROWS:
         raise DataError(f"The table has {len(table)} rows, and components need {FEWEST_ROWS}. Give more rows.")
     left_out = named_columns(table, ignore, "ignore") | named_columns(table, colour, "colour by")
+    table = with_pretrained(table, pretrained, left_out)
     space = fit_space(table, ignore=left_out, keep=keep, scale=scale)
     if method != "pca" and space.width > MOST_NETWORK_INPUTS:
         raise DataError(
             f"The columns make {space.width:,} inputs, and a network takes {MOST_NETWORK_INPUTS:,}. Use PCA."
         )
-    findings, rows = list(space.findings), rng.permutation(len(table))[: _MOST_CELLS // space.width]
+    metric = RowMetric.fit(space, table)
+    findings, rows = list(metric.findings), rng.permutation(len(table))[: _MOST_CELLS // space.width]
     if len(rows) < len(table):
         findings.append(Finding("sampled", (), f"Fitted to a random {len(rows):,} of the {len(table):,} rows."))
-    matrix = space.transform(table.take(rows))
+    matrix, gaps = filled(metric, table.take(rows))
 
     with threadpool_limits(1):  # The matrices are thin, so further threads mostly wait.
         pca = principal_components(matrix, max(int(components), _NOISE_COMPONENTS) if counted else MOST_COMPONENTS)
@@ -104,11 +110,13 @@ def reduce(
                 mapper = codec if width == 2 else fit(matrix, 2, seed)
             case _:
                 mapper = pca.first(2)
-        real = above_noise(matrix[:_NOISE_ROWS], space.owners, _NOISE_COMPONENTS, rng)
+        # Filled blanks follow the other columns, so they would pass for structure, and for cells rebuilt well.
+        real = above_noise(np.where(gaps[:_NOISE_ROWS], 0, matrix[:_NOISE_ROWS]), space.owners, _NOISE_COMPONENTS, rng)
 
-    held_out = matrix[np.concatenate(folds)]
-    spread = (held_out - pca.centre) ** 2
-    errors = {name: squares.sum(axis=1) for name, (_, squares) in trials.items()}
+    held_out = np.concatenate(folds)
+    spread = (matrix[held_out] - pca.centre) ** 2 * ~gaps[held_out]
+    missed = {name: squares * ~gaps[held_out] for name, (_, squares) in trials.items()}
+    errors = {name: squares.sum(axis=1) for name, squares in missed.items()}
     kept = {name: _share(spread.sum(axis=1) - own, spread.sum(axis=1)) for name, own in errors.items()}
     if method != "pca" and _share(errors["pca"] - errors[method], spread.sum(axis=1)).low <= 0:
         message = "PCA rebuilds held-out rows at least as well with as many components, and is simpler."
@@ -116,12 +124,12 @@ def reduce(
     if not real and len(space.columns) > 1:
         message = "No component stands out from chance: the columns have little linear relation to each other."
         findings.append(Finding("no_structure", (), message))
-    lost, total = (space.by_column(squares.sum(axis=0)) for squares in (trials[method][1], spread))
+    lost, total = (space.by_column(squares.sum(axis=0)) for squares in (missed[method], spread))
     # Each column's slopes on the codes. For PCA, those are its axes.
     slopes = np.linalg.lstsq(codes - codes.mean(axis=0), matrix[: len(codes)] - pca.centre, rcond=1e-5)[0]
     constant = [name for finding in findings if finding.kind == "constant" for name in finding.columns]
     return Reduction(
-        space=space,
+        metric=metric,
         constants={name: plain(table.values[name][:1], table.columns[name])[0] for name in constant},
         order=tuple(name for name in table.columns if name in constant or table.columns[name] in space.columns),
         method=method,
@@ -140,7 +148,7 @@ def reduce(
 
 def _width(components: float, shares: Floats, method: str, findings: list[Finding]) -> int:
     rank = max(1, int((shares > 1e-10).sum()))
-    if components < 1:
+    if not isinstance(components, Integral):
         return min(int(shares.cumsum().searchsorted(components)) + 1, rank)
     if components > rank and method == "pca":
         message = f"The rows vary in only {rank:,} directions, so there are {rank:,} components, not {components:,}."

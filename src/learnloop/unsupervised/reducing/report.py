@@ -6,6 +6,7 @@ from learnloop.report.sections import Axis, Bar, Bars, Curve, HeatMap, Note, Plo
 from learnloop.unsupervised.reducing.result import METHOD_NAMES, MOST_SHOWN, Reduction
 
 _MOST_INPUTS, _MOST_BARS = 24, 12
+_LEAST_SHOWN = 0.1  # As a share of the largest loading.
 _MAP_CAPTIONS = {
     "pca": "The first two principal components.",
     "autoencoder": "The code of an autoencoder of width 2.",
@@ -44,10 +45,12 @@ def _variance(reduction: Reduction) -> Plot:
 
 def _loadings(reduction: Reduction) -> HeatMap:
     slopes = reduction.slopes[:MOST_SHOWN].T
-    shown = np.sort(np.argsort(-np.abs(slopes).max(axis=1), kind="stable")[:_MOST_INPUTS])
+    sizes = np.abs(slopes).max(axis=1)
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_INPUTS]
+    shown = np.sort(largest[sizes[largest] >= _LEAST_SHOWN * sizes.max()])
     inputs = Axis("input", ticks=[str(reduction.space.coordinates[at]) for at in shown])
     components = Axis("component", ticks=[str(number + 1) for number in range(slopes.shape[1])])
-    caption = "How far each scaled input moves when the component rises by 1."
+    caption = "How far each scaled input moves when the component rises by 1. Inputs that hardly move are left out."
     return HeatMap("Loadings", inputs, components, slopes[shown], caption=caption)
 
 

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Bools, Floats
 from learnloop.data.columns import Column
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.errors import DataError
 from learnloop.estimate import Estimate
-from learnloop.findings import Finding, warn
+from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
 from learnloop.models.autoencoder import Coder
 from learnloop.result import RowResult
+from learnloop.unsupervised.metric import RowMetric
 from learnloop.unsupervised.reducing.boltzmann import BoltzmannMachine
 from learnloop.unsupervised.reducing.pca import Projection
 from learnloop.unsupervised.space import Space
@@ -41,6 +42,14 @@ class MapDots:
     y: Floats
 
 
+def filled(metric: RowMetric, table: Table) -> tuple[Floats, Bools]:
+    """Return the rows' matrix, with each blank number as the row's other columns suggest, and where those are."""
+    matrix, gaps = metric.space.transform(table), metric.gaps(table)
+    rows = gaps.any(axis=1)
+    matrix[gaps] = metric.to_matrix(metric.of_matrix(matrix[rows], gaps[rows]))[gaps[rows]]
+    return matrix, gaps
+
+
 def mapped(method: str, codec: Codec, mapper: Codec, matrix: Floats) -> Floats:
     """Return two coordinates for each row. A Boltzmann machine's map is of its hidden units."""
     points = mapper.encode(codec.encode(matrix) if method == "rbm" else matrix)
@@ -51,7 +60,7 @@ def mapped(method: str, codec: Codec, mapper: Codec, matrix: Floats) -> Floats:
 class Reduction(RowResult):
     """Variance is measured on the scaled columns, and on held-out rows except in `spectrum`."""
 
-    space: Space
+    metric: RowMetric
     constants: dict[str, Any]  # Columns of one value, which need no component to be rebuilt.
     order: tuple[str, ...]  # Of those and the space's, in the table.
     method: str
@@ -65,6 +74,10 @@ class Reduction(RowResult):
     column_shares: Floats  # Of each column's variance, kept.
     dots: tuple[MapDots, ...]
     findings: tuple[Finding, ...]
+
+    @property
+    def space(self) -> Space:
+        return self.metric.space
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -171,16 +184,19 @@ class Reduction(RowResult):
             lines.append(f"  {name}  {share}{self.leading(index)}")
         if self.components > MOST_SHOWN:
             lines.append(f"  and {self.components - MOST_SHOWN} more")
-        return "\n".join([*lines, *(f"- {finding}" for finding in self.findings)])
+        return "\n".join([*lines, *noticed(self.findings)])
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        kept = self.compared[self.method].value
+        return f"<Reduction of {len(self.columns):,} columns to {self.components} by {self.method}: {kept:.1%} kept>"
 
     def _as_rows(self, matrix: Floats) -> pl.DataFrame:
-        restored = self.space.restore(matrix).to_dict()
+        if not (restored := self.space.restore(matrix).to_dict()):
+            raise DataError("Text and pictures cannot be rebuilt, and there is no other column. Use predict or map.")
         restored |= {name: pl.Series([value]).new_from_index(0, len(matrix)) for name, value in self.constants.items()}
         return pl.DataFrame({name: restored[name] for name in self.order if name in restored})
 
     def _matrices(self, table: Table) -> Iterator[Floats]:
         size = _BATCH_CELLS // self.space.width
         for start in range(0, max(len(table), 1), size):
-            yield self.space.transform(table if len(table) <= size else table.take(slice(start, start + size)))
+            yield filled(self.metric, table if len(table) <= size else table.take(slice(start, start + size)))[0]
