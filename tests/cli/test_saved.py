@@ -44,14 +44,14 @@ def test_density_answers_as_the_library_does():
     assert answer["probability"] == fitted.probability({"fee": (10, 20.5)}, given)
     rows = pl.read_csv(io.StringIO(run(f"density shop.csv --components 2 --sample 7 {conditions}")))
     assert rows.equals(fitted.sample(7, given))
-    assert json.loads(run("density shop-density.model --json"))["components"] == 2
+    assert json.loads(run("show shop-density.model --json"))["components"] == 2
 
 
 def test_reduce_writes_a_map_and_rebuilt_rows():
     assert pl.read_csv("map.csv").columns == ["tenure", "fee", "plan", "spend", "x", "y"]
     run("reduce shop-reduce.model shop.csv --reconstruct rebuilt.parquet")
     assert pl.read_parquet("rebuilt.parquet").equals(ll.load("shop-reduce.model").reconstruct("shop.csv"))
-    assert len(json.loads(run("reduce shop-reduce.model --json"))["loadings"]) == 2
+    assert len(json.loads(run("show shop-reduce.model --json"))["loadings"]) == 2
 
 
 def test_language_scores_and_writes():
@@ -66,11 +66,13 @@ def test_language_scores_and_writes():
     ("line", "message"),
     [
         ("density shop-reduce.model", "another command"),
-        ("density shop-density.model --method kernel", "--method does not apply"),
+        ("density shop-density.model --method kernel --sample 1", "--method does not apply"),
         ("density shop-density.model --probability fee", "not a condition"),
         ("density shop-density.model --given fee=3", "goes with"),
-        ("density shop.csv --sample 3 --to shop.csv", "also an input"),
+        ("density shop.csv --sample 3 --table shop.csv", "also an input"),
         ("reduce shop-reduce.model --map a.csv", "name both"),
+        ("reduce shop-reduce.model", "learnloop show"),
+        ("reduce shop.csv --components most", "whole number"),
         ("language pets shop.csv", "learnloop predict"),
     ],
 )

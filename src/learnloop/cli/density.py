@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
 from learnloop.cli.reading_options import with_read_options
-from learnloop.cli.saved import saved, show_again, write_rows
+from learnloop.cli.saved import saved, write_rows
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
@@ -28,7 +28,7 @@ def density(
         list[str] | None, Option(metavar="CONDITION", help=f"Print the probability of {_CONDITION}. Repeatable.")
     ] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Generate N new rows, as CSV on standard output.")] = None,
-    to: Annotated[Path | None, Option(metavar="FILE", help="Write the new rows here.")] = None,
+    table: Annotated[Path | None, Option(metavar="FILE", help="Write the new rows here.")] = None,
     given: Annotated[
         list[str] | None,
         Option(metavar="CONDITION", help="For --probability and --sample. A bare COL makes `predict` condition on it."),
@@ -48,16 +48,24 @@ def density(
 
     bare, stated = ([text for text in given or () if ("=" in text) == has_value] for has_value in (False, True))
     asking = bool(probability) or sample is not None
-    if (stated and not asking) or (to and sample is None):
-        raise LearnloopError("--given COL=VALUE goes with --probability or --sample, and --to with --sample. Add one.")
-    if sample is not None and not to and (probability or as_json):
-        raise LearnloopError("New rows and another answer cannot share standard output. Write the rows with --to FILE.")
-    learning = {"--column": column, "--method": method, "--components": components, "--bandwidth": bandwidth}
-    result = saved(
-        data[0], Density, learning | {"--given COL": bare, "--output": output, "--ignore": ignore, "--keep": keep}
-    )
+    if (stated and not asking) or (table and sample is None):
+        raise LearnloopError(
+            "--given COL=VALUE goes with --probability or --sample, and --table with --sample. Add one."
+        )
+    if sample is not None and not table and (probability or as_json):
+        raise LearnloopError(
+            "New rows and another answer cannot share standard output. Write the rows with --table FILE."
+        )
+    learning: dict[str, object] = {
+        "--column": column,
+        "--method": method,
+        "--components": components,
+        "--bandwidth": bandwidth,
+    }
+    learning |= {"--given COL": bare, "--output": output, "--report": report, "--ignore": ignore, "--keep": keep}
+    result = saved(data[0], Density, learning, asking=asking or bool(data[1:]))
     output = data[0] if result else output or finishing.model_path(data, "density")
-    check_output(to, [*data, output, report], rows=True)
+    check_output(table, [*data, output, report], rows=True)
     if result is None:
         from learnloop.unsupervised.densities import fitting
 
@@ -78,8 +86,6 @@ def density(
             finishing.finish(result, output, report, as_json and not asking, ("density", "{model}", "--sample", "10"))
     elif data[1:]:
         raise LearnloopError(f"For the density of rows, run: {printing.command_line('predict', *data)}")
-    else:
-        show_again(result, data, report, as_json, quietly=asking)
 
     known = _conditions(stated, result)
     if probability:
@@ -89,7 +95,7 @@ def density(
         else:
             printing.show(f"{chance:.4g}")
     if sample is not None:
-        write_rows(result.sample(sample, known, seed=seed), to)
+        write_rows(result.sample(sample, known, seed=seed), table)
 
 
 def _conditions(texts: list[str], result: "Density") -> dict[str, Any]:

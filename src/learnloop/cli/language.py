@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
 from learnloop.cli.reading_options import with_read_options
-from learnloop.cli.saved import saved, show_again
+from learnloop.cli.saved import saved
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
@@ -18,6 +18,9 @@ def language(
         list[Path], Argument(metavar="DATA...", help="Text files, a table with text, or a saved MODEL to ask.")
     ],
     column: Annotated[str | None, Option(metavar="COL", help="The table's column of text.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="auto to blend in n-grams, or network. [default: auto]")
+    ] = None,
     seconds: Annotated[float | None, Option(metavar="N", help="The most time to take. [default: 60]")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Learn from N batches, with no clock.")] = None,
     prompt: Annotated[str | None, Option(metavar="TEXT", help="Write on from this text, which may be empty.")] = None,
@@ -34,8 +37,9 @@ def language(
     from learnloop.language.model import LanguageModel
 
     asking = prompt is not None or bool(score)
+    learning = {"--column": column, "--method": method, "--seconds": seconds, "--steps": steps}
     model = saved(
-        data[0], LanguageModel, {"--column": column, "--seconds": seconds, "--steps": steps, "--output": output}
+        data[0], LanguageModel, learning | {"--output": output, "--report": report}, asking=asking or bool(data[1:])
     )
     if model is None:
         from learnloop.language.learn import language_model
@@ -43,13 +47,13 @@ def language(
         output = output or finishing.model_path(data, "language")
         finishing.check_outputs(data, output, report)
         budget = 60 if seconds is None else seconds
-        model = language_model(data, column, seconds=budget, steps=steps, seed=seed, reading=reading)
+        model = language_model(
+            data, column, method=method or "auto", seconds=budget, steps=steps, seed=seed, reading=reading
+        )
         with redirect_stdout(sys.stderr if asking else sys.stdout):
             finishing.finish(model, output, report, as_json and not asking, ("language", "{model}", "--prompt", "The"))
     elif data[1:]:
         raise LearnloopError(f"To score a table of texts, run: {printing.command_line('predict', *data)}")
-    else:
-        show_again(model, data, report, as_json, quietly=asking)
 
     answers: dict[str, Any] = {"bits_per_character": {text: model.surprise(text) for text in score}} if score else {}
     if prompt is not None:

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
 from learnloop.cli.reading_options import with_read_options
-from learnloop.cli.saved import saved, show_again, write_rows
+from learnloop.cli.saved import saved, write_rows
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
@@ -16,9 +16,11 @@ def reduce(
         list[Path], Argument(metavar="DATA...", help="A table. Or a saved MODEL, then rows to map or rebuild.")
     ],
     components: Annotated[
-        float | None, Option(metavar="N", help="How many, or a share of the variance to keep. [default: 0.9]")
+        str | None, Option(metavar="N", help="How many, or a share of the variance to keep. [default: 0.9]")
     ] = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="pca, autoencoder or rbm. [default: pca]")] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="pca, autoencoder or rbm. [default: auto, which is pca]")
+    ] = None,
     scale: Annotated[
         str | None, Option(metavar="HOW", help="Scale numbers each, together or auto. [default: auto]")
     ] = None,
@@ -35,6 +37,7 @@ def reduce(
     report: finishing.ReportFile = None,
     ignore: finishing.Ignore = None,
     keep: finishing.Keep = None,
+    pretrained: finishing.Pretrained = None,
     seed: finishing.Seed = 0,
     as_json: printing.AsJson = False,
     reading: ReadOptions = GUESS,
@@ -44,8 +47,9 @@ def reduce(
     from learnloop.data.writing import check_output, write_beside
     from learnloop.unsupervised.reducing.result import Reduction
 
-    learning = {"--components": components, "--method": method, "--scale": scale, "--colour": colour}
-    result = saved(data[0], Reduction, learning | {"--output": output, "--ignore": ignore, "--keep": keep})
+    learning: dict[str, object] = {"--components": components, "--method": method, "--scale": scale, "--colour": colour}
+    learning |= {"--output": output, "--report": report, "--ignore": ignore, "--keep": keep, "--pretrained": pretrained}
+    result = saved(data[0], Reduction, learning, asking=bool(data[1:] or map_file or reconstruct))
     output = data[0] if result else output or finishing.model_path(data, "reduce")
     check_output(map_file, [*data, output, report], rows=True)
     check_output(reconstruct, [*data, output, report, map_file], rows=True)
@@ -53,24 +57,23 @@ def reduce(
         from learnloop.unsupervised.reducing import fitting
 
         finishing.check_outputs(data, output, report)
-        table, wanted = as_table(data, options=reading), 0.9 if components is None else components
         result = fitting.reduce(
-            table,
-            int(wanted) if wanted.is_integer() else wanted,
-            method=method or "pca",
+            table := as_table(data, options=reading),
+            _count_or_share(components or "0.9"),
+            method=method or "auto",
             scale=scale or "auto",
             colour=colour,
             ignore=ignore or (),
             keep=keep or (),
+            pretrained=finishing.pretrained_of(pretrained),
             seed=seed,
         )
         finishing.finish(result, output, report, as_json)
-    elif bool(data[1:]) != bool(map_file or reconstruct):
+        if pretrained:  # The result knows a column of pictures for what it is, and finds their files.
+            table = as_table(table, like=result.columns)
+    elif not data[1:] or not (map_file or reconstruct):
         raise LearnloopError("After a model, name both the rows and what to write of them: --map or --reconstruct.")
     else:
-        show_again(result, data, report, as_json, quietly=bool(data[1:]))
-        if not data[1:]:
-            return
         table = as_table(data[1:], like=result.columns, options=reading)
         for finding in table.findings:
             printing.note(finding)
@@ -78,3 +81,11 @@ def reduce(
         write_beside(table, result.places(table), map_file)
     if reconstruct:
         write_rows(result.reconstructions(table), reconstruct)
+
+
+def _count_or_share(text: str) -> float:
+    """1 is one component, and 1.0 all of the variance."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise LearnloopError(f"--components is {text!r}. Give a whole number, or a share such as 0.9.") from None

@@ -1,46 +1,35 @@
 """For commands whose first argument is either data to learn from, or what they saved before."""
 
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from learnloop.cli.printing import note, show, show_json
+from learnloop.cli.printing import command_line
 from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from learnloop.result import Result
-
 T = TypeVar("T")
 
 
-def saved(path: Path, kind: type[T], learning: Mapping[str, object]) -> T | None:
-    """Return the result in a model file, or None if the file is data. `learning` has the options that need data."""
+def saved(path: Path, kind: type[T], learning: Mapping[str, object], *, asking: bool) -> T | None:
+    """Return the result in a model file, or None if the file is data.
+
+    `learning` has the options that need data, and `asking` says whether any other puts a question to the result.
+    """
     if path.suffix != ".model" and not _has_manifest(path):
         return None
     from learnloop.loading import load
 
     if not isinstance(result := load(path), kind):
         raise LearnloopError(f"{path} was saved by another command. Name data, or a file that this one saved.")
-    if unused := [option for option, value in learning.items() if value not in (None, [])]:
+    if asking and (unused := [option for option, value in learning.items() if value not in (None, [])]):
         raise LearnloopError(f"{path} is already learned, so {unused[0]} does not apply. Leave it out, or name data.")
+    if not asking:
+        raise LearnloopError(f"Nothing is asked of {path}. To print it or report on it: {command_line('show', path)}")
     return result
-
-
-def show_again(result: "Result", inputs: Sequence[Path], report: Path | None, as_json: bool, *, quietly: bool) -> None:
-    """Write a saved result's report, and print it unless something else was asked of it."""
-    from learnloop.data.writing import check_output
-
-    check_output(report, inputs)
-    if report:
-        result.report(report)
-        note(f"Wrote {report}.")
-    if as_json and not quietly:
-        show_json(result.summary())
-    elif not quietly:
-        show(result)
 
 
 def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
