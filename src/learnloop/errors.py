@@ -1,9 +1,10 @@
 """What learnloop raises. Every message names the cause and the cure."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class LearnloopError(Exception):
@@ -41,6 +42,11 @@ def check_whole(value: object, name: str, least: int = 0, most: int | None = Non
         span = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
         raise LearnloopError(f"{name} is {value!r}. Give a whole number {span}.")
     return number
+
+
+def check_seconds(seconds: object) -> None:
+    if not isinstance(seconds, Real) or not 0 < float(seconds) < math.inf:
+        raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

@@ -66,3 +66,8 @@ def distinct_names(header: Sequence[str]) -> tuple[list[str], list[Finding]]:
         names.append(name)
     message = f"The header repeats a name, so later columns of that name are called {listing(renamed)}."
     return names, [Finding("repeated_names", tuple(renamed), message)] if renamed else []
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """Return the name for a column of ours beside the user's, which keep theirs."""
+    return unused_name(f"{name}_learnloop", taken) if name in taken else name

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Floats, Ints
-from learnloop.data.names import match_names
+from learnloop.data.names import match_names, unused_name
 from learnloop.data.plain import blanks, spell
 from learnloop.data.summaries import ColumnSummary, reference_rows
 from learnloop.data.table import Table
@@ -55,7 +55,7 @@ def explain(
     sentences = ["; ".join(f"{reason.text} ({signed(reason.effect)})" for reason in own) for own in ranked]
     ours = start | {"total": pl.Series(expected[rows, outputs]), "reasons": pl.Series(sentences, dtype=pl.String)}
     theirs = {name: pl.Series(values) for name, values in zip(names, effects.T, strict=True)}
-    return pl.DataFrame({_unused(name, names): values for name, values in ours.items()} | theirs)
+    return pl.DataFrame({unused_name(name, names): values for name, values in ours.items()} | theirs)
 
 
 def reference(summaries: Sequence[ColumnSummary]) -> Table:
@@ -112,7 +112,3 @@ def _top(ranked: Sequence[Sequence[Reason]], count: int, totals: Floats) -> dict
         columns[f"reason_{place + 1}"] = pl.Series([r.text if r else None for r in found], dtype=pl.String)
         columns[f"effect_{place + 1}"] = pl.Series([r.effect if r else 0.0 for r in found], dtype=pl.Float64)
     return columns | {"effect_rest": pl.Series(totals - [sum(reason.effect for reason in own) for own in ranked])}
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
-    return _unused(f"{name}_learnloop", taken) if name in taken else name

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Bools, Ints
-from learnloop.data.names import match_names
+from learnloop.data.names import match_names, unused_name
 from learnloop.data.reading import as_table
 from learnloop.data.table import Table
 from learnloop.forecasting.calibration import Outlook
@@ -67,12 +67,7 @@ class Ahead:
 
 def beside(theirs: dict[str, pl.Series], ours: dict[str, Any]) -> pl.DataFrame:
     """Put our columns after the user's, which keep their names."""
-    columns: dict[str, Any] = dict(theirs)
-    for name, values in ours.items():
-        while name in columns:
-            name += "_learnloop"
-        columns[name] = values
-    return pl.DataFrame(columns)
+    return pl.DataFrame(theirs | {unused_name(name, theirs): values for name, values in ours.items()})
 
 
 def periods_to_come(layout: SeriesLayout, origins: Ints, horizon: int) -> tuple[Ints, Ints, Bools | None]:

@@ -1,7 +1,6 @@
 """The job: from a table of past values to a backtested forecaster."""
 
 import math
-import numbers
 import time as clock
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Ints
 from learnloop.data.reading import Data, as_table
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError, check_seconds, suggestion
 from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding
 from learnloop.forecasting.backtest import ForecastEvaluation, replay, scores_of
@@ -68,8 +67,7 @@ def forecast(
         seed: Seeds every random choice.
     """
     started = clock.monotonic()
-    if not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
-        raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
+    check_seconds(seconds)
     recipe = method if isinstance(method, ForecastRecipe) else ForecastRecipe(checked_seed(seed), _methods(method))
     deadline = math.inf if recipe is method else started + seconds
     with progress(deadline - started) as say, threadpool_limits(1, "blas"):

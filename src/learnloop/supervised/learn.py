@@ -1,7 +1,6 @@
 """The main job: from a table to a judged model."""
 
 import math
-import numbers
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.splits import Split
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_seconds
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import checked_seed, named_columns
 from learnloop.models.family import Recipe
@@ -117,8 +116,7 @@ def learn(
         reading: How a file is written, where that cannot be guessed.
     """
     started = time.monotonic()
-    if not isinstance(seconds, numbers.Real) or not seconds > 0 or math.isinf(seconds):
-        raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
+    check_seconds(seconds)
     check_executor(executor)
     if not isinstance(unlabelled, bool):
         raise LearnloopError(f"unlabelled is {unlabelled!r}. Make it True or False, and name a method in `models`.")

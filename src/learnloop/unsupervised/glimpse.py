@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.names import unused_name
 from learnloop.data.plain import spell
 from learnloop.data.table import Table
 from learnloop.report.axes import axis_of
@@ -67,12 +68,7 @@ class GlimpsedResult(RowResult):
 def beside(ours: pl.DataFrame, table: Table, rows: Ints) -> pl.DataFrame:
     """Return our columns, then those rows of the table as they were typed. In a clash, the user's name stays."""
     theirs = table.cells[rows].to_dict()
-    columns = {}
-    for name, cells in ours.to_dict().items():
-        while name in theirs:
-            name += "_learnloop"
-        columns[name] = cells
-    return pl.DataFrame(columns | theirs)
+    return pl.DataFrame({unused_name(name, theirs): cells for name, cells in ours.to_dict().items()} | theirs)
 
 
 def shown(value: Any) -> str:
