@@ -113,6 +113,17 @@ def test_mistakes_name_their_cure(home, table, pretrained, message):
         quick_learn(pl.DataFrame(table | {"y": [0, 1] * 20}), "y", pretrained=pretrained)
 
 
+def test_components_go_by_the_embeddings(home, tmp_path):
+    table = ll.read(photos(tmp_path / "photos", each=30))
+    ll.reduce(table, 2, colour="label", pretrained=home / "pictures").save(tmp_path / "parts.model")
+    reduced = ll.load(tmp_path / "parts.model")
+    places, labels = reduced.map(table).to_numpy(), table["label"].to_numpy()
+    nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
+    assert np.mean(labels[nearest] == labels) > 0.95
+    with pytest.raises(ll.LearnloopError, match="cannot be rebuilt"):
+        reduced.reconstruct(table)
+
+
 def test_clusters_and_outliers_go_by_the_embeddings(home, tmp_path):
     table = ll.read(photos(tmp_path / "photos", each=30))
     found = ll.cluster(table, ignore=["label"], pretrained=home / "pictures")
