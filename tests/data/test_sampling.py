@@ -48,9 +48,15 @@ def test_groups_stay_whole(given):
     assert (sizes["len"] != sizes["len_right"]).sum() <= 1  # The limit may fall within the last.
 
 
-def test_labelled_rows_are_kept_first(given):
-    sparse = TABLE.with_columns(pl.when(pl.col("place") % 50 == 0).then(pl.col("y")).alias("y"))
+@pytest.mark.parametrize("blank", [None, np.nan, " ", "NA"])
+def test_labelled_rows_are_kept_first(given, blank):
+    sparse = TABLE.with_columns(pl.when(pl.col("place") % 50 == 0).then("y").otherwise(pl.lit(blank)))
     assert read_sample(given(sparse), 500, label="y")[0].values["y"].count() == 120
+
+
+def test_a_class_named_like_a_blank_keeps_its_share(given):
+    garages = TABLE.with_columns(y=pl.Series(["None", "Attached"] * 3000))
+    assert 200 < (read_sample(given(garages), 500, label="y")[0].values["y"] == "None").sum() < 300
 
 
 def test_a_title_padded_like_a_header_is_not_taken_for_one(tmp_path, monkeypatch):

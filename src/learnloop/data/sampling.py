@@ -18,7 +18,7 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table, read_cells
 from learnloop.data.table import Table
 from learnloop.data.tabulating import type_afresh, type_like
-from learnloop.data.words import MARKS
+from learnloop.data.words import MARKS, means_missing
 
 # The most rows to keep, or a function that gives it from the first batch of cells.
 Most: TypeAlias = int | Callable[[pl.DataFrame], int]
@@ -101,9 +101,19 @@ def _keys(cells: pl.DataFrame, rng: np.random.Generator, group: object, label: o
         shared = spelled.replace_strict(distinct, shares, default=None, return_dtype=pl.Float64).to_numpy()
         keys = np.where(np.isnan(shared), keys, shared + 1e-12 * keys)
     if (labels := _named(cells, label)) is not None:
-        blank = labels.is_null() | labels.is_in(list(MARKS)) if labels.dtype == pl.String else labels.is_null()
-        keys = keys + blank.to_numpy()
+        keys = keys + _blank(labels).to_numpy()
     return keys
+
+
+def _blank(labels: pl.Series) -> pl.Series:
+    """Words such as NA are blanks among numbers. Elsewhere they may be a class, which the sample must not lose."""
+    if labels.dtype != pl.String:
+        return (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null()
+    labels = labels.str.strip_chars()
+    numbers = labels.cast(pl.Float64, strict=False)
+    words = labels.filter(numbers.is_null()).drop_nulls().unique()
+    among_numbers = numbers.count() and all(map(means_missing, words))
+    return labels.is_null() | labels.is_in([*MARKS, *words] if among_numbers else list(MARKS))
 
 
 def _named(cells: pl.DataFrame, name: object) -> pl.Series | None:
