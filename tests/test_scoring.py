@@ -27,6 +27,13 @@ def test_a_folder_in_batches_gives_what_the_whole_table_does(models, folder, out
     assert written["p_yes"].to_numpy() == pytest.approx(expected["p_yes"].to_numpy(), abs=1e-4)
 
 
+def test_files_that_differ_only_in_suffix_are_all_scored_and_can_be_scored_again(models, folder):
+    (folder / "part.1.parquet").rename(folder / "part.0.pq")
+    for _ in range(2):
+        ll.predict_files(models["churn"], folder, folder.with_name("scored"))
+        assert len(ll.read(folder.with_name("scored"))) == len(ROWS)
+
+
 def test_limits_hold_over_all_the_files_or_are_refused(models, folder):
     limited = {"costs": COSTS, "limits": {"call": 7}}
     with pytest.raises(ll.LearnloopError, match="write one file"):
@@ -36,7 +43,10 @@ def test_limits_hold_over_all_the_files_or_are_refused(models, folder):
     assert (pl.read_parquet(folder.with_name("all.parquet"))["action"] == "call").sum() == 7
 
 
-@pytest.mark.parametrize(("output", "message"), [("rows", "overlaps"), ("rows/in", "overlaps"), ("old", "other files")])
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [("rows", "overlaps"), ("rows/in", "overlaps"), ("rows/all.parquet", "join"), ("old", "other files")],
+)
 def test_an_output_folder_never_spoils_or_mixes_with_other_data(models, folder, output, message):
     folder.with_name("old").mkdir()
     ROWS.write_parquet(folder.with_name("old") / "last week.parquet")
@@ -48,3 +58,10 @@ def test_an_output_folder_never_spoils_or_mixes_with_other_data(models, folder, 
 def test_a_result_with_no_rows_to_predict_says_so(tmp_path):
     with pytest.raises(ll.LearnloopError, match="does not predict the rows"):
         ll.predict_files(ll.inspect(ROWS), ROWS, tmp_path / "out.csv")
+
+
+def test_a_path_for_the_model_or_none_for_the_output_is_named(models, tmp_path):
+    with pytest.raises(ll.LearnloopError, match=r"ll\.load\('churn\.model'\)"):
+        ll.predict_files("churn.model", ROWS, tmp_path / "out.csv")
+    with pytest.raises(ll.LearnloopError, match="output is None"):
+        ll.predict_files(models["churn"], ROWS, None)

@@ -51,6 +51,10 @@ def predict_files(
         reasons: Adds so many of `explain`'s.
         executor: Scores the files of a folder side by side. A Dask cluster's workers must see both folders.
     """
+    if isinstance(model, str | os.PathLike):
+        raise LearnloopError(f"Give the model itself, as in ll.predict_files(ll.load({str(model)!r}), ...).")
+    if not isinstance(output, str | os.PathLike):
+        raise LearnloopError(f"The output is {output!r}. Name a file or a folder, or use model.predict for a frame.")
     notes: list[str] = []
     Scoring(model, Goal(costs), reasons=reasons).write(data, Path(output), notes.append, executor)
     warn(Finding("scoring", (), message) for message in notes)
@@ -94,6 +98,8 @@ class Scoring:
             raise LearnloopError("A cluster scores a folder of Parquet files into another folder. Name two folders.")
         else:
             check_output(output, [own for own in given if isinstance(own, str | os.PathLike)], rows=True)
+            if parts and output is not None and _would_join(output, parts[0].folder):
+                raise LearnloopError(f"Cannot write {output}: it would join the rows being scored. Name one elsewhere.")
             label = self.model.target.column if hasattr(self.model, "belief") else None
             write_batches(self.scored(data, tell), output, label)
 
@@ -133,7 +139,7 @@ class Scoring:
         output, source = output.resolve(), parts[0].folder.resolve()
         if output.is_relative_to(source) or source.is_relative_to(output):
             raise LearnloopError(f"Cannot write {output}: it overlaps the folder being scored. Name one beside it.")
-        if stale := {own.name for own in partitions(output)} - {own.name for own in parts}:
+        if stale := {own.name for own in partitions(output)} - set(map(_scored_name, parts)):
             raise LearnloopError(f"{output} already has other files, such as {min(stale)}. Name a new folder.")
         with workers_of(executor) as workers, progress() as say, ExitStack() as stack:
             shared = workers.share(self)
@@ -150,7 +156,7 @@ class Scoring:
 
 def _write_partition(scoring: Scoring, part: Partition, output: Path, number: int) -> list[str]:
     """It is safe to repeat, as a cluster does when a worker dies: each file is replaced whole."""
-    path, remarks = output / part.name.with_suffix(".parquet"), list[str]()
+    path, remarks = output / _scored_name(part), list[str]()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -158,6 +164,15 @@ def _write_partition(scoring: Scoring, part: Partition, output: Path, number: in
     seed = cast(int, scoring.wanted.seed)
     replace(scoring, wanted=replace(scoring.wanted, seed=(seed + number) % 2**32)).write(part, path, remarks.append)
     return remarks
+
+
+def _would_join(file: Path, folder: Path) -> bool:
+    return file.suffix.lower() == ".parquet" and file.expanduser().resolve().is_relative_to(folder.resolve())
+
+
+def _scored_name(part: Partition) -> Path:
+    """The suffix is added, not changed, or a.pq and a.parquet would be written to one file."""
+    return part.name if part.name.suffix == ".parquet" else Path(f"{part.name}.parquet")
 
 
 def _table_batches(model: Any, data: Data, reading: ReadOptions) -> Iterator[Table]:
