@@ -1,7 +1,15 @@
+import gc
 import shutil
 
 import pytest
 from support import BOOSTING, LINEAR, NETWORK, TARGETS, customers, fixed, only, quick_learn
+
+# Searching the libraries' millions of lasting objects for cycles would be a good part of the run.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
