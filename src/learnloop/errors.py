@@ -1,6 +1,8 @@
 """What learnloop raises. Every message names the cause and the cure."""
 
 import math
+import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -29,9 +31,10 @@ def extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        # This Python's pip finds learnloop there already, whether from a clone, a git URL or a wheel, and adds to it.
         raise LearnloopError(
             f"This needs {error.name}, which comes with learnloop's {name!r} extra. "
-            f'In your clone of learnloop, run: pip install ".[{name}]"'
+            f'Run: {shlex.quote(sys.executable)} -m pip install "learnloop[{name}]"'
         ) from error
 
 

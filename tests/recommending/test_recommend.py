@@ -249,7 +249,7 @@ def test_without_the_extra_it_learns_and_says_what_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "implicit.cpu.als", None)
     model = learn(method="auto")
     assert "als" not in model.evaluation.methods
-    assert 'pip install ".[recommend]"' in str(model)
+    assert 'pip install "learnloop[recommend]"' in str(model)
     with pytest.raises(ll.LearnloopError, match="'recommend' extra"):
         learn(method="als")
 

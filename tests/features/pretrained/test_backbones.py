@@ -118,5 +118,5 @@ def test_pickled_weights_and_broken_models_are_refused(tmp_path):
 
 def test_a_missing_extra_gives_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(ll.LearnloopError, match=r'pip install "\.\[pretrained\]"'):
+    with pytest.raises(ll.LearnloopError, match=r'pip install "learnloop\[pretrained\]"'):
         fetch(sentence_model(tmp_path / "m"))
