@@ -26,6 +26,7 @@ from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.preparation import Prepared, Request, prepare
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.several import is_several, learn_several
+from learnloop.supervised.training.options import FitOptions
 from learnloop.supervised.unlabelled.rules import rules_of
 from learnloop.workers import AnyExecutor, check_executor
 
@@ -138,28 +139,27 @@ def learn(
             started += time.monotonic() - paused
         keep = tuple(sorted(named_columns(table, keep, "keep")))
         request = Request(target, task, split, ignore, keep, weights, baseline, metric, rules_of(rules))
+        several = is_several(table, request)
+        options = FitOptions(steps_of(steps), unlabelled, seed, executor, sample, curve=not several)
         # The split, task, metric and the like can be read off the model, and these cannot.
         asked = {"seconds": float(seconds), "keep": keep, "unlabelled": unlabelled, "rules": request.rules}
-        fit = partial(
-            _fit, asked=asked, sample=sample, steps=steps_of(steps), seed=seed, executor=executor, unlabelled=unlabelled
-        )
-        if is_several(table, request):
+        fit = partial(_fit, options, asked)
+        if several:
             if request.rules:
                 raise LearnloopError("Rules suggest labels for one target. Leave them out, or learn that target alone.")
-            return learn_several(table, request, models, started + seconds, partial(fit, curve=False), say)
+            return learn_several(table, request, models, started + seconds, fit, say)
         if isinstance(models, Mapping):
             raise LearnloopError("A dict of `models` is for several targets. Give this target's own entry.")
         return fit(prepare(table, request), models, started + seconds, say)
 
 
 def _fit(
+    options: FitOptions,
+    asked: dict[str, Any],
     prepared: Prepared,
     models: Any,
     deadline: float,
     say: Callable[[str], None],
-    asked: dict[str, Any],
-    sample: int | None,
-    **settings: Any,
 ) -> Model:
     # Imported here, so that the time to load it counts against the budget, and mistakes are reported sooner.
     from learnloop.supervised.training.fitting import fit_model
@@ -167,6 +167,6 @@ def _fit(
 
     # Fits run side by side, and the matrices elsewhere are so small that more threads would only spin.
     with threadpool_limits(1, "blas"):
-        model = fit_model(prepared, models, deadline, say, **settings)
+        model = fit_model(prepared, models, options, deadline, say)
     named = () if models is None or isinstance(models, Training) else tuple(recipes_of(models))
-    return replace(model, settings=asked | {"models": named}, recipe=replace(model.recipe, sample=sample))
+    return replace(model, settings=asked | {"models": named})

@@ -32,7 +32,7 @@ def own_scores(candidate: Candidate, scores: Floats, rows: Ints, problem: Proble
     """Return a candidate's scores for these rows as it would give them alone."""
     if not _needs_scaling(candidate, problem.objective):
         return scores
-    return fit_blend(scores[None], problem.labels[rows], problem.weights[rows], problem.objective).scores(scores[None])
+    return fit_blend(scores[None], problem.labels[rows], problem.say(rows), problem.objective).scores(scores[None])
 
 
 def choose_settings(candidates: Sequence[Candidate], members: Floats, rows: Ints, problem: Problem) -> Blend:
@@ -47,7 +47,7 @@ def choose_settings(candidates: Sequence[Candidate], members: Floats, rows: Ints
     best = [min(settings, key=loss) if len(settings) > 1 else settings[0] for settings in families.values()]
     blend = Blend(np.ones(1), np.zeros(problem.objective.width))
     if not stands_alone(candidates, problem.objective):
-        blend = fit_blend(members[best], problem.labels[rows], problem.weights[rows], problem.objective)
+        blend = fit_blend(members[best], problem.labels[rows], problem.say(rows), problem.objective)
     weights = np.zeros(len(candidates))
     weights[best] = blend.weights
     return Blend(weights, blend.bias)

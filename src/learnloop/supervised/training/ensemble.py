@@ -79,10 +79,8 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
         return expected[scored]
 
     # Rows that were chosen for being hard help to set the weights, but say nothing of how new rows will fare.
-    fair = np.ones(len(problem.labels), dtype=bool) if prepared.scored is None else prepared.scored
-    fair = fair if fair[rows].any() else np.ones_like(fair)
-    everyone, scored = np.ones(len(candidates), dtype=bool), fair[rows]
-    baselines = np.array([_prior(problem, fold.train, fair) for fold in folds])
+    everyone, scored = np.ones(len(candidates), dtype=bool), problem.fair_among(rows)
+    baselines = np.array([_prior(problem, fold.train) for fold in folds])
     held_out = HeldOut(
         cross_fitted(everyone),
         plain.expected(baselines)[fold_of[scored]],
@@ -107,24 +105,24 @@ def assemble(prepared: Prepared, problem: Problem, folds: Sequence[Fold], bags: 
             each = lower_each(pipelines, builder)
             total += reduce(add, each) * (weight / len(each))
             lowered.append(Lowered(float(weight), group[0], each))
-        loss = problem.loss(own_scores, rows) / weights.sum()
+        loss = problem.loss(own_scores[scored], rows[scored]) / weights[scored].sum()
         members.append(Member(candidate, float(weight), len(pipelines), loss, group[0].training_loss))
-    judging = [Fold(fold.train, fold.held_out[fair[fold.held_out]]) for fold in folds]
+    judging = [Fold(fold.train, rows[scored & (fold_of == index)]) for index, fold in enumerate(folds)]
     graph, output, doubt = finish(total, lowered, output, problem, judging, held_out)
     return Ensemble(
         graph=graph,
         output=output,
         doubt=doubt,
-        prior=plain.expected(_prior(problem, np.arange(len(fair)), fair)[None])[0],
+        prior=plain.expected(_prior(problem, np.arange(len(problem.labels)))[None])[0],
         members=tuple(members),
         held_out=held_out,
         pool_losses=pool_losses,
     )
 
 
-def _prior(problem: Problem, rows: Ints, fair: Bools) -> Floats:
+def _prior(problem: Problem, rows: Ints) -> Floats:
     """Return the best constant scores for these rows, from those of them that are a fair sample."""
-    rows = rows[fair[rows]] if fair[rows].any() else rows
+    rows = rows[problem.fair_among(rows)]
     return problem.objective.prior(problem.labels[rows], problem.weights[rows])
 
 

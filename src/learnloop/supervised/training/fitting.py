@@ -10,7 +10,6 @@ from learnloop.errors import LearnloopError
 from learnloop.evaluation.segments import worst_segments
 from learnloop.findings import Finding
 from learnloop.models.guessing import RuleLabels, SemiSupervised
-from learnloop.steps.step import Step
 from learnloop.supervised.model import Model
 from learnloop.supervised.outputs import ClassOutput
 from learnloop.supervised.preparation import Prepared
@@ -20,32 +19,23 @@ from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.ensemble import assemble
 from learnloop.supervised.training.learning_curve import learning_curve
 from learnloop.supervised.training.named import recipes_of
+from learnloop.supervised.training.options import FitOptions
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.search import search
 from learnloop.supervised.unlabelled.candidates import pool_entries, worth_trying
 from learnloop.supervised.unlabelled.findings import pool_findings
 from learnloop.supervised.unlabelled.pool import Pool
-from learnloop.workers import AnyExecutor, workers_of
+from learnloop.workers import workers_of
 
 _FEW_STEPS = 30  # Rounds of boosting, or steps down a gradient.
 
 
 def fit_model(
-    prepared: Prepared,
-    models: Any,
-    deadline: float,
-    say: Callable[[str], None],
-    *,
-    steps: tuple[Step, ...],
-    seed: int,
-    executor: AnyExecutor,
-    unlabelled: bool = True,
-    curve: bool = True,
+    prepared: Prepared, models: Any, options: FitOptions, deadline: float, say: Callable[[str], None]
 ) -> Model:
-    """`curve` says whether to spend a few small fits on the learning curve."""
-    problem = Problem.pose(prepared, steps)
-    unasked = models is None and unlabelled and worth_trying(prepared)
-    if _asks_for_pool(prepared, models, unlabelled) or unasked:
+    problem, seed = Problem.pose(prepared, options.steps), options.seed
+    unasked = models is None and options.unlabelled and worth_trying(prepared)
+    if _asks_for_pool(prepared, models, options.unlabelled) or unasked:
         paused = time.monotonic()
         problem = replace(problem, pool=Pool.draw(prepared, problem.featurizer, seed))
         if problem.featurizer.backbones:  # Embedding comes on top of the budget.
@@ -53,7 +43,7 @@ def fit_model(
     # A few labelled rows, perhaps chosen for being odd, are a poor picture of the usual inputs.
     usual = prepared.whole if problem.pool or prepared.scored is not None else prepared.table
     summaries = summarise_inputs(usual, problem.featurizer.columns)
-    with workers_of(executor) as workers:
+    with workers_of(options.executor) as workers:
         found = search(problem, models, seed, deadline, workers, say, pool_entries(problem, unasked=unasked))
     say("Blending and scoring")
     ensemble = assemble(prepared, problem, found.folds, found.bags)
@@ -75,7 +65,7 @@ def fit_model(
             *(starved(found.bags, len(prepared.rows)) if models is None else ()),
         ),
         members=ensemble.members,
-        recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags)),
+        recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags), sample=options.sample),
         held_out=held_out,
         prior=ensemble.prior,
         featurizer=problem.featurizer,
@@ -83,9 +73,9 @@ def fit_model(
         doubt=ensemble.doubt,
         summaries=summaries,
         segments=worst_segments(prepared.table, problem.featurizer.columns, held_out, positions, thresholds),
-        learning_curve=learning_curve(problem, found.folds[-1], tried, seed) if tried and curve else None,
+        learning_curve=learning_curve(problem, found.folds[-1], tried, seed) if tried and options.curve else None,
         output=output,
-        steps=steps,
+        steps=options.steps,
     )
     return with_views(model, prepared, problem, found.bags)
 

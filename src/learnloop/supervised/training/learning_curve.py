@@ -39,13 +39,16 @@ def learning_curve(problem: Problem, fold: Fold, tried: Sequence[Candidate], see
     sizes = [size for halvings in reversed(range(_POINTS)) if (size := most >> halvings) >= _FEWEST_ROWS]
     if len(sizes) < 3 or affordable < _FEWEST_AFFORDED:
         return None
+    held_out = fold.held_out if problem.fair is None else fold.held_out[problem.fair[fold.held_out]]
+    if len(held_out) < min(_FEWEST_ROWS, len(fold.held_out)):
+        return None
 
     # More rows of the same customers teach less than more customers, so units are added whole.
     units = np.arange(len(inputs)) if problem.layout.chronological else problem.layout.units
     queue = fold.train[
         np.argsort(np.random.default_rng(seed).permutation(units.max() + 1)[units[fold.train]], stable=True)
     ]
-    held_out = fold.held_out[spread_rows(len(fold.held_out), max(most // 3, 300))]
+    held_out = held_out[spread_rows(len(held_out), max(most // 3, 300))]
     weights = problem.weights[held_out] / problem.weights[held_out].sum()
     training, losses = [], []
     for size in sizes:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.data.splits import Fold, Layout
 from learnloop.evaluation.metrics import RANKING_METRICS, positive_class, ranking_loss
 from learnloop.features.encoder import Encoder, Teaching, fit_encoder
@@ -43,7 +43,7 @@ class Problem:
     positive: int | None = None
     plan: Plan | None = None  # The user's preparation steps.
     pool: Pool | None = None  # The unlabelled rows, if any candidate is to use them.
-    emphasis: Floats | None = None  # Scales the weights in choosing stages and blends, where some rows were chosen.
+    fair: Bools | None = None  # As `Prepared.scored`.
 
     @classmethod
     def pose(cls, prepared: Prepared, steps: Sequence[Step] = ()) -> "Problem":
@@ -69,16 +69,20 @@ class Problem:
         problem = cls(
             featurizer, inputs, tokens, labels, weights, layout, objective, centre, spread, metric, positive, planned
         )
-        if (fair := prepared.scored) is None:
-            return problem
-        # No model does well on the rows chosen for being hard, so alone they would ask for a timid one. Together
-        # they get no more say than the random rows, which are like those to come.
-        emphasis = np.where(fair, 1, min(fair.sum() / (~fair).sum(), 1))
-        return replace(problem, emphasis=emphasis / emphasis.mean())
+        return replace(problem, fair=prepared.scored)
+
+    def fair_among(self, rows: Ints) -> Bools:
+        """Mark the rows that may score a model: those that were not chosen for being hard, or failing any, all."""
+        return self.fair[rows] if self.fair is not None and self.fair[rows].any() else np.ones(len(rows), dtype=bool)
 
     def say(self, rows: Ints) -> Floats:
         """Return how much each of these rows counts in a choice between models."""
-        return self.weights[rows] if self.emphasis is None else self.weights[rows] * self.emphasis[rows]
+        if (fair := self.fair) is None:
+            return self.weights[rows]
+        # No model does well on the rows chosen for being hard, so alone they would ask for a timid one. Together
+        # they get no more say than the random rows, which are like those to come.
+        emphasis = np.where(fair, 1, min(fair.sum() / (~fair).sum(), 1))
+        return self.weights[rows] * (emphasis[rows] / emphasis.mean())
 
     def loss(self, scores: Floats, rows: Ints) -> float:
         """Return the summed, weighted loss of these rows' scores."""
@@ -191,7 +195,7 @@ def run_task(problem: Problem, task: Task, cancelled: Callable[[], bool] = bool)
     if not np.isfinite(watch.losses).all():
         raise FloatingPointError("its loss is not finite")
     summed = watch.losses
-    if judged and (problem.metric in RANKING_METRICS or problem.emphasis is not None):
+    if judged and (problem.metric in RANKING_METRICS or problem.fair is not None):
         summed = [problem.loss(scores[:judged], held_out) for scores in watch.scores]
     return Fit(
         rows=train,
