@@ -62,7 +62,8 @@ def test_labelling_from_nothing_survives_a_kill_and_resumes(folder):
         assert "[31m[bold]" in screen
         assert "\x1b[31m" not in screen
         terminal.press("ncalx\x7fm\r", "[1] calm (1)")
-        terminal.press("nslip\r", "[2] slip (1)")
+        terminal.press("\x1b[200~" + "1 such\r" * 20 + "\x1b[201~", "[1] calm (1)")  # A paste is no answer,
+        terminal.press("n\x1b[200~slip\r\x1b[201~\r", "[2] slip (1)")  # unless a label is being typed.
         assert "slip (" not in terminal.press("u", "Took back")
         terminal.press("nnever mind\x1b", "[q] quit")
         terminal.press("9\x1b[Ans é\r", "[2] s é (1)")

@@ -1,5 +1,6 @@
 """The screen of `learnloop label`: a row, the keys, and the score so far."""
 
+import codecs
 import os
 import re
 import shutil
@@ -19,7 +20,9 @@ _ERASE = ("\x7f", "\x08")
 _ENTER = ("\r", "\n")
 _STOP = ("\x03", "\x04")
 _ESCAPE = "\x1b"
-_KEYSTROKE = re.compile(r"\x1b(?:\[[0-9;]*[@-~]|O.)|.", re.DOTALL)  # An arrow is several characters, and no answer.
+_PASTE, _END_OF_PASTE = "\x1b[200~", "\x1b[201~"
+# A paste or an arrow is several characters, and no answer.
+_KEYSTROKE = re.compile(r"\x1b\[200~.*?\x1b\[201~|\x1b(?:\[[0-9;]*[@-~]|O.)|.", re.DOTALL)
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]+")  # A cell must not be able to drive the terminal.
 
 
@@ -46,7 +49,9 @@ def keys_for(classes: list[Any]) -> dict[str, Any]:
 class _Screen:
     def __init__(self, session: Labelling, keys: Iterator[str]) -> None:
         self._session, self._keys = session, keys
-        self._news = " ".join(f.message for f in session.findings if f.kind in ("new_target", "lost_answers"))
+        self._news = " ".join(
+            f.message for f in session.findings if f.kind in ("new_target", "lost_answers", "unreadable")
+        )
         self._top = 0  # The first of the row's lines that is shown.
 
     def ask(self, row: int) -> list[int] | None:
@@ -88,6 +93,8 @@ class _Screen:
             self._draw(row, f"{self._session.target} (Enter to accept, Esc to cancel): {text}")
             if (key := next(self._keys)) in (*_ENTER, _ESCAPE):
                 return text if key != _ESCAPE and text.strip() else None
+            if key.startswith(_PASTE):
+                key = _UNPRINTABLE.sub(" ", key[len(_PASTE) : -len(_END_OF_PASTE)]).strip()
             text = text[:-1] if key in _ERASE else text + key * key.isprintable()
 
     def _draw(self, row: int, typing: str = "") -> None:
@@ -95,6 +102,7 @@ class _Screen:
         width = max(min(width - 1, 140), 20)
         head = _wrapped([*str(self._session).split("\n"), self._news], width)
         foot = [*_columns(self._choices(), width), *_wrapped([typing or self._commands()], width)]
+        foot[-1] += " " * typing.endswith(" ")  # Wrapping drops it, and the cursor would not move.
         body = self._row_lines(row, width)
         self._room = max(height - len(head) - len(foot) - 4, 3)
         self._top = self._top if self._top < len(body) else 0
@@ -147,7 +155,7 @@ def _columns(texts: list[str], width: int) -> list[str]:
 @contextmanager
 def _terminal() -> Iterator[Iterator[str]]:
     """Yield keys as they are pressed, on a screen of their own."""
-    sys.stdout.write("\x1b[?1049h")
+    sys.stdout.write("\x1b[?1049h\x1b[?2004h")  # The second has the terminal bracket what is pasted.
     try:
         if sys.platform == "win32":
             from typer import getchar
@@ -168,14 +176,19 @@ def _terminal() -> Iterator[Iterator[str]]:
             finally:
                 termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, mode)
     finally:
-        sys.stdout.write("\x1b[?1049l")
+        sys.stdout.write("\x1b[?2004l\x1b[?1049l")
         sys.stdout.flush()
 
 
 def _keystrokes() -> Iterator[str]:
-    while typed := os.read(sys.stdin.fileno(), 4096).decode(sys.stdin.encoding, "replace"):
+    typed, decoder = "", codecs.getincrementaldecoder(sys.stdin.encoding)("replace")
+    while more := os.read(sys.stdin.fileno(), 4096):
+        typed += decoder.decode(more)
+        if typed.rfind(_PASTE) > typed.rfind(_END_OF_PASTE) and not typed.endswith(_STOP):
+            continue
         for key in _KEYSTROKE.findall(typed):
             if key in _STOP:
                 raise KeyboardInterrupt
             yield key
+        typed = ""
     raise EOFError

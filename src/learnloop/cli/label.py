@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, Pretrained, Seed, model_path, pretrained_of
+from learnloop.cli.finishing import Ignore, Keep, Pretrained, Seed, model_path, pretrained_of
 from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -14,6 +14,8 @@ from learnloop.errors import LearnloopError, listing
 
 if TYPE_CHECKING:
     from learnloop.supervised.labelling.session import Labelling
+
+_SHARE = 0.2
 
 
 @with_read_options
@@ -41,8 +43,9 @@ def label(
         ),
     ] = None,
     ignore: Ignore = None,
+    keep: Keep = None,
     pretrained: Pretrained = None,
-    random_share: Annotated[float, Option(help="The share drawn at random. Only those rows score a model.")] = 0.2,
+    random_share: Annotated[float, Option(help="The share drawn at random. Only those rows score a model.")] = _SHARE,
     seed: Seed = 0,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
@@ -68,6 +71,7 @@ def label(
         classes=[name for name in (classes or "").split(",") if name.strip()],
         task=task,
         ignore=ignore or (),
+        keep=keep or (),
         pretrained=pretrained_of(pretrained),
         random_share=random_share,
         seed=seed,
@@ -79,10 +83,10 @@ def label(
 
         ask_by_key(session)
     then: list[str | Path] = ["learn", *data, "--target", session.target, "--answers", answers]
-    then += [word for name in ignore or () for word in ("--ignore", name)]
-    then += [word for name in pretrained or () for word in ("--pretrained", name)]
+    for option, values in {"--ignore": ignore, "--keep": keep, "--pretrained": pretrained}.items():
+        then += [word for value in values or () for word in (option, value)]
     if output and _write(session, output, count):
-        then = ["label", *then[1:], "--from", output]
+        then = ["label", *then[1:], *["--random-share", str(random_share)] * (random_share != _SHARE), "--from", output]
     if as_json:
         show_json({"answers": answers} | session.summary())
         return

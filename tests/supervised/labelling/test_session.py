@@ -92,6 +92,46 @@ def test_answers_follow_their_rows_when_the_data_is_sorted_cut_and_widened(tmp_p
             ll.label(data, target, answers=path)
 
 
+def test_answers_survive_new_rows_that_retype_the_columns_and_a_save_by_another_tool(tmp_path):
+    data, path = tmp_path / "rows.csv", tmp_path / "answers.jsonl"
+    rows = [(f"{row:03}", row / 7, ("no", "yes")[row % 2], ("Oslo", "Rome")[row % 3 % 2]) for row in range(2, 42)]
+
+    def save(rows):
+        lines = [",".join(map(str, (number, *row))) for number, row in enumerate(rows)]
+        data.write_text("\n".join([",zip,size,paid,town", *lines]))
+
+    save(rows)
+    asked = work(ll.label(data, "y", answers=path), [f"is {row}" for row in range(40)], 10)
+    resaved = [(int(code), f"{size:.15g}", paid, town) for code, size, paid, town in rows]
+    save([(f"AB{row}", "small", "partly", "OSLO") for row in range(60)] + resaved)
+    path.write_text(path.read_text(), encoding="utf-8-sig")
+    assert labels(ll.label(data, "y", answers=path))[60:] == [f"is {r}" if r in asked else None for r in range(40)]
+
+
+def test_a_corrected_answer_does_not_pass_to_an_identical_row(tmp_path):
+    path = tmp_path / "answers.jsonl"
+    ll.label({"word": ["c", "b", "a", "a"]}, "y", answers=path).answer(3, "slip")
+    ll.label({"word": ["a", "a", "b", "c"]}, "y", answers=path).answer(0, "right")
+    assert labels(ll.label({"word": ["a", "a", "b", "c"]}, "y", answers=path)) == ["right", None, None, None]
+
+
+def test_the_same_rows_score_whatever_the_seed_and_chosen_ones_never_do_once_pasted_into_the_data(tmp_path):
+    path = tmp_path / "answers.jsonl"
+    work(session := ll.label(INPUTS, "tier", answers=path, seed=5), TRUTH["tier"], 120)
+    chosen = session.table.values["learnloop_chosen"]
+    assert ll.label(INPUTS, "tier", answers=path).table.values["learnloop_chosen"].equals(chosen)
+    pasted = ll.label(INPUTS.with_columns(tier=pl.Series(labels(session))), "tier", answers=path)
+    assert pasted.table.values["learnloop_chosen"].filter(chosen).all()
+
+
+def test_a_members_loss_and_the_learning_curve_are_measured_on_the_random_rows():
+    size = np.random.default_rng(0).normal(size=400)
+    chosen = np.arange(400) % 2 == 0
+    rows = {"size": size, "y": size + 2 * chosen * np.resize([1, 0, -1, 0], 400), "learnloop_chosen": chosen}
+    model = ll.learn(rows, "y", models=fixed(LINEAR), split="random")
+    assert max(model.members[0].loss, model.learning_curve.held_out[-1]) < 0.1  # On all rows it is 0.33.
+
+
 def test_a_line_cut_short_by_a_crash_loses_nothing_else_and_another_file_is_left_alone(tmp_path):
     path = tmp_path / "answers.jsonl"
     work(ll.label(INPUTS, "tier", answers=path), TRUTH["tier"], 5)
@@ -169,7 +209,9 @@ def test_a_sheet_with_a_mistake_is_refused_whole(tmp_path):
         (good.with_columns(spend=pl.Series(["1", "2", "lots"])), "'lots' is not a number"),
         (good.drop("learnloop_row"), "lacks the column 'learnloop_row'"),
         (good.with_columns(learnloop_row=pl.lit("7")), "Restore or delete it"),
-        (good.with_columns(learnloop_row=pl.lit("c1-000000000000")), "not in the data"),
+        (good.with_columns(learnloop_row=pl.lit("c1-000000000000")), "c1-000000000000' are not in the data"),
+        (good.with_columns(pl.col("learnloop_row").reverse()), "only some columns are sorted"),
+        (pl.concat([good, good[0].with_columns(spend=pl.lit("9"))]), "is both 1 and 9"),
     ]:
         changed.write_csv(sheet)
         with pytest.raises(ll.DataError, match=words):

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.supervised.labelling.chooser import MOST_TAUGHT, Beliefs, Chooser
+from learnloop.supervised.preparation import chosen_rows
 
 MOST_ASKED = 1000
 _MOST_CANDIDATES = 20_000
@@ -33,15 +34,9 @@ class State:
 
 class Asking:
     def __init__(
-        self,
-        table: Table,
-        inputs: Sequence[Column],
-        given: Collection[int],
-        chosen: Bools,
-        random_share: float,
-        seed: int,
+        self, table: Table, inputs: Sequence[Column], given: Collection[int], random_share: float, seed: int
     ) -> None:
-        """`given` has the rows that came with a label, of which an earlier session had `chosen` some."""
+        """`given` has the rows that came with a label, of which an earlier session may have chosen some."""
         self._table, self._inputs, self._given, self._share, self._seed = table, inputs, given, random_share, seed
         # Random rows are the first of one fixed queue of all the blank rows. Drawn from those that the chooser had
         # left, they would be the easy ones.
@@ -49,15 +44,16 @@ class Asking:
         is_given = np.isin(order, list(given))
         self._queue: Ints = order[~is_given]
         self._teaching: list[int] = order[is_given][:MOST_TAUGHT].tolist()
-        self._given_fairly = {row for row in given if not chosen[row]}
+        self._given_fairly = set(given) - set(np.flatnonzero(chosen_rows(table)).tolist())
         self._known: Ints = order[:0]  # The rows that the chooser has, in order.
         self._fit: tuple[State, list[int], Beliefs] | None = None
 
-    def state(self, labels: dict[int, Any], skipped: set[int], drawn: set[int]) -> State:
+    def state(self, labels: dict[int, Any], skipped: set[int], drawn: set[int], chosen: set[int]) -> State:
+        """The data may since have been given the labels of `chosen` rows, which makes them no fairer."""
         # A chosen row whose turn in the queue has come would have been drawn anyway.
         reached = set(map(int, takewhile(lambda row: row in labels or row in skipped, self._queue)))
         random = (drawn | reached) & labels.keys()
-        return State(labels, skipped, self._given_fairly | random, len(random))
+        return State(labels, skipped, self._given_fairly - chosen | random, len(random))
 
     def next(self, state: State, count: int, is_number: bool) -> tuple[list[int], set[int]]:
         """Return the rows, with the random ones spread evenly among the others, and which those are."""

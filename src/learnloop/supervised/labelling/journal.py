@@ -1,5 +1,6 @@
 """The file of answers: a line of JSON for each, only ever added to."""
 
+import codecs
 import json
 import os
 from dataclasses import dataclass, field
@@ -20,6 +21,10 @@ class Answer:
     label: Any
     random: bool = False
 
+    @property
+    def key(self) -> tuple[int, str]:
+        return self.row, self.mark
+
 
 @dataclass
 class Journal:
@@ -36,7 +41,7 @@ class Journal:
         if path is None or not path.exists():
             return journal
         try:
-            text = path.read_bytes()
+            text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
         except OSError as error:
             raise DataError(f"Cannot read {path}: {error.strerror}. Name another file for the answers.") from error
         if not _OPENING.startswith(text[: len(_OPENING)]):
@@ -57,7 +62,7 @@ class Journal:
 
     def _replay(self, entry: dict[str, Any]) -> None:
         if "learnloop_answers" in entry:
-            self.settings = {name: entry[name] for name in ("target", "task", "classes", "columns")}
+            self.settings = {name: entry[name] for name in ("target", "task", "classes", "columns", "seed")}
             self._written = dict(self.settings)
         elif "undo" not in entry:
             self.answers.append(Answer(int(entry["row"]), entry["mark"], entry["label"], entry["random"]))

@@ -26,8 +26,8 @@ from learnloop.findings import Finding
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import MOST_ASKED, Asking, State
 from learnloop.supervised.labelling.journal import Answer, Journal
-from learnloop.supervised.labelling.marks import Marks
-from learnloop.supervised.preparation import CHOSEN, chosen_rows
+from learnloop.supervised.labelling.marks import Key, Marks, marked_columns
+from learnloop.supervised.preparation import CHOSEN
 
 _FEWEST_ROWS_OF_A_COUNTER = 20
 
@@ -40,6 +40,7 @@ def label(
     classes: Iterable[Any] = (),
     task: str | None = None,
     ignore: Iterable[str] = (),
+    keep: Iterable[str] = (),
     pretrained: Pretrained = None,
     random_share: float = 0.2,
     seed: int = 0,
@@ -53,9 +54,10 @@ def label(
         classes: The labels to offer from the start. An answer may always bring a new one.
         task: "classification" or "regression". By default the labels decide, and with none it is classes.
         ignore: Columns that should not sway the choice of rows.
+        keep: Columns that should, even if they look like identifiers.
         pretrained: True, or a model's name, to compare text and pictures by their embeddings.
         random_share: The share of the rows to draw at random. Only those can score a model.
-        seed: Seeds every random choice.
+        seed: Seeds every random choice. A file of answers keeps the seed that it began with.
 
     >>> session = label({"size": [1.5, 2.5, 8.5, 9.5]}, "kind")
     >>> for row in session.next(4).iter_rows(named=True):
@@ -81,25 +83,28 @@ def label(
         "target": name,
         "task": "regression" if answering.is_number else "classification",
         "classes": [answering.meaning(each, {}) for each in offered] or earlier.get("classes", []),
-        "columns": earlier.get("columns") or [own for own in table.columns if own not in (name, CHOSEN)],
+        "columns": earlier.get("columns") or marked_columns(table, (name, CHOSEN)),
+        "seed": earlier.get("seed", checked_seed(seed)),  # It orders the random rows, and so says which may score.
     }
     ignored = named_columns(table, ignore, "ignore") | {name, CHOSEN}
     # Only the choice of rows sees the embedded table. Answers find their rows by the cells as they were given.
-    seed, seen = checked_seed(seed), with_pretrained(replace(table, findings=()), pretrained, ignored)
-    inputs, unseen = _inputs(seen, ignored)
-    asking = Asking(seen, inputs, answering.given, chosen_rows(table), float(random_share), seed)
+    seen = with_pretrained(replace(table, findings=()), pretrained, ignored)
+    inputs, unseen = _inputs(seen, ignored, named_columns(table, keep, "keep") | seen.backbones.keys())
+    asking = Asking(seen, inputs, answering.given, float(random_share), journal.settings["seed"])
     told = [finding for finding in (*seen.findings, *unseen) if finding.kind != "pretrained"]
     return Labelling(table, answering, journal, asking, told)
 
 
-def _inputs(table: Table, ignored: set[str]) -> tuple[list[Column], list[Finding]]:
+def _inputs(table: Table, ignored: set[str], keep: set[str]) -> tuple[list[Column], list[Finding]]:
     """Return the columns that guide the choice, and a finding if there are pictures that no model was asked to see."""
     usable, findings = usable_columns(table, [name for name in table.columns if name not in ignored])
     unseen = [finding for finding in findings if finding.kind == "pictures"]
     if not (usable := usable or [name for finding in unseen for name in finding.columns]):
         raise DataError("No column is left that tells the rows apart. Add columns, or ignore fewer.")
     long = len(table) >= _FEWEST_ROWS_OF_A_COUNTER
-    telling = [name for name in usable if not (long and names_rows(table.values[name], table.columns[name]))]
+    telling = [
+        name for name in usable if name in keep or not (long and names_rows(table.values[name], table.columns[name]))
+    ]
     return [table.columns[name] for name in telling or usable], unseen
 
 
@@ -112,7 +117,7 @@ class Labelling:
         self.data, self.target, self.is_number = data, answering.column.name, answering.is_number
         self._answering, self._journal = answering, journal
         self._marks = Marks(data, journal.settings["columns"])
-        self._places = self._marks.find([(answer.row, answer.mark) for answer in journal.answers])
+        self._places = self._marks.find((answer.key for answer in journal.answers), {})
         self._asking, self._about_asking = asking, about_asking
         self._drawn: set[int] = set()
         self.findings = (*data.findings, *about_asking, *self._noticed())
@@ -164,9 +169,7 @@ class Labelling:
             raise LearnloopError(f"{path} has {waiting:,} answers that were not read in. Read it, or name a new file.")
         rows = self.next_rows(count)
         self._journal.add()  # The marks in the sheet depend on the settings.
-        tickets = [
-            Answer(row, mark, None, row in self._drawn) for row, mark in zip(rows, self._marks.of(rows), strict=True)
-        ]
+        tickets = [Answer(*key, None, row in self._drawn) for row, key in self._keys(rows).items()]
         sheets.write(self.data, self.target, tickets, path)
         return len(rows)
 
@@ -261,6 +264,11 @@ class Labelling:
             {row: meanings[label] for row, label in labels.items()},
             skipped=answers.keys() - labels.keys(),
             drawn={row for row, answer in answers.items() if answer.random},
+            chosen={
+                self._places[each.key]
+                for each in self._journal.answers
+                if each.key in self._places and each.label is not None and not each.random
+            },
         )
 
     def _answers(self) -> dict[int, Answer]:
@@ -269,7 +277,7 @@ class Labelling:
         return {row: answer for row, answer in placed if row is not None}
 
     def _place(self, answer: Answer) -> int | None:
-        row = self._places.get((answer.row, answer.mark))
+        row = self._places.get(answer.key)
         return None if row in self._answering.given else row
 
     def _record(self, labels: Mapping[int, Any]) -> None:
@@ -280,35 +288,35 @@ class Labelling:
                 )
             if row in self._answering.given:
                 raise LearnloopError(f"Row {row} has a label in the data itself. Change it there.")
-        rows: Sequence[int] = [int(row) for row in labels]
+        keys = self._keys([int(row) for row in labels])
         drawn = self._drawn | {row for row, answer in self._answers().items() if answer.random}
-        marks = self._marks.of(rows)
-        self._journal.add(
-            *(Answer(row, mark, labels[row], row in drawn) for row, mark in zip(rows, marks, strict=True))
-        )
-        self._places |= {(row, mark): row for row, mark in zip(rows, marks, strict=True)}
+        self._journal.add(*(Answer(*key, labels[row], row in drawn) for row, key in keys.items()))
+        self._places |= {key: row for row, key in keys.items()}
         vars(self).pop("_state", None)
+
+    def _keys(self, rows: Sequence[int]) -> dict[int, Key]:
+        """A row that has moved keeps its key. With a second, its earlier answer could pass to an identical row."""
+        earlier = {row: key for key, row in self._places.items()}
+        return {row: earlier.get(row, (row, mark)) for row, mark in zip(rows, self._marks.of(rows), strict=True)}
 
     def _new_in(self, path: Path) -> tuple[dict[int, Any], set[int]]:
         """Return the labels in a sheet that differ from those known, and which of their rows were drawn at random."""
-        from learnloop.supervised.labelling import sheets
+        from learnloop.supervised.labelling.sheets import Sheet, ticket
 
-        filled, classes = sheets.read(path, self.target), self._classes
-        places = self._marks.find([(answer.row, answer.mark) for answer in filled])
-        if len(places) < len({(answer.row, answer.mark) for answer in filled}):
-            raise DataError(f"Some rows of {path} are not in the data. Give the data that the sheet was written from.")
-        labels, drawn = {}, set()
-        for answer in filled:
-            row = places[answer.row, answer.mark]
+        sheet, classes = Sheet.read(path, self.target), self._classes
+        self._places = self._marks.find((answer.key for answer in sheet.asked), self._places)
+        labels: dict[int, Any] = {}
+        for row, answer in (filled := sheet.filled(self.data, self._places)):
             try:
                 meant = self._answering.meaning(answer.label, classes)
             except LearnloopError as error:
-                raise DataError(f"In {path}, at {sheets.ticket(answer)}: {error}") from error
+                raise DataError(f"In {path}, at {ticket(answer)}: {error}") from error
             classes.setdefault(self._answering.column.canonical(meant), meant)
-            if row not in self._answering.given and self._state.labels.get(row) != meant:
-                labels[row] = meant
-                drawn |= {row} if answer.random else set()
-        return labels, drawn
+            if labels.setdefault(row, meant) != meant:
+                raise DataError(f"In {path}, {ticket(answer)} is both {labels[row]!r} and {meant!r}. Delete one.")
+        known, given = self._state.labels, self._answering.given
+        new = {row: label for row, label in labels.items() if row not in given and known.get(row) != label}
+        return new, {row for row, answer in filled if answer.random and row in new}
 
     def _noticed(self) -> list[Finding]:
         findings = []
@@ -316,7 +324,7 @@ class Labelling:
             near = suggestion(self.target, self.data.columns)
             message = f"The data has no column {self.target!r}, so the answers will make a new one."
             findings.append(Finding("new_target", (self.target,), message + f" {near}" * near.startswith("Did")))
-        if lost := len({(answer.row, answer.mark) for answer in self._journal.answers} - self._places.keys()):
+        if lost := len({answer.key for answer in self._journal.answers} - self._places.keys()):
             if not self._places:
                 raise DataError(
                     f"None of the {lost:,} rows answered in {self._journal.path} is in this data. "

@@ -1,8 +1,8 @@
 """Rows to label in a spreadsheet. Each carries a ticket, so the sheet may be sorted, cut or saved in any format."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,9 @@ from learnloop.data.names import match_names
 from learnloop.data.reading import read_cells
 from learnloop.data.table import Table
 from learnloop.data.writing import write_beside
-from learnloop.errors import DataError
+from learnloop.errors import DataError, listing
 from learnloop.supervised.labelling.journal import Answer
+from learnloop.supervised.labelling.marks import Key, spelled, spelled_column
 from learnloop.supervised.preparation import CHOSEN
 
 TICKET = "learnloop_row"
@@ -38,21 +39,60 @@ def is_sheet(path: Path) -> bool:
         return False
 
 
-def read(path: Path, target: str) -> list[Answer]:
-    """Return the rows whose label was filled in, with the label as it was typed."""
-    cells, _ = read_cells(path, expected=[target, TICKET])
-    if len(names := match_names([target, TICKET], cells.columns)) < 2:
-        raise DataError(
-            f"{path} lacks the column {target if TICKET in names else TICKET!r}, so it is not a sheet that `label` "
-            "wrote for this target. Name another file, or put the column back."
-        )
-    filled = []
-    for text, label in zip(cells.get_column(names[TICKET]), cells.get_column(names[target]), strict=True):
-        if label is None or label != label or not str(label).strip():
-            continue
-        if not (parts := _TICKET.fullmatch(str(text).strip())):
+@dataclass(frozen=True)
+class Sheet:
+    """`asked` has an entry for each row of `cells`, with the label as it was typed, or None."""
+
+    path: Path
+    asked: list[Answer]
+    cells: pl.DataFrame
+    decimal: str
+
+    @classmethod
+    def read(cls, path: Path, target: str) -> "Sheet":
+        cells, origin = read_cells(path, expected=[target, TICKET])
+        if len(names := match_names([target, TICKET], cells.columns)) < 2:
             raise DataError(
-                f"In {path}, the row labelled {label!r} has {text!r} as its {TICKET}. Restore or delete it."
+                f"{path} lacks the column {target if TICKET in names else TICKET!r}, so it is not a sheet that `label` "
+                "wrote for this target. Name another file, or put the column back."
             )
-        filled.append(Answer(int(parts[2]) - 1, parts[3], label, parts[1] == "r"))
-    return filled
+        asked = {}
+        for place, (text, label) in enumerate(zip(cells[names[TICKET]], cells[names[target]], strict=True)):
+            label = None if label is None or label != label or not str(label).strip() else label
+            if parts := _TICKET.fullmatch(str(text).strip()):
+                asked[place] = Answer(int(parts[2]) - 1, parts[3], label, parts[1] == "r")
+            elif label is not None:
+                raise DataError(
+                    f"In {path}, the row labelled {label!r} has {text!r} as its {TICKET}. Restore or delete it."
+                )
+        shown = cells[np.array(list(asked), dtype=np.int64)].drop(names.values())
+        return cls(path, list(asked.values()), shown, origin.decimal or ".")
+
+    def filled(self, table: Table, places: Mapping[Key, int]) -> list[tuple[int, Answer]]:
+        """Return each answer with its row in the table, unless any of them might be about another row."""
+        filled = [answer for answer in self.asked if answer.label is not None]
+        if gone := [ticket(answer) for answer in filled if answer.key not in places]:
+            raise DataError(
+                f"In {self.path}, the rows with {listing(gone)} are not in the data as they were. "
+                "Delete them from the sheet, or give the data that it was written from."
+            )
+        if astray := self._astray(table, places):
+            raise DataError(
+                f"In {self.path}, {listing(astray)} in {TICKET} stand beside the cells of other rows, as happens when "
+                "only some columns are sorted. Undo that, and sort the whole sheet."
+            )
+        return [(places[answer.key], answer) for answer in filled]
+
+    def _astray(self, table: Table, places: Mapping[Key, int]) -> list[str]:
+        """Return the answered tickets whose cells are more like another ticket's row. None need match exactly."""
+        present = [place for place, answer in enumerate(self.asked) if answer.key in places]
+        asked, rows = [self.asked[place] for place in present], [places[self.asked[place].key] for place in present]
+        alike = np.zeros((len(rows), len(rows)), dtype=np.int32)
+        for name, own in match_names(table.columns, self.cells.columns).items():
+            shown = [spelled(cell, self.decimal) for cell in self.cells[own][np.array(present, dtype=np.int64)]]
+            codes = np.array([hash(cell) for cell in (*shown, *spelled_column(table, name, rows))])
+            alike += codes[: len(rows), None] == codes[len(rows) :]
+        worse = alike.diagonal() < alike.max(axis=1, initial=0)
+        # One such row may be a corrected cell. A sort or a shift moves at least two.
+        astray = [answer for answer, moved in zip(asked, worse, strict=True) if moved] if worse.sum() > 1 else []
+        return [ticket(answer) for answer in astray if answer.label is not None]
