@@ -124,12 +124,15 @@ def test_the_same_rows_score_whatever_the_seed_and_chosen_ones_never_do_once_pas
     assert pasted.table.values["learnloop_chosen"].filter(chosen).all()
 
 
-def test_a_members_loss_and_the_learning_curve_are_measured_on_the_random_rows():
+def test_the_compared_models_and_the_learning_curve_are_measured_on_the_random_rows():
     size = np.random.default_rng(0).normal(size=400)
     chosen = np.arange(400) % 2 == 0
     rows = {"size": size, "y": size + 2 * chosen * np.resize([1, 0, -1, 0], 400), "learnloop_chosen": chosen}
-    model = ll.learn(rows, "y", models=fixed(LINEAR), split="random")
-    assert max(model.members[0].loss, model.learning_curve.held_out[-1]) < 0.1  # On all rows it is 0.33.
+    model = ll.learn(rows, "y", models="linear, tree(leaves=4)", seconds=300, split="random")
+    assert model.views[0].trials[0].loss < 0.5  # On all rows it is 1.
+    assert (
+        max(min(each.loss for each in model.members), model.learning_curve.held_out[-1]) < 0.1
+    )  # On all rows it is 0.33.
 
 
 def test_a_line_cut_short_by_a_crash_loses_nothing_else_and_another_file_is_left_alone(tmp_path):

@@ -209,4 +209,5 @@ def test_the_challenger_also_has_the_unlabelled_rows_the_rules_and_the_marks_of_
     updated = learned(history, seconds=300, **options).update(CHANGED, history=history)
     assert "the 340 rows in which 'y' is blank" in str(updated)
     assert [finding.kind for finding in updated.findings].count("rule") == 1
+    assert "dropped_rules" in kinds(updated)
     assert len(updated.held_out.rows) == updated.rows - 30

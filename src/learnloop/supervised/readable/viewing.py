@@ -82,6 +82,7 @@ def _findings(run: Run, model: Model) -> Iterator[Finding]:
 
 def _trials(model: Model, problem: Problem, bags: dict[Candidate, Bag]) -> views.TrialsView:
     rows = np.concatenate([fold.held_out for fold in folds_of(problem, model.recipe)])
+    rows = rows[problem.fair_among(rows)]
     labels, weights, objective = problem.labels[rows], problem.weights[rows], problem.objective
     recipes = [innermost(member.candidate.model) for member in model.members]
     total, trials = sum(member.weight for member in model.members) or 1, []

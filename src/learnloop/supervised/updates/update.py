@@ -11,7 +11,7 @@ from learnloop.data.splits import ByTime
 from learnloop.data.stacking import stacked
 from learnloop.data.summaries import replaced
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, listing
 from learnloop.evaluation.comparison import Comparison, compare
 from learnloop.evaluation.drift import reference_of
 from learnloop.evaluation.metrics import SCORES
@@ -59,6 +59,9 @@ def update(
     new = _weighted(model, rows.in_time_order(model, new), earlier, findings)
     tested = rows.latest(model, new, min(round(_TESTED_SHARE * len(new)), _MOST_TESTED))
     settings = _settings(model, new, seconds)
+    if dropped := [rule for rule in model.settings.get("rules", ()) if rule not in settings["rules"]]:
+        message = f"Left out the rules that read columns which are not inputs: {listing(dropped)}."
+        findings.append(Finding("dropped_rules", (), f"{message} To use them, learn again from all the rows."))
     blank = [] if history is None else [rows.unlabelled(model, history, new, reading)]
     challenger = _learn(model, [*blank, earlier, new.take(~tested)], settings)
     comparison = compare(model, challenger, new.take(tested))
