@@ -86,6 +86,5 @@ def _instead(model: object) -> str:
     return {
         "OnlineLearner": "It learns from feedback while it is served, and from a file with `learnloop stream`.",
         "Bandit": "It learns from feedback while it is served, and from a file with `learnloop bandit learn`.",
-        "Bandit": "It learns from feedback while it is served.",
         "SpamFilter": "It learns from feedback while it is served, and from mail with `learnloop mail correct`.",
     }.get(type(model).__name__, "Learn it again from the earlier rows and the new ones.")
