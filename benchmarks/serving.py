@@ -91,12 +91,12 @@ class Bench:
         return float(re.search(r"Requests/sec:\s+(\S+)", said)[1])
 
     def latency(self):
-        def timer(server):
+        def timer(server, rows=1):
             connection = socket.create_connection(("127.0.0.1", server.port))
             head = "POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: "
 
             def post(row):
-                body = json.dumps({"rows": [row]})
+                body = json.dumps({"rows": [row] * rows})
                 connection.sendall(f"{head}{len(body)}\r\n\r\n{body}".encode())
                 answer = connection.recv(1 << 16)
                 while not answer.endswith(b"}"):
@@ -107,14 +107,14 @@ class Bench:
 
         with served(self.copy("latency")) as ours, started(sys.executable, PEERS, "empty") as empty:
             ways = {"predict_one": self.model.predict_one, "empty route": timer(empty), "request": timer(ours)}
+            ways["two rows"] = timer(ours, 2)
             times = {name: [] for name in ways}
             for start, name in itertools.product(range(0, 3000, 200), ways):
                 times[name] += [timed(ways[name], row) for row in self.rows[start : start + 200]]
-        direct, floor, whole = (median(own) for own in times.values())
+        direct, floor, whole, pair = (median(own) for own in times.values())
         print(f"Median ms: request {whole:.3f}, predict_one {direct:.3f}, empty route {floor:.3f}.", end=" ")
-        print(
-            f"Added: {whole - direct - floor:.3f}. The request's 99th percentile: {sorted(times['request'])[-30]:.2f}"
-        )
+        print(f"Added: {whole - direct - floor:.3f}. Two rows: {pair:.3f}.")
+        print(f"The request's 99th percentile: {sorted(times['request'])[-30]:.2f}")
 
     def load(self):
         rates = {}
@@ -139,21 +139,28 @@ class Bench:
                     journal.label(dict(list(zip(ids, self.labels, strict=True))[::2]))
         with served(self.copy("status"), "--journal", path) as server, ThreadPoolExecutor(1) as pool:
 
+            def status():
+                start, fresh = time.perf_counter(), server.ask("/status")["up_to_date"]
+                return 1000 * (time.perf_counter() - start), fresh
+
             def after_news(place):
                 answers = server.ask("/predict", {"rows": self.rows[place : place + 50]})["predictions"]
                 labels = [{"id": own["id"], "label": self.labels[at]} for at, own in enumerate(answers, place)]
                 server.ask("/feedback", {"labels": labels})
-                return timed(server.ask, "/status")
+                return status()
 
-            times = {"the first": [timed(server.ask, "/status")]}
-            times["with nothing new"] = [timed(server.ask, "/status") for _ in range(20)]
+            times = {"the first": [status()]}
+            times["with nothing new"] = [status() for _ in range(20)]
             times["after 50 new rows and labels"] = [after_news(place) for place in range(0, 1000, 50)]
             rows, loading = server.ask("/status")["predictions"], pool.submit(self.wrk, server, 4)
-            times["under load"] = [time.sleep(0.2) or timed(server.ask, "/status") for _ in range(10)]
+            times["under load"] = [time.sleep(0.2) or status() for _ in range(10)]
             loading.result()
         print(f"/status with {rows:,} rows in {path.stat().st_size / 1e6:,.0f} MB, in ms:")
         for name, own in times.items():
-            print(f"  {name}: median {median(own):.1f}, slowest {max(own):.1f}")
+            took, fresh = zip(*own, strict=True)
+            print(
+                f"  {name}: median {median(took):.1f}, slowest {max(took):.1f}, {sum(fresh)} of {len(own)} up to date"
+            )
 
     def kills(self):
         ll.online(TARGET, classes=self.model.target.classes).save(online := self.scratch / "online.model")

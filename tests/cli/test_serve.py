@@ -66,7 +66,7 @@ def test_the_loop_closes(tmp_path):
         assert json.loads(updated.stdout)["saved"], updated.stdout
         eventually(lambda: status(client)["model"]["version"] != troubled["model"]["version"])
         recovered = traffic(shifted(1000, seed=3))
-        assert recovered["drift"]["columns"][0]["distance"] < troubled["drift"]["columns"][0]["distance"] / 2
+        assert not recovered["drift"]["alarm"]
         assert not recovered["score"]["alarm"]
         assert recovered["score"]["high"] < min(troubled["score"]["low"], 1.2 * calm["score"]["high"])
 

@@ -202,6 +202,16 @@ def test_status_tells_of_drift_a_fallen_score_and_labels_for_one_action(client):
     assert sum(hour["predictions"] for hour in now["volume"]) == 600
 
 
+def test_a_new_version_is_not_blamed_for_the_answers_of_the_last(models, tmp_path):
+    with serving(models["churn"], tmp_path) as client:
+        answers = predict(client, ROWS)
+        feedback(client, answers, [{"yes": "no", "no": "yes"}[answer["prediction"]] for answer in answers])
+        assert status(client)["score"]["alarm"]
+    with serving(replace(models["churn"], rows=1), tmp_path) as client:
+        score = status(client)["score"]
+    assert (score["rows"], score["own"], score["alarm"]) == (400, False, False)
+
+
 def test_status_and_predictions_do_not_wait_for_a_slow_assessment(client, monkeypatch):
     served, free = client.app.state.service.deployment.current.served, threading.Event()
     measure = served.drift

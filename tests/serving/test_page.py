@@ -61,4 +61,4 @@ def test_a_waiting_row_is_labelled_and_corrected_and_its_text_stays_text(page, c
         card.get_by_role("button", name=label).click()
         card.get_by_role("button", name=label, pressed=True).wait_for()
     assert feedback(client, [{"id": first}], ["no"]).json()["repeated"] == 1
-    assert page.title() == "Serving churn"
+    assert page.title() == "Predicting churn"

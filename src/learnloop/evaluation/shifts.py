@@ -45,8 +45,8 @@ def shares(summary: ColumnSummary, values: pl.Series, learned_rows: int) -> Shar
         now, words = summarise_column(values, column, fewest=1), _common(summary, learned_rows)[: 2 * _MOST_LEVELS]
         pairs = [(summary.levels[word], now.levels.get(word, 0.0)) for word in words]
         return Shares((*words, _BLANK), *np.array([*pairs, (summary.missing, now.missing)]).T)
+    # Blanks get the bin after the last that is named.
     names, before, bins = (_ranges if column.kind in MEASURED else _levels)(summary, values, learned_rows)
-    bins = np.where(blanks(values, column), len(names), bins)
     now_in = np.bincount(bins, minlength=len(names) + 1) / len(values)
     return Shares((*names, _BLANK), np.append(before, summary.missing), now_in)
 
@@ -58,8 +58,9 @@ def _common(summary: ColumnSummary, learned_rows: int) -> list[str]:
 def _ranges(summary: ColumnSummary, values: pl.Series, _: int) -> tuple[list[str], Floats, Ints]:
     """Bin by tenths. A value that many rows share has a bin to itself, so that a move either way from it shows."""
     column, quantiles = summary.column, summary.quantiles
+    numbers = to_numbers(values, column)
     if not len(quantiles):
-        return ["(any value)"], np.zeros(1), np.zeros(len(values), np.int64)
+        return ["(any value)"], np.zeros(1), np.isnan(numbers).astype(np.int64)
     edges = np.unique(quantiles[10:-10:10])
     tied = np.append((quantiles[:, None] == edges).sum(axis=0) >= 5, False)
 
@@ -73,7 +74,7 @@ def _ranges(summary: ColumnSummary, values: pl.Series, _: int) -> tuple[list[str
         names += [f"over {spelled[place - 1]}, {reach}" if place else reach, *[edge] * int(tied[place])]
     names.append(f"over {spelled[-1]}")
     before = np.bincount(bin_of(quantiles), minlength=len(names)) / len(quantiles) * (1 - summary.missing)
-    return names, before, bin_of(to_numbers(values, column))
+    return names, before, np.where(np.isnan(numbers), len(names), bin_of(numbers))
 
 
 def _levels(summary: ColumnSummary, values: pl.Series, learned_rows: int) -> tuple[list[str], Floats, Ints]:
@@ -83,10 +84,10 @@ def _levels(summary: ColumnSummary, values: pl.Series, learned_rows: int) -> tup
     places = np.minimum(np.arange(len(common)), _MOST_LEVELS)
     before = np.bincount(places, [summary.levels[level] for level in common], len(names)).astype(np.float64)
     before[-1] = max(1 - summary.missing - before.sum(), 0)
-    known, texts = dict(zip(map(column.canonical, common), places.tolist(), strict=True)), plain(values, column)
-    distinct = texts.drop_nulls().unique()
-    bins = [known.get(column.canonical(text), len(names) - 1) for text in distinct]
-    return names, before, texts.replace_strict(distinct, bins, default=0, return_dtype=pl.Int64).to_numpy()
+    known = dict(zip(map(column.canonical, common), places.tolist(), strict=True)) | {"": len(names)}
+    texts = plain(values, column).to_list()
+    bins = {text: known.get(column.canonical(text), len(names) - 1) for text in set(texts)}
+    return names, before, np.array([bins[text] for text in texts], np.int64)
 
 
 def describe(summary: ColumnSummary, values: pl.Series, found: Shares) -> str:

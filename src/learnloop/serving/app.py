@@ -13,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from learnloop.errors import LearnloopError
@@ -65,6 +66,9 @@ def create_app(settings: Settings) -> FastAPI:
         if len(asked.rows) > _MOST_INLINE_ROWS or asked.reasons:
             return await _aside(lambda: service.predict(asked))
         return _json(service.predict(asked))
+
+    # The route above is for the schema. This one is matched first, and skips FastAPI's search for parameters.
+    app.router.routes.insert(0, Route("/predict", predict, methods=["POST"]))
 
     @app.post("/feedback", response_model=FeedbackResponse, openapi_extra=schema.body_of(FeedbackRequest))
     async def feedback(request: Request) -> Response:

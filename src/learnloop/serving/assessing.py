@@ -18,7 +18,7 @@ from learnloop.serving.served import Scored, Watched
 
 SCORED_ROWS, RECENT_ROWS = 1000, 500
 
-_LULL_SECONDS, _PATIENCE_SECONDS = 0.004, 0.08
+_LULL_SECONDS, _PATIENCE_SECONDS = 0.004, 0.075
 _STALE_SHARE = 0.02
 
 
@@ -119,16 +119,17 @@ def _drift(release: Release, recent: Sequence[Entry], journal: Journal) -> dict[
 
 
 def _score(release: Release, labelled: list[Entry]) -> dict[str, Any] | None:
-    """Judge this version's answers. Until enough of its labels have come, judge its forerunners' too."""
+    """Judge this version's answers. Until enough of its labels have come, show its forerunners' too, with no alarm."""
     if not isinstance(served := release.served, Scored) or not labelled:
         return None
-    own = [entry for entry in labelled if entry.version == release.version]
-    labelled = own if len(own) >= FEWEST_ROWS and not release.follower else labelled
+    # A learner's version changes whenever it is saved.
+    own = labelled if release.follower else [entry for entry in labelled if entry.version == release.version]
+    labelled = own if len(own) >= FEWEST_ROWS else labelled
     if (live := served.score(labelled)) is None:
         return None
     metric, promised = live.metric, served.promised.scores if served.promised else {}
     now, then, alarm = live.scores[metric], promised.get(metric), False
-    if then and live.rows >= FEWEST_ROWS:
+    if then and min(len(own), live.rows) >= FEWEST_ROWS:
         alarm = now.high < then.low if (SCORES | JOINT_SCORES)[metric].higher_is_better else now.low > then.high
     sets = {"live": live.scores, "promised": promised, "guessing": live.baseline}
     return {
@@ -136,6 +137,7 @@ def _score(release: Release, labelled: list[Entry]) -> dict[str, Any] | None:
         **asdict(now),
         "alarm": alarm,
         "rows": live.rows,
+        "own": len(own) == len(labelled),
         "versions": list(dict.fromkeys(entry.version for entry in reversed(labelled)))[:10],
         **{which: {name: asdict(score) for name, score in scores.items()} for which, scores in sets.items()},
     }

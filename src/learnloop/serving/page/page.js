@@ -49,6 +49,7 @@ function showVerdict({ predictions, score, drift }) {
   if (!predictions) text = "No rows have been served yet.";
   else if (score?.alarm) [tone, text] = ["bad", `The live ${score.metric} is clearly worse than was promised.`];
   else if (drift?.alarm) [tone, text] = ["warning", drift.verdict];
+  else if (score && !score.own) text = "This version has too few labels to be judged yet.";
   else if (score) {
     const promised = score.promised[score.metric];
     text = `The live ${score.metric} is ${figure(score.value)} on ${figure(score.rows)} labelled rows`;
@@ -67,7 +68,7 @@ function showVolume(volume) {
   find("volume").replaceChildren(...bars);
 }
 
-function showScore({ score, model }) {
+function showScore({ score }) {
   if (!score) return find("score").replaceChildren(note("plain", "Send labels to /feedback, or give some below."));
   const brief = (estimate) => (estimate?.value == null ? "" : figure(estimate.value));
   const rows = [...new Set([score.metric, ...HEADLINE_SCORES])]
@@ -77,7 +78,7 @@ function showScore({ score, model }) {
       const interval = `${figure(live.low)} to ${figure(live.high)}`;
       return [name, brief(live), interval, brief(score.promised[name]), brief(score.guessing[name])];
     });
-  const earlier = score.versions.some((version) => version !== model.version) ? ", earlier versions' included" : "";
+  const earlier = score.own ? "" : ", earlier versions' included";
   find("score").replaceChildren(
     table(["", "live", "95% interval", "promised", "guessing"], rows),
     make("figcaption", {}, `Of the answers given for the last ${figure(score.rows)} labelled rows${earlier}.`),
@@ -96,7 +97,7 @@ function showDrift(drift) {
 
 function showStatus() {
   const { model, predictions, labels, actions, warnings } = status;
-  document.title = document.querySelector("h1").textContent = `Serving ${model.target}`;
+  document.title = document.querySelector("h1").textContent = `Predicting ${model.target}`;
   const since = new Date(model.since).toLocaleString();
   find("version").textContent = `${model.kind}, version ${model.version}, in service since ${since}.`;
   find("warnings").replaceChildren(...[model.refused, ...warnings].filter(Boolean).map((own) => note("warning", own)));
