@@ -77,9 +77,9 @@ def create_app(settings: Settings) -> FastAPI:
         return await _aside(lambda: service.feedback(FeedbackRequest.parse(body)))
 
     @app.get("/status")
-    def status(wait: bool = False) -> Response:
+    async def status(wait: bool = False) -> Response:
         """The counts, the live score, drift, and each action's share. `wait` waits until they are `up_to_date`."""
-        return _json(monitor.status(wait=wait))
+        return _json(await monitor.status(wait=wait))
 
     @app.get("/review")
     def review(action: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> Response:
@@ -92,9 +92,9 @@ def create_app(settings: Settings) -> FastAPI:
         return _json({"status": "ok"})
 
     @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-    def prometheus() -> Response:
+    async def prometheus() -> Response:
         """Figures for Prometheus."""
-        text = metrics.text(monitor.status(wait=True), service.journal.serials())
+        text = metrics.text(await monitor.status(wait=True), service.journal.serials())
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/openapi.json", include_in_schema=False)

@@ -1,10 +1,11 @@
 """The live score and drift. They are of the latest rows, so the journal's size does not slow them."""
 
+import asyncio
 import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -45,27 +46,28 @@ class Assessor:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment, self._journal = deployment, deployment.journal
         self._lock, self._pool = threading.Lock(), ThreadPoolExecutor(1, "assessor")
-        self._coming: Future[None] | None = None
+        self._coming: Future[bool] | None = None
         self.score, self.drift, self.time = Part(), Part(), time.time()
 
-    def start(self) -> Future[None]:
+    def start(self) -> Future[bool]:
         """Have whatever is out of date assessed. Callers share a turn that has not begun."""
         with self._lock:
             if self._coming is None or self._coming.running() or self._coming.done():
                 self._coming = self._pool.submit(self._assess)
             return self._coming
 
-    def catch_up(self, *, fully: bool) -> bool:
+    async def catch_up(self, *, fully: bool) -> bool:
         """Say whether both parts are up to date, after a short wait for that, or else as long as it takes."""
         deadline, mark = time.monotonic() + _PATIENCE_SECONDS, self._mark()
         if self._score_stands(mark) and self._drift_stands(mark):
             return True
-        if not fully:
-            time.sleep(_LULL_SECONDS)
+        for pause in () if fully else (0, _LULL_SECONDS):
+            await asyncio.sleep(pause)
             if self._journal.serials() != mark.ever:  # Rows are pouring in, and they have first claim on the core.
                 return False
-        done = wait([self.start()], None if fully else deadline - time.monotonic()).done
-        return any(turn.exception() is None for turn in done)
+        patience = None if fully else deadline - time.monotonic()
+        done, _ = await asyncio.wait([asyncio.wrap_future(self.start())], timeout=patience)
+        return any(turn.result() for turn in done)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -85,7 +87,7 @@ class Assessor:
         come = now.ever.predictions - then.ever.predictions
         return come == now.held.predictions - then.held.predictions <= _STALE_SHARE * self.drift.actions.total()
 
-    def _assess(self) -> None:
+    def _assess(self) -> bool:
         journal = self._journal
         try:
             if not self._score_stands(mark := self._mark()):
@@ -94,10 +96,11 @@ class Assessor:
                 recent = journal.latest(RECENT_ROWS)
                 actions = Counter(entry.answer.get("action") for entry in recent)
                 self.drift = Part(mark, _drift(mark.release, recent, journal), actions)
-            self.time = time.time()
-        except Exception:  # Nobody may be waiting to be told.
+        except Exception:  # The counts are still worth giving, and nobody may be waiting to be told.
             log.exception("The live score and drift could not be worked out.")
-            raise
+            return False
+        self.time = time.time()
+        return True
 
 
 def _drift(release: Release, recent: Sequence[Entry], journal: Journal) -> dict[str, Any] | None:

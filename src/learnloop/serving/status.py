@@ -18,9 +18,10 @@ class Monitor:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment, self._journal, self.assessor = deployment, deployment.journal, Assessor(deployment)
 
-    def status(self, *, wait: bool = False) -> dict[str, Any]:
+    async def status(self, *, wait: bool = False) -> dict[str, Any]:
+        """This runs in the event loop. A thread would give way to the predictions at each row that it read."""
         assessor = self.assessor
-        up_to_date = assessor.catch_up(fully=wait)
+        up_to_date = await assessor.catch_up(fully=wait)
         release, tally, actions = self._deployment.current, self._journal.tally(), self._journal.by_action()
         interface, recent = release.served.interface, assessor.drift.actions
         shares = {name: recent[name] / max(recent.total(), 1) for name in actions}

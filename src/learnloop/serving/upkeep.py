@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import wait
 from contextlib import contextmanager
 
 from learnloop.serving.assessing import Assessor
@@ -19,7 +18,7 @@ _ASSESS_SECONDS, _CHECKPOINT_SECONDS = 5, 60
 def upkeep(deployment: Deployment, assessor: Assessor) -> Iterator[None]:
     """During the block, watch the model's file and its score. Save a learner now and then, and at the end."""
     stop = threading.Event()
-    wait([assessor.start()])  # So that the first caller finds figures.
+    assessor.start().result()  # So that the first caller finds figures.
 
     def watch() -> None:
         saved = assessed = time.monotonic()
