@@ -44,7 +44,6 @@ policy rows.csv --action offer --reward sold --propensity chance
 bandit new offers.model call email
 bandit choose offers.model rows.csv
 bandit learn offers.model taken.csv --reward sold
-bandit show offers.model
 mail learn --ham ham.mbox --spam spam.mbox -o mail.model
 mail check mail.model one.eml
 mail correct mail.model --as ham one.eml
