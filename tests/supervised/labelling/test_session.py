@@ -115,11 +115,13 @@ def test_a_corrected_answer_does_not_pass_to_an_identical_row(tmp_path):
     assert labels(ll.label({"word": ["a", "a", "b", "c"]}, "y", answers=path)) == ["right", None, None, None]
 
 
-def test_the_same_rows_score_whatever_the_seed_and_chosen_ones_never_do_once_pasted_into_the_data(tmp_path):
+def test_the_same_rows_score_whatever_the_seed_or_order_and_chosen_ones_never_do_once_pasted_into_the_data(tmp_path):
     path = tmp_path / "answers.jsonl"
     work(session := ll.label(INPUTS, "tier", answers=path, seed=5), TRUTH["tier"], 120)
     chosen = session.table.values["learnloop_chosen"]
     assert ll.label(INPUTS, "tier", answers=path).table.values["learnloop_chosen"].equals(chosen)
+    backwards = ll.label(INPUTS.reverse(), "tier", answers=path).table.values["learnloop_chosen"].reverse()
+    assert not backwards.filter(~chosen).any()
     pasted = ll.label(INPUTS.with_columns(tier=pl.Series(labels(session))), "tier", answers=path)
     assert pasted.table.values["learnloop_chosen"].filter(chosen).all()
 

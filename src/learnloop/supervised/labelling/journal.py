@@ -33,6 +33,7 @@ class Journal:
     path: Path | None
     settings: dict[str, Any] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list)
+    reached: set[tuple[int, str]] = field(default_factory=set)  # Chosen rows that the random draw has since come to.
     _written: dict[str, Any] | None = None  # The settings as the file has them.
 
     @classmethod
@@ -60,10 +61,15 @@ class Journal:
     def undo(self, answer: Answer) -> None:
         self._commit([{"undo": vars(answer)}])
 
+    def reach(self, keys: list[tuple[int, str]]) -> None:
+        self._commit([{"reached": keys}])
+
     def _replay(self, entry: dict[str, Any]) -> None:
         if "learnloop_answers" in entry:
             self.settings = {name: entry[name] for name in ("target", "task", "classes", "columns", "seed")}
             self._written = dict(self.settings)
+        elif "reached" in entry:
+            self.reached |= {(row, mark) for row, mark in entry["reached"]}
         elif "undo" not in entry:
             self.answers.append(Answer(int(entry["row"]), entry["mark"], entry["label"], entry["random"]))
         elif (undone := Answer(**entry["undo"])) in self.answers:

@@ -263,13 +263,16 @@ class Labelling:
         return self._asking.state(
             {row: meanings[label] for row, label in labels.items()},
             skipped=answers.keys() - labels.keys(),
-            drawn={row for row, answer in answers.items() if answer.random},
+            drawn={row for row, answer in answers.items() if self._is_random(answer)},
             chosen={
                 self._places[each.key]
                 for each in self._journal.answers
-                if each.key in self._places and each.label is not None and not each.random
+                if each.key in self._places and each.label is not None and not self._is_random(each)
             },
         )
+
+    def _is_random(self, answer: Answer) -> bool:
+        return answer.random or answer.key in self._journal.reached
 
     def _answers(self) -> dict[int, Answer]:
         """Return each row's latest answer. A label that the data has since been given wins over it."""
@@ -293,6 +296,10 @@ class Labelling:
         self._journal.add(*(Answer(*key, labels[row], row in drawn) for row, key in keys.items()))
         self._places |= {key: row for row, key in keys.items()}
         vars(self).pop("_state", None)
+        # Sorted data is drawn in another order. Without these hard rows, the random ones would then flatter the score.
+        answers, fair = self._answers(), self._state.fair
+        if reached := [each.key for row, each in answers.items() if row in fair and not self._is_random(each)]:
+            self._journal.reach(reached)
 
     def _keys(self, rows: Sequence[int]) -> dict[int, Key]:
         """A row that has moved keeps its key. With a second, its earlier answer could pass to an identical row."""
