@@ -24,7 +24,7 @@ _PLAIN_CHARACTERS = 16  # A longer cell is likely to be free text, which is toke
 def affordable_rows(cells: pl.DataFrame, seconds: float) -> int:
     """Estimate from some rows how many like them can be learned from."""
     head = cells.head(1000).get_columns()
-    lengths = [own.str.len_bytes().sum() / max(len(own), 1) for own in head if own.dtype == pl.String]
+    lengths = [int(own.str.len_bytes().sum()) / max(len(own), 1) for own in head if own.dtype == pl.String]
     characters = sum(max(length - _PLAIN_CHARACTERS, 0) for length in lengths)
     by_memory = (
         _MEMORY_SHARE * memory() / (_BYTES_A_ROW + _BYTES_A_CELL * cells.width + _BYTES_A_CHARACTER * characters)

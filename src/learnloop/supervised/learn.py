@@ -124,7 +124,7 @@ def learn(
     seed = checked_seed(seed)
     # Weights by position would not fit a sample.
     most = None if weights is None or isinstance(weights, str) else sys.maxsize
-    recorded = list(models.values()) if isinstance(models, Mapping) else [models]
+    recorded: list[Any] = list(models.values()) if isinstance(models, Mapping) else [models]
     if recorded and all(isinstance(each, Training) for each in recorded):
         seconds, seed, most = math.inf, recorded[0].seed, recorded[0].sample or sys.maxsize
 

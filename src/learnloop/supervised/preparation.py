@@ -33,7 +33,7 @@ _FEWEST_UNITS = 3  # Two to hold out in turn, and in time order, one before them
 class Request:
     """What the user asked of the data: the arguments of `learn` of the same names."""
 
-    target: str
+    target: Any  # One name by the time of `prepare`. Until then there may be several.
     task: str | None = None
     split: Split | str = "auto"
     ignore: Iterable[str] = ()
