@@ -151,6 +151,11 @@ def test_every_kind_of_column_and_a_new_class_come_through(models, tmp_path):
     assert updated.columns == model.columns
 
 
+def test_whole_classes_stay_whole_when_a_new_one_comes_as_a_float(current):
+    new = CHANGED.with_columns(y=pl.when(pl.col("b") > 1).then(2.0).otherwise("y"))
+    assert repr(current.update(new, forget=True).target.classes) == "(0, 1, 2)"
+
+
 def test_labels_for_one_action_alone_are_called_biased(current):
     decided = CHANGED.with_columns(action=pl.when(pl.col("a") > 0).then(pl.lit("approve")).otherwise(pl.lit("decline")))
     partly = decided.with_columns(pl.when(action="approve").then(pl.col("y")))

@@ -81,6 +81,8 @@ def _labelled(model: Model, data: Data, options: ReadOptions, blank: bool = Fals
             given, labelled = Counter(actions.drop_nulls()), Counter(actions.filter(known))
             findings += selective_labels({action: (count, labelled[action]) for action, count in given.items()})
     if classes := target.classes:
+        if type(classes[0]) is int and labels.dtype.is_float() and (labels.fill_nan(None) % 1 == 0).all():
+            labels = labels.cast(pl.Int64, strict=False)  # Or a new class 3.0 would turn the class 1 into 1.0.
         spelled = dict(enumerate(classes))
         labels = pl.Series([spelled.get(i, own) for i, own in zip(indices, labels, strict=True)], strict=False)
     whole = stacked([replace(table, values=table.values | {target.name: labels})], columns)
