@@ -21,10 +21,11 @@ class Learner(Protocol):
 
 
 class Follower:
-    """Hold `lock` to use the learner in any other way."""
+    """Hold `lock` to use the learner in any other way. It can learn `few` labels in some 20 ms."""
 
-    def __init__(self, learner: Learner, teach: Callable[[Entry], None]) -> None:
-        self._learner, self._teach, self._saved, self.lock = learner, teach, learner.followed, threading.Lock()
+    def __init__(self, learner: Learner, teach: Callable[[Entry], None], few: int = 100) -> None:
+        self._learner, self._teach, self._few = learner, teach, few
+        self._saved, self.lock = learner.followed, threading.Lock()
 
     @property
     def unsaved(self) -> bool:
@@ -40,8 +41,10 @@ class Follower:
                         self._teach(entry)
                     self._learner.followed = (journal.identity, entry.label_number)
 
-    def behind(self, journal: Journal) -> int:
-        return journal.serials().labels - self._last(journal)
+    def keep_up(self, journal: Journal) -> None:
+        """Follow before an answer, unless that would hold it up. The server's upkeep sees to a long run of labels."""
+        if 0 < journal.serials().labels - self._last(journal) <= self._few:
+            self.follow(journal)
 
     def _last(self, journal: Journal) -> int:
         identity, last = self._learner.followed

@@ -16,7 +16,6 @@ from learnloop.serving.settings import Settings
 
 MOST_EXPLAINED_ROWS = 200
 _USUAL_REASONS = 3
-_MOST_LABELS_FIRST = 100
 
 
 class Service:
@@ -27,9 +26,8 @@ class Service:
     def predict(self, asked: PredictRequest) -> dict[str, Any]:
         release = self.deployment.current
         self._check_count(len(asked.rows), "rows")
-        # Another worker may have taken feedback. A long run of it is left to the upkeep.
-        if release.follower and 0 < release.follower.behind(self.journal) <= _MOST_LABELS_FIRST:
-            release.follower.follow(self.journal)
+        if release.follower:
+            release.follower.keep_up(self.journal)  # Another worker may have taken feedback.
         interface = release.served.interface
         names = [*(column.name for column in interface.columns), *interface.further]
         rows, ids = [respelled(row, names) for row in asked.rows], _ids(asked, "id" in names)

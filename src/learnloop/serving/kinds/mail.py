@@ -38,7 +38,7 @@ class ServedFilter(ServedModel):
         fields = tuple(Column(name, "text") for name in _FIELDS)
         self.interface = replace(self.interface, columns=fields, required=False, summaries=())
         self.followed = model.followed
-        self.follower = Follower(self, self._correct)
+        self.follower = Follower(self, self._correct, few=2)
 
     def checkpoint(self) -> SpamFilter:
         return replace(self.model, followed=self.followed)
