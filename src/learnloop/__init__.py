@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from learnloop.supervised.inspect import inspect as inspect
     from learnloop.supervised.inspection import Inspection as Inspection
     from learnloop.supervised.labelling.session import Labelling as Labelling
-    from learnloop.supervised.labelling.session import label as label
+    from learnloop.supervised.labelling.starting import label as label
     from learnloop.supervised.learn import learn as learn
     from learnloop.supervised.model import Model as Model
     from learnloop.supervised.multi_model import MultiModel as MultiModel
@@ -99,7 +99,7 @@ _HOMES = {
     "forecast": "forecasting.forecast",
     "inspect": "supervised.inspect",
     "itemsets": "unsupervised.baskets.frequent",
-    "label": "supervised.labelling.session",
+    "label": "supervised.labelling.starting",
     "language_model": "language.learn",
     "learn": "supervised.learn",
     "load": "loading",

@@ -121,7 +121,7 @@ def learn(
 
 
 def _with_answers(table: "Table", targets: list[str], answers: Path, task: str | None) -> tuple["Table", str]:
-    from learnloop.supervised.labelling.session import label
+    from learnloop.supervised.labelling.starting import label
 
     if len(targets) > 1:
         raise LearnloopError("A file of answers is for one target. Name only that one.")
