@@ -46,7 +46,7 @@ def test_every_score_equals_scikit_learns(classes):
         excess = [held_out.weights @ ((stated - happened) * (stated * 10 // 1 == band)) for band in range(10)]
         wanted = {
             "log_loss": metrics.log_loss(y, p, **weighted),
-            "brier": sum(metrics.brier_score_loss(y == c, p[:, c], **weighted) for c in range(classes)[classes == 2 :]),
+            "brier": metrics.brier_score_loss(y, p[:, 1] if classes == 2 else p, **weighted),
             "calibration_error": np.abs(excess).sum() / held_out.weights.sum(),
             "auc": metrics.roc_auc_score(truth, chance, **weighted),
             "average_precision": metrics.average_precision_score(truth, chance, **weighted),
