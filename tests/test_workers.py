@@ -105,7 +105,7 @@ def test_learning_finishes_alike_when_the_worker_with_the_data_is_killed_halfway
     before = tasks_done(client)
     with ThreadPoolExecutor(1) as background:
         learning = background.submit(ll.learn, TABLE, "churn", models=recipe, executor=client)
-        while tasks_done(client) < before + 15:
+        while tasks_done(client) < before + 15 and not learning.done():
             time.sleep(0.005)
         holders = next(addresses for key, addresses in client.who_has().items() if key.startswith("open"))
         assert not learning.done()

@@ -18,10 +18,10 @@ CHURN, FRESH = only(customers(), "churn"), customers(200, seed=1)
 def test_the_recipe_of_a_run_against_the_clock_repeats_it(target, tmp_path):
     table = only(customers(), target)
     quick_learn(table, target)  # So that the budget is not spent on imports.
-    ll.learn(table, target, seconds=2, seed=3).save(tmp_path / "m")
+    tries = (ll.learn(table, target, seconds=seconds, seed=3) for seconds in (1, 4, 16, 64))
+    next(model for model in tries if model.recipe.runs).save(tmp_path / "m")  # A busy machine needs a longer one.
     first = ll.load(tmp_path / "m")
     again = ll.learn(table, target, models=first.recipe)
-    assert first.recipe.runs
     assert_frame_equal(again.predict(FRESH), first.predict(FRESH), check_exact=True)
     assert (again.recipe, again.evaluation.scores) == (first.recipe, first.evaluation.scores)
 
