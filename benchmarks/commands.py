@@ -2,14 +2,14 @@
 
     python benchmarks/commands.py FOLDER [COMMAND...]
 
-Times are processor seconds over all cores, from starting Python to its exit. The default `learn`, `forecast` and
+Times are by the wall clock, from starting Python to its exit. The default `learn`, `forecast` and
 `language` spend whatever seconds they are given, so they are run with a method or a count of steps named.
 """
 
-import resource
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -59,10 +59,10 @@ def write_inputs(folder, rows):
 
 
 def seconds(arguments, folder):
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = time.perf_counter()
     done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True, check=False)
     assert not done.returncode, done.stderr
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return time.perf_counter() - before
 
 
 def main():

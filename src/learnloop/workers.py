@@ -91,7 +91,7 @@ def connected(address: str | None) -> Iterator[AnyExecutor]:
         from distributed import Client
 
     try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise LearnloopError(
             f"Cannot reach a Dask scheduler at {address}. Give the address that `dask scheduler` printed, such as "

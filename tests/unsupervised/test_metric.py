@@ -1,5 +1,6 @@
 import numpy as np
 import polars as pl
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
@@ -37,3 +38,13 @@ def test_a_blank_gets_what_the_other_columns_suggest():
     gappy[:10, 0] = gappy[5:15, 2] = np.nan
     metric, points = fitted(pl.DataFrame(gappy, nan_to_null=True))
     assert_allclose(metric.space.restore(points).to_numpy(), truth, atol=0.45)
+
+
+@pytest.mark.parametrize(("others", "count"), [(30, 5), (400, 1), (403, 11), (1999, 11)])
+def test_the_nearest_are_those_that_brute_force_finds_even_among_ties(others, count):
+    rng = np.random.default_rng(0)
+    points, among = rng.integers(0, 6, (300, 4)) / 2, rng.integers(0, 6, (others, 4)) / 2
+    distances, places = nearest(points, among, count)
+    np.testing.assert_allclose(distances, np.sort(cdist(points, among))[:, :count])
+    np.testing.assert_allclose(np.take_along_axis(cdist(points, among), places, axis=1), distances)
+    assert all(len(set(own)) == count for own in places.tolist())

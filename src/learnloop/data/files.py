@@ -49,7 +49,7 @@ def is_file(data: object) -> bool:
 
 def listed_files(files: Sequence[File]) -> list[Any]:
     """Return the files, with those of a folder of Parquet in its place."""
-    return [own for file in files for own in partitions(file) or [file]]
+    return [own for file in files for own in list[File](partitions(file)) or [file]]
 
 
 def from_files(

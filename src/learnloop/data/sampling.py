@@ -16,9 +16,10 @@ from learnloop.data.files import stacked_cells
 from learnloop.data.names import match_names
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table, read_cells
-from learnloop.data.table import Table
+from learnloop.data.table import Origin, Table
 from learnloop.data.tabulating import type_afresh, type_like
 from learnloop.data.words import MARKS, means_missing
+from learnloop.findings import Finding
 
 # The most rows to keep, or a function that gives it from the first batch of cells.
 Most: TypeAlias = int | Callable[[pl.DataFrame], int]
@@ -42,8 +43,8 @@ def read_sample(
     if isinstance(data, Table):
         if len(data) <= (most := most if isinstance(most, int) else most(data.cells)):
             return as_table(data, like, options), len(data)
-        rows = _lowest(_keys(data.cells, np.random.default_rng(0), group, label), most)
-        return as_table(data.take(rows), like, options), len(data)
+        kept = _lowest(_keys(data.cells, np.random.default_rng(0), group, label), most)
+        return as_table(data.take(kept), like, options), len(data)
     names = [column.name for column in like or ()]
     large = is_large(data) and stored_bytes(data) > whole_bytes
     batches = cell_batches(data, names, options) if large else [read_cells(data, options, names)]
@@ -56,7 +57,8 @@ def _sampled(batches: Iterable[Batch], most: Most, group: object, label: object)
     rng, rows, highest = np.random.default_rng(0), 0, np.inf
     parts: list[pl.DataFrame] = []
     keys: list[Floats] = []
-    origins, findings = [], {}
+    origins: list[Origin] = []
+    findings: dict[Finding, None] = {}
     for cells, origin in batches:
         most = most if isinstance(most, int) else most(cells)
         own, rows = _keys(cells, rng, group, label), rows + cells.height

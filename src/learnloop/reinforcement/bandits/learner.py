@@ -162,7 +162,7 @@ class Bandit(RowResult):
         )
 
     def summary(self) -> dict[str, Any]:
-        names = ("method", "epsilon", "chosen", "learned", "arms")
+        names = ("method", "epsilon", "chosen", "learned", "arms", "findings")
         return {name: getattr(self, name) for name in names} | {"context": [column.name for column in self.columns]}
 
     def page(self) -> Report:

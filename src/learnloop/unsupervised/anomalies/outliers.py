@@ -93,7 +93,7 @@ def outliers(
     metric, constants, findings = _inputs(table, ignored, named_columns(table, keep, "keep"), scale)
 
     sample = table.take(spread_rows(len(table), _MOST_FITTED_ROWS))
-    with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.
+    with threadpool_limits(1):  # The fits are small, and threads would cost more than they save.
         scorer, held_out = _scorer(metric, Rarity.fit(metric, sample, constants), sample, bool(normal), seed)
     row_scores = scorer.blend(scorer.views(table))
     # Many identical rows share one score, which must not pass the threshold because two detectors differ slightly.

@@ -72,7 +72,7 @@ def cluster(
     table = as_table(data)
     table = with_pretrained(table, pretrained, ignore := named_columns(table, ignore, "ignore"))
     metric = RowMetric.fit(fit_space(table, ignore=ignore, keep=keep, scale=scale), table)
-    with threadpool_limits(1, "openmp"):  # The fits are small, and threads would cost more than they save.
+    with threadpool_limits(1):  # The fits are small, and threads would cost more than they save.
         return _cluster(table, metric, groups, method, seed)
 
 
