@@ -74,7 +74,7 @@ for command in (
     policy.policy,
     demo.demo,
 ):
-    app.command()(command)
+    app.command(short_help=(command.__doc__ or "").splitlines()[0])(command)  # Or the list cuts each short.
 app.add_typer(bandit.app, name="bandit")
 app.add_typer(journal.app, name="journal")
 app.add_typer(mail.app, name="mail")

@@ -12,7 +12,7 @@ from learnloop.data.summaries import SHARES, ColumnSummary, summarise_column
 _MOST_LEVELS = 20
 _FEWEST_ROWS = 10  # A rarer level was named by luck, so its share in learning overstates it.
 _DRAWS = 400
-_BLANK, _OTHER = "(blank)", "(other)"
+_BLANK, _OTHER = "(blank)", "(rare or new values)"
 
 
 @dataclass(frozen=True)

@@ -59,14 +59,6 @@ class GaussianMixture:
         """Return the probability that each point came from each component."""
         return shares(self.log_joint(points))
 
-    def bic(self, points: Floats) -> float:
-        """Return the Bayesian information criterion on the points that were fitted. Lower is better."""
-        components, width = self.means.shape
-        square = width * (width + 1) // 2
-        spreads = {"full": components * square, "tied": square, "diag": components * width}[self.covariance]
-        parameters = components * (width + 1) - 1 + spreads
-        return float(parameters * np.log(len(points)) - 2 * self.log_density(points).sum())
-
 
 def fit_mixture(
     points: Floats,
