@@ -111,5 +111,7 @@ def test_learning_finishes_alike_when_the_worker_with_the_data_is_killed_halfway
         assert not learning.done()
         workers[client.scheduler_info()["workers"][holders[0]]["name"]].kill()
         model = learning.result(timeout=120)
+        # On the same thread, since with our oldest libraries the last digits depend on it.
+        undisturbed = background.submit(ll.learn, TABLE, "churn", models=recipe).result()
     assert len(client.nthreads()) == 1
-    assert model.predict(TABLE).equals(ll.learn(TABLE, "churn", models=recipe).predict(TABLE))
+    assert model.predict(TABLE).equals(undisturbed.predict(TABLE))
