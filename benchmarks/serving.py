@@ -27,7 +27,7 @@ from pathlib import Path
 from statistics import median
 
 import learnloop as ll
-from learnloop.serving.journal import Entry, Journal, journal_path
+from learnloop.journal.journal import Entry, Journal, journal_path
 
 PEERS = Path(__file__).with_name("serving_peers.py")
 TABLE, TARGET, SECONDS = "tables/adult.csv.gz", "income", 20

@@ -36,11 +36,11 @@ if TYPE_CHECKING:
     from learnloop.reinforcement.agents.result import Agent as Agent
     from learnloop.reinforcement.bandits.bandit import bandit as bandit
     from learnloop.reinforcement.bandits.learner import Bandit as Bandit
+    from learnloop.reinforcement.logged.policy import policy as policy
     from learnloop.reinforcement.logged.result import LoggedPolicy as LoggedPolicy
     from learnloop.reinforcement.planning.plan import plan as plan
     from learnloop.reinforcement.planning.result import Plan as Plan
     from learnloop.scoring import predict_files as predict_files
-    from learnloop.serving.choices import policy as policy
     from learnloop.streaming.learner import OnlineLearner as OnlineLearner
     from learnloop.streaming.online import online as online
     from learnloop.supervised.inspect import inspect as inspect
@@ -106,7 +106,7 @@ _HOMES = {
     "online": "streaming.online",
     "outliers": "unsupervised.anomalies.outliers",
     "plan": "reinforcement.planning.plan",
-    "policy": "serving.choices",
+    "policy": "reinforcement.logged.policy",
     "predict_files": "scoring",
     "read": "data.reading",
     "read_table": "data.reading",

@@ -6,7 +6,7 @@ from servers import COSTS, feedback, new_rows, predict, serving, status
 
 from learnloop import LearnloopError
 from learnloop.cli.journal import export, prune
-from learnloop.serving.journal import Entry
+from learnloop.journal.journal import Entry
 
 ROWS, TRUTHS = new_rows(60)
 

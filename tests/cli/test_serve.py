@@ -16,7 +16,7 @@ from support import LINEAR, customers, fixed, only, quick_learn, run_cli
 from learnloop import LearnloopError
 from learnloop.data.options import ReadOptions
 from learnloop.decisions.goal import Goal
-from learnloop.serving.journal import Journal
+from learnloop.journal.journal import Journal
 from learnloop.serving.server import run
 from learnloop.serving.settings import Settings
 

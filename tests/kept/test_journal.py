@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from learnloop.serving.database import SCHEMA_VERSION
-from learnloop.serving.journal import Entry, Journal
+from learnloop.journal.database import SCHEMA_VERSION
+from learnloop.journal.journal import Entry, Journal
 
 ENTRIES = [
     Entry("007", 1.7e9, "0123456789ab", {"größe": 1.5, "plan": None}, {"prediction": "no", "action": "review"}),

@@ -9,8 +9,8 @@ from servers import COSTS, eventually, feedback, new_rows, predict, serving, sta
 from support import LINEAR, customers, fixed
 
 import learnloop as ll
-from learnloop.serving.journal import Journal
-from learnloop.serving.records import records
+from learnloop.journal.journal import Journal
+from learnloop.journal.records import records
 
 KEPT = Path(__file__).parents[1] / "kept"
 ROWS, TRUTHS = new_rows(120)

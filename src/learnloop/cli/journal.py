@@ -13,7 +13,7 @@ from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, listing
 
 if TYPE_CHECKING:
-    from learnloop.serving.journal import Journal
+    from learnloop.journal.journal import Journal
 
 app = typer.Typer(help="Export or prune the rows that `serve` has recorded.", no_args_is_help=True)
 
@@ -36,7 +36,7 @@ def export(
 
     from learnloop.data.table import Table
     from learnloop.data.writing import check_output, write_beside
-    from learnloop.serving.records import examples, records
+    from learnloop.journal.records import examples, records
 
     with _opened(source) as journal:
         check_output(output, [source, journal.path], rows=True)
@@ -69,7 +69,7 @@ def prune(
 
 
 def _opened(source: Path) -> "Journal":
-    from learnloop.serving.journal import Journal, journal_path
+    from learnloop.journal.journal import Journal, journal_path
 
     if (beside := journal_path(source)).exists():
         return Journal(beside)

@@ -47,8 +47,8 @@ def policy(
     """
     from learnloop.data.reading import as_table
     from learnloop.loading import load
+    from learnloop.reinforcement.logged.choices import as_log
     from learnloop.reinforcement.logged.policy import policy as learn_policy
-    from learnloop.serving.choices import as_log
 
     files = {given: Path(given) for given in compare or () if given.endswith(".model")}
     output = output or model_path(data, "policy")

@@ -28,7 +28,7 @@ def update(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Learn a challenger from new labels, and replace the model only if it is better on the latest of them."""
-    from learnloop.serving.journal import journal_path
+    from learnloop.journal.journal import journal_path
     from learnloop.serving.retraining import previous_path, roll_back, update_file
 
     if rollback:

@@ -17,13 +17,13 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from learnloop.errors import LearnloopError
+from learnloop.journal.database import JournalError
+from learnloop.journal.refusal import Refusal
 from learnloop.serving import schema
-from learnloop.serving.database import JournalError
 from learnloop.serving.deployment import log
 from learnloop.serving.guard import RESPONSE_HEADERS, check_caller
 from learnloop.serving.messages import ErrorResponse, FeedbackRequest, FeedbackResponse, PredictRequest, PredictResponse
 from learnloop.serving.metrics import Metrics
-from learnloop.serving.refusal import Refusal
 from learnloop.serving.service import Service
 from learnloop.serving.settings import Settings
 from learnloop.serving.status import Monitor

@@ -13,8 +13,8 @@ from learnloop.errors import LearnloopError
 from learnloop.evaluation.drift import FEWEST_ROWS
 from learnloop.evaluation.joint import JOINT_SCORES
 from learnloop.evaluation.metrics import SCORES
+from learnloop.journal.journal import Entry, Journal, Tally
 from learnloop.serving.deployment import Deployment, Release, log
-from learnloop.serving.journal import Entry, Journal, Tally
 from learnloop.serving.served import Scored, Watched
 
 SCORED_ROWS, RECENT_ROWS = 1000, 500

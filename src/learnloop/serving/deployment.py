@@ -11,10 +11,10 @@ from pathlib import Path
 
 from learnloop.archive.file import write_archive
 from learnloop.errors import LearnloopError, ModelFileError
+from learnloop.journal.database import JournalError
+from learnloop.journal.journal import Journal, journal_path
 from learnloop.loading import load
-from learnloop.serving.database import JournalError
 from learnloop.serving.following import Follower
-from learnloop.serving.journal import Journal, journal_path
 from learnloop.serving.kinds import served
 from learnloop.serving.samples import sample_row
 from learnloop.serving.served import Learning, Row, Served

@@ -11,7 +11,7 @@ from copy import deepcopy
 from typing import Protocol
 
 from learnloop.errors import LearnloopError
-from learnloop.serving.journal import Entry, Journal
+from learnloop.journal.journal import Entry, Journal
 
 
 class Learner(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from ipaddress import ip_address
 
-from learnloop.serving.refusal import Refusal
+from learnloop.journal.refusal import Refusal
 
 # No script, style or frame but the page's own, and no other site may embed a response.
 RESPONSE_HEADERS = [

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
-from learnloop.serving.refusal import Refusal
+from learnloop.journal.refusal import Refusal
 
 LONGEST_ID = 200
 MOST_REASONS = 20

@@ -10,10 +10,10 @@ from learnloop.atomic import replacing
 from learnloop.data.options import ReadOptions
 from learnloop.data.reading import Data
 from learnloop.errors import LearnloopError
+from learnloop.journal.journal import Journal
+from learnloop.journal.records import examples
 from learnloop.loading import load
 from learnloop.locking import locked
-from learnloop.serving.journal import Journal
-from learnloop.serving.records import examples
 from learnloop.supervised.model import Model
 from learnloop.supervised.updates.record import Update
 from learnloop.supervised.updates.rows import selective_labels

@@ -11,7 +11,7 @@ from learnloop.data.reading import as_table
 from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.errors import DataError, listing, suggestion
-from learnloop.serving.refusal import Refusal
+from learnloop.journal.refusal import Refusal
 from learnloop.serving.served import Row
 
 _FAULTS = ("misfits", "infinite")

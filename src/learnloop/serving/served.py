@@ -9,8 +9,8 @@ from learnloop.data.summaries import ColumnSummary
 from learnloop.estimate import Estimate
 from learnloop.evaluation.drift import Drift
 from learnloop.findings import Finding
+from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.following import Follower
-from learnloop.serving.journal import Entry, Journal
 
 Row: TypeAlias = dict[str, Any]
 

@@ -6,10 +6,10 @@ from http import HTTPStatus
 from typing import Any
 
 from learnloop.errors import LearnloopError
+from learnloop.journal.journal import Entry
+from learnloop.journal.refusal import Refusal
 from learnloop.serving.deployment import Deployment
-from learnloop.serving.journal import Entry
 from learnloop.serving.messages import LONGEST_ID, FeedbackRequest, PredictRequest
-from learnloop.serving.refusal import Refusal
 from learnloop.serving.rows import bad_cell, respelled
 from learnloop.serving.served import Explaining, Row
 from learnloop.serving.settings import Settings

@@ -9,7 +9,7 @@ from support import LINEAR, customers, fixed, only, quick_learn, run_cli
 import learnloop as ll
 from learnloop.evaluation.comparison import agreement, compare
 from learnloop.evaluation.held_out import HeldOut
-from learnloop.serving.journal import Entry, Journal, journal_path
+from learnloop.journal.journal import Entry, Journal, journal_path
 from learnloop.supervised.updates.rows import selective_labels
 
 

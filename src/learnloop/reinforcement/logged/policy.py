@@ -12,6 +12,7 @@ from learnloop.errors import LearnloopError
 from learnloop.features.usable import checked_seed, named_columns
 from learnloop.reinforcement.checking import check_seconds, check_share
 from learnloop.reinforcement.logged.budget import Budget
+from learnloop.reinforcement.logged.choices import as_log
 from learnloop.reinforcement.logged.context import find_context
 from learnloop.reinforcement.logged.given import chances_of, columns_of, named_policies, uniform
 from learnloop.reinforcement.logged.log import Roles, read_log
@@ -62,7 +63,7 @@ def policy(
     seed, discount = checked_seed(seed), check_share(discount, "discount")
     if discount != 1 and episode is None:
         raise LearnloopError("A discount applies to sequences. Name the episode column too, or leave it out.")
-    table = as_table(log)
+    table = as_table(as_log(log))
     roles = Roles(action, reward, propensity, episode, step, ended, group).found_in(table)
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
     checked = read_log(table, roles, discount, blank_reward)

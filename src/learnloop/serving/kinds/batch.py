@@ -13,7 +13,7 @@ from learnloop.decisions.standing import StandingRule, standing_rule
 from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.explain import explain
-from learnloop.serving.journal import Entry, Journal
+from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
 from learnloop.serving.scoring import answered, judge_answers
 from learnloop.serving.served import Answers, Interface, Row

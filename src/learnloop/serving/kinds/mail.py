@@ -14,12 +14,12 @@ from learnloop.data.names import match_names
 from learnloop.data.options import ReadOptions
 from learnloop.data.table import Table
 from learnloop.decisions.goal import Goal
+from learnloop.journal.journal import Entry
+from learnloop.journal.refusal import Refusal
 from learnloop.mail.model import DEFAULT_COSTS, SpamFilter
 from learnloop.mail.reading import COLUMNS, TextColumns, read_mail
 from learnloop.serving.following import Follower
-from learnloop.serving.journal import Entry
 from learnloop.serving.kinds.batch import ServedModel
-from learnloop.serving.refusal import Refusal
 from learnloop.serving.rows import bad_cell, check_cells
 from learnloop.serving.served import Row
 

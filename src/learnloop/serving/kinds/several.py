@@ -7,7 +7,7 @@ from learnloop.data.names import find_name
 from learnloop.errors import DataError, suggestion
 from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.joint import JointEvaluation, judge_together
-from learnloop.serving.journal import Entry, Journal
+from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
 from learnloop.serving.scoring import answered, judge_answers
 from learnloop.serving.served import Answers, Interface, Row

@@ -8,7 +8,7 @@ import polars as pl
 
 from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
-from learnloop.serving.journal import Entry, Journal
+from learnloop.journal.journal import Entry, Journal
 
 
 class Records(NamedTuple):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from learnloop.serving.database import JournalError
-from learnloop.serving.journal import Entry, Journal, journal_path
-from learnloop.serving.records import examples, records
-from learnloop.serving.refusal import Refusal
+from learnloop.journal.database import JournalError
+from learnloop.journal.journal import Entry, Journal, journal_path
+from learnloop.journal.records import examples, records
+from learnloop.journal.refusal import Refusal
 
 
 @pytest.fixture

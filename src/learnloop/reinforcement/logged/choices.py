@@ -1,21 +1,15 @@
 """A served bandit's journal as a log of actions, which is how it reaches `policy`."""
 
 import os
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
 import polars as pl
 
 from learnloop.data.names import match_names
 from learnloop.data.reading import Data
 from learnloop.errors import DataError
-from learnloop.reinforcement.logged.policy import policy as learn_policy
-from learnloop.serving.journal import Journal, journal_path
-from learnloop.serving.records import records
-
-Job = TypeVar("Job", bound=Callable[..., Any])
+from learnloop.journal.journal import Journal, journal_path
+from learnloop.journal.records import records
 
 _SQLITE = b"SQLite format 3\0"
 
@@ -42,14 +36,3 @@ def _choices(path: Path) -> pl.DataFrame:
     ours = served.select("action", "propensity", reward="label")
     sent = match_names(ours.columns, inputs.columns).values()
     return pl.DataFrame([*(cells for cells in inputs.get_columns() if cells.name not in sent), *ours.get_columns()])
-
-
-def _reading_journals(job: Job) -> Job:
-    @wraps(job)
-    def reading(log: Data, *arguments: Any, **options: Any) -> Any:
-        return job(as_log(log), *arguments, **options)
-
-    return cast(Job, reading)
-
-
-policy = _reading_journals(learn_policy)  # The jobs lie below serving, and cannot open a journal themselves.
