@@ -1,12 +1,16 @@
 """What learnloop raises. Every message names the cause and the cure."""
 
 import math
+import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import TypeVar
+
+Name = TypeVar("Name", bound=str)
 
 
 class LearnloopError(Exception):
@@ -47,9 +51,29 @@ def check_whole(value: object, name: str, least: int = 0, most: int | None = Non
     return number
 
 
-def check_seconds(seconds: object) -> None:
+def check_seconds(seconds: object) -> float:
     if not isinstance(seconds, Real) or not 0 < float(seconds) < math.inf:
         raise LearnloopError(f"The time allowed is {seconds!r}. Set seconds to a positive number, such as 30.")
+    return float(seconds)
+
+
+def check_share(value: object, name: str) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise LearnloopError(f"{name} is {value!r}. Give a number from 0 to 1.")
+    return float(value)
+
+
+def check_method(given: object, methods: Collection[Name]) -> Name:
+    """Return the method that is meant, however books and other libraries write its name.
+
+    >>> [check_method(name, ["q-learning", "td"]) for name in ("Q-learning", "q_learning", "TD(0)")]
+    ['q-learning', 'q-learning', 'td']
+    """
+    letters = re.sub(r"[\W_0]", "", str(given).casefold())
+    for method in methods:
+        if re.sub(r"[\W_0]", "", method) == letters:
+            return method
+    raise LearnloopError(f"There is no method {given!r}. {suggestion(str(given), methods)}")
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

@@ -147,7 +147,7 @@ def test_no_held_out_text_was_learned_from():
         (lambda: ll.language_model("no-such-file.txt"), "no such file"),
         (lambda: ll.language_model({"a": lines(99), "b": lines(99)}), "Name the column"),
         (lambda: ll.language_model({"a": [1.5, 2.5]}, "a"), "Name a column of text"),
-        (lambda: ll.language_model(TEXT, seconds=0), "time above 0"),
+        (lambda: ll.language_model(TEXT, seconds=0), "positive number"),
         (lambda: ll.language_model(TEXT, method="net"), "no method 'net'"),
         (lambda: ll.language_model(TEXT, steps=0), "at least 1"),
         (lambda: learned().generate(length=10**9), "from 0 to 100,000"),

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from numbers import Real
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from learnloop.arrays import Floats, Ints
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import LearnloopError, check_whole, suggestion
+from learnloop.errors import check_method, check_seconds, check_whole
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.features.usable import checked_seed
@@ -56,10 +55,8 @@ def language_model(
         reading: How to read the files, such as their encoding.
     """
     started = time.monotonic()
-    if method not in METHODS:
-        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
-    if not isinstance(seconds, Real) or not seconds > 0:
-        raise LearnloopError(f"seconds is {seconds!r}. Give a time above 0.")
+    method = check_method(method, METHODS)
+    check_seconds(seconds)
     if not isinstance(steps, LanguageRecipe | None):
         check_whole(steps, "steps", least=1)
     seed = steps.seed if isinstance(steps, LanguageRecipe) else checked_seed(seed)

@@ -8,7 +8,7 @@ import numpy as np
 
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.errors import DataError, LearnloopError, check_method
 from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding
 from learnloop.recommending.candidates import CONTENT_WEIGHTS, METHODS, Candidate, Fits, Method, settings
@@ -48,8 +48,7 @@ def recommend(
         seed: Seeds every random choice.
         reading: The separator, encoding and so on of `data`, in place of a guess.
     """
-    if method not in ("auto", *METHODS):
-        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
+    method = check_method(method, ("auto", *METHODS))
     if user is None or item is None:
         raise DataError("Name both the column of users and the column of items.")
     if ignore and items is None:

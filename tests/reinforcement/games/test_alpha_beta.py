@@ -88,7 +88,7 @@ def changed(**methods):
         (changed(start=lambda _: []), 5, {}, "must be hashable"),
         (changed(outcome=lambda *_: None), 1, {}, "neither a move nor an outcome at 0"),
         (Nim(), 0, {}, "The game is over"),
-        (Nim(), 5, {"seconds": 0}, "seconds is 0"),
+        (Nim(), 5, {"seconds": 0}, "time allowed is 0"),
         (Nim(), 5, {"depth": 0}, "depth is 0"),
         (Nim(), 5, {"evaluation": lambda _: math.nan}, "gave nan"),
         (Nim(), 5, {"evaluation": lambda _: None}, "gave None"),

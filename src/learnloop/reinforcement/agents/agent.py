@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Array
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.errors import LearnloopError, check_method, check_share, check_whole
 from learnloop.findings import Finding
 from learnloop.reinforcement.agents.dqn import DeepQ
 from learnloop.reinforcement.agents.experience import ReturnCurve, practise
@@ -17,7 +17,6 @@ from learnloop.reinforcement.agents.result import Agent, GreedyPolicy, PolicyVal
 from learnloop.reinforcement.agents.selection import select
 from learnloop.reinforcement.agents.settings import Settings
 from learnloop.reinforcement.agents.tabular import DynaQ, MonteCarlo, QLearning, Sarsa, TemporalDifference
-from learnloop.reinforcement.checking import check_method, check_share
 from learnloop.reinforcement.environments.episodes import Episodes, judge
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
 from learnloop.reinforcement.environments.opening import Environment, name_of, opened

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from learnloop.errors import check_whole
+from learnloop.errors import check_method, check_share, check_whole
 from learnloop.reinforcement.bandits.actions import Actions
 from learnloop.reinforcement.bandits.beliefs import Beliefs
 from learnloop.reinforcement.bandits.checkpoint import BanditCheckpoint
 from learnloop.reinforcement.bandits.exploration import METHODS
 from learnloop.reinforcement.bandits.learner import Bandit
-from learnloop.reinforcement.checking import check_method, check_share
 from learnloop.streaming.checkpoint import checked_bits
 from learnloop.streaming.inputs import ignored_names
 

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias
 
-from learnloop.errors import LearnloopError, check_whole
-from learnloop.reinforcement.checking import check_seconds
+from learnloop.errors import LearnloopError, check_seconds, check_whole
 from learnloop.reinforcement.games.evaluation import GameEvaluation
 from learnloop.reinforcement.games.game import Game, Move, Position, check_game, legal_moves
 
@@ -57,7 +56,7 @@ def best_move(
     if game.outcome(position) is not None:
         raise LearnloopError("The game is over in this position. Check `game.outcome(position)` before searching.")
 
-    deadline = time.monotonic() + check_seconds(seconds)
+    deadline = time.monotonic() + (seconds if seconds == math.inf else check_seconds(seconds))
     search = _Search(game, evaluation.of(game) if isinstance(evaluation, GameEvaluation) else evaluation)
     best = search.run(position, 1, math.inf)
     while not best.proven and best.depth < (depth or DEEPEST):

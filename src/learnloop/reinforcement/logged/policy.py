@@ -8,9 +8,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from learnloop.data.reading import Data, as_table
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_seconds, check_share
 from learnloop.features.usable import checked_seed, named_columns
-from learnloop.reinforcement.checking import check_seconds, check_share
 from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.choices import as_log
 from learnloop.reinforcement.logged.context import find_context

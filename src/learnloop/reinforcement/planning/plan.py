@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from learnloop.data.reading import as_table
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_method, check_share
 from learnloop.findings import Finding
-from learnloop.reinforcement.checking import check_method, check_share
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
 from learnloop.reinforcement.environments.opening import name_of, opened
 from learnloop.reinforcement.environments.spaces import describe

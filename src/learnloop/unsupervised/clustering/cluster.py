@@ -16,7 +16,7 @@ from learnloop.data.reading import Data, as_table
 from learnloop.data.sampling import read_sample
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_whole, listing, suggestion
+from learnloop.errors import LearnloopError, check_method, check_whole, listing
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import checked_seed, named_columns
 from learnloop.findings import Finding
@@ -66,8 +66,7 @@ def cluster(
     if batches:
         return cluster_in_batches(data, GUESS, groups, method=method, ignore=ignore, keep=keep, scale=scale, seed=seed)
     seed = checked_seed(seed)
-    if not isinstance(method, str) or method not in ("auto", *METHODS):
-        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), ['auto', *METHODS])}")
+    method = check_method(method, ["auto", *METHODS])
     groups = None if groups is None else check_whole(groups, "groups", 1, MOST_GROUPS)
     table = as_table(data)
     table = with_pretrained(table, pretrained, ignore := named_columns(table, ignore, "ignore"))

@@ -12,7 +12,7 @@ from learnloop.data.plain import blanks
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, check_whole, listing, suggestion
+from learnloop.errors import DataError, LearnloopError, check_method, check_whole, listing
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.features.usable import checked_seed, named_columns
@@ -136,8 +136,7 @@ def density(
 
 
 def _method(method: str, components: int | None, bandwidth: object) -> str:
-    if method not in METHODS:
-        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
+    method = check_method(method, METHODS)
     if components is not None:
         check_whole(components, "components", 1, MOST_COMPONENTS)
     implied = {name for name, setting in (("mixture", components), ("kernel", bandwidth)) if setting is not None}

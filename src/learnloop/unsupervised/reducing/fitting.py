@@ -12,7 +12,7 @@ from learnloop.data.plain import MEASURED, brief, plain, spell, to_numbers
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.errors import DataError, LearnloopError, check_method
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
@@ -69,8 +69,7 @@ def reduce(
         seed: For the held-out rows and a network's training.
     """
     method = "pca" if method == "auto" else method
-    if not isinstance(method, str) or method not in METHOD_NAMES:
-        raise LearnloopError(f"There is no method {method!r}. {suggestion(str(method), METHOD_NAMES)}")
+    method = check_method(method, METHOD_NAMES)
     counted = isinstance(components, Integral)
     most = MOST_COMPONENTS if counted else 1
     if isinstance(components, bool) or not isinstance(components, Real) or not 0 < components <= most:
