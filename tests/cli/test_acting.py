@@ -21,7 +21,7 @@ def run(command, typed=""):
 
 
 def test_plan_reads_a_table_and_writes_the_actions():
-    assert "007    =wait    2.00" in run("plan steps.csv --discount 0.5 --column next_state=after --actions best.csv")
+    assert "007      =wait    2.00" in run("plan steps.csv --discount 0.5 --column next_state=after --actions best.csv")
     assert Path("best.csv").read_text().splitlines()[1].startswith("007,'=wait,")
     assert ll.load("steps-plan.model").act("007") == "=wait"
 

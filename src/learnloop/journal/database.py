@@ -116,7 +116,7 @@ class Database:
                 connection.close()
 
     def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self.path, _MOST_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self.path, timeout=_MOST_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
 
     def _prepare(self, create: bool) -> None:
         def value(query: str) -> int:
