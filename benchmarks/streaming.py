@@ -52,7 +52,7 @@ def replayed(table, model):
     seconds = []
     for _ in range(3):  # The first also loads the kernel.
         started = time.perf_counter()
-        answers = ll.online("y", model=model).replay(table)
+        answers = ll.online("y", method=model).replay(table)
         seconds.append(time.perf_counter() - started)
     return answers["p_True"].to_numpy(), min(seconds)
 

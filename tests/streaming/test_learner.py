@@ -24,7 +24,7 @@ def saved(learner, path):
 
 def told(table, target, kind):
     known = {"task": "regression"} if target == "spend" else {"classes": table[target].unique()}
-    return ll.online(target, model=kind, **known)
+    return ll.online(target, method=kind, **known)
 
 
 @each_target
@@ -37,7 +37,7 @@ def test_a_row_gives_the_same_as_a_dict_in_a_frame_and_in_a_file(target, kind, t
         answers.append(learner.predict_one(shuffled))
         learner.learn_one(shuffled)
     for data in (table, table.to_pandas(), table.to_dicts(), tmp_path / "rows.csv"):
-        same(ll.online(target, model=kind).replay(data), pl.DataFrame(answers))
+        same(ll.online(target, method=kind).replay(data), pl.DataFrame(answers))
 
 
 @each_target
@@ -70,7 +70,7 @@ def test_a_delayed_label_is_learned_only_when_it_is_due(target, kind):
 
 @each_target
 def test_predicting_changes_nothing_and_unknown_columns_do_not_count(target, kind, tmp_path):
-    table, learner = only(customers(200), target), ll.online(target, model=kind)
+    table, learner = only(customers(200), target), ll.online(target, method=kind)
     learner.replay(table)
     before, answers = saved(learner, tmp_path / "a"), learner.predict(table)
     wild = learner.predict_one({"tenure": 1e37, "fee": -np.inf, "plan": "gold", "new": 10**400})
@@ -83,9 +83,9 @@ def test_predicting_changes_nothing_and_unknown_columns_do_not_count(target, kin
 def test_nan_is_missing_and_never_enters_the_state(kind):
     table = only(customers(200), "spend")
     late = pl.Series("late", [None] * 100 + list(np.linspace(0, 1, 100)))
-    answers = [ll.online("spend", model=kind).replay(table.with_columns(late.fill_null(v))) for v in (np.nan, np.inf)]
+    answers = [ll.online("spend", method=kind).replay(table.with_columns(late.fill_null(v))) for v in (np.nan, np.inf)]
     for given in answers:
-        same(given, ll.online("spend", model=kind).replay(table.with_columns(late)))
+        same(given, ll.online("spend", method=kind).replay(table.with_columns(late)))
         assert np.isfinite(given.to_numpy()).all()
 
 
@@ -98,7 +98,7 @@ def test_before_any_evidence_it_gives_the_prior():
 
 
 def test_columns_and_classes_may_come_at_any_time(kind):
-    learner = ll.online("animal", model=kind)
+    learner = ll.online("animal", method=kind)
     for _ in range(100):
         learner.learn_one({"sound": "woof"}, "dog")
         learner.learn_one({"sound": "miaow"}, "cat")
@@ -160,7 +160,7 @@ def test_ignored_columns_are_not_read():
 
 
 def test_evaluating_and_deciding_work_as_for_any_model(kind):
-    learner, later = ll.online("churn", model=kind), only(customers(300, seed=1), "churn")
+    learner, later = ll.online("churn", method=kind), only(customers(300, seed=1), "churn")
     learner.replay(only(customers(1000), "churn"))
     answers, judged = learner.predict(later), learner.evaluate(later)
     assert judged.beats_baseline
@@ -187,7 +187,7 @@ def learned(*labels, **options):
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        (lambda: ll.online("y", model="nonliner"), "Did you mean 'nonlinear'"),
+        (lambda: ll.online("y", method="nonliner"), "Did you mean 'nonlinear'"),
         (lambda: ll.online("y", task="regression", classes=[1, 2]), "no classes"),
         (lambda: ll.online("y", bits=40), "from 10 to 26"),
         (lambda: ll.online(customers(5)), "Name one column"),

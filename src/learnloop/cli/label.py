@@ -27,7 +27,7 @@ def label(
         Option(metavar="FILE", help="Where answers are kept, and resumed from. [default: named after DATA]"),
     ] = None,
     classes: Annotated[
-        str | None, Option(metavar="A,B,...", help="The labels to offer from the start. More can be added later.")
+        list[str] | None, Option("--class", metavar="LABEL", help="Offer it from the start. Repeatable.")
     ] = None,
     task: Annotated[str | None, Option(help="classification, or regression for a quantity.")] = None,
     count: Annotated[
@@ -68,7 +68,7 @@ def label(
         read_table(data, reading),
         target,
         answers=answers,
-        classes=[name for name in (classes or "").split(",") if name.strip()],
+        classes=classes or (),
         task=task,
         ignore=ignore or (),
         keep=keep or (),

@@ -37,7 +37,7 @@ def stream(
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row with its prediction; - for standard output.")
     ] = None,
-    model: Annotated[str | None, Option(metavar="NAME", help="linear or nonlinear. [default: linear]")] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="linear or nonlinear. [default: linear]")] = None,
     task: Annotated[str | None, Option(help="classification or regression. [default: by the first labels]")] = None,
     classes: Annotated[list[str] | None, Option("--class", metavar="LABEL", help="Expect it. Repeatable.")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
@@ -62,11 +62,13 @@ def stream(
     check_output(predictions, [*sources, output], rows=True)
     check_output(report, [*sources, output, predictions])
     if output and output.expanduser().exists() and not fresh:
-        learner = _resumed(output, target, model, task, ignore)
+        learner = _resumed(output, target, method, task, ignore)
     elif target is None:
         raise LearnloopError("Say which column to predict, with --target COL, or carry on from a model with -o MODEL.")
     else:
-        learner = online(target, task=task, classes=_typed(classes), model=model or "linear", ignore=ignore, seed=seed)
+        learner = online(
+            target, task=task, classes=_typed(classes), method=method or "linear", ignore=ignore, seed=seed
+        )
     tables = _until_stopped(_after(read_stream(sources, reading), learner.rows * skip_seen))
     answered = _replayed(learner, tables, delay, every, output)
     if predictions is None:
@@ -88,7 +90,7 @@ def stream(
         note(f"Wrote {report}.")
 
 
-def _resumed(path: Path, target: str | None, model: str | None, task: str | None, ignore: list[str] | None) -> Any:
+def _resumed(path: Path, target: str | None, method: str | None, task: str | None, ignore: list[str] | None) -> Any:
     from learnloop.data.names import loose
     from learnloop.loading import load
     from learnloop.streaming.learner import OnlineLearner
@@ -98,7 +100,7 @@ def _resumed(path: Path, target: str | None, model: str | None, task: str | None
         raise LearnloopError(f"{path} is not an online learner, so it cannot carry on. {cure}")
     settled = {
         "target": (target, learner.target.name),
-        "model": (model, learner.model),
+        "method": (method, learner.method),
         "task": (task, learner.target.task),
         "ignore": (ignore and ", ".join(sorted(ignore)), ", ".join(sorted(learner.ignore))),
     }

@@ -26,7 +26,7 @@ def checked_bits(bits: int) -> int:
 
 @frozen
 class Checkpoint:
-    model: str
+    method: str
     ignore: tuple[str, ...]
     labels: Labels
     columns: tuple[Column, ...]
@@ -42,7 +42,7 @@ class Checkpoint:
         of_number, bits = self.labels.task == "regression", (len(state.weights) // SLOT).bit_length() - 1
         if bits not in BITS or classes > MOST_CLASSES:
             raise ValueError("The learner is too large or too small.")
-        fresh = new_state(self.model == "nonlinear", bits, 0, NUMBER_WIDTH if of_number else classes)
+        fresh = new_state(self.method == "nonlinear", bits, 0, NUMBER_WIDTH if of_number else classes)
         held, cells = len(rows.labels), len(rows.keys)
         blank = new_rows(
             fresh, np.zeros(held + 1, np.int64), np.zeros(cells, np.int64), np.zeros(cells), np.zeros(held)

@@ -62,7 +62,7 @@ class OnlineLearner(Result):
     """Only `learn_one`, `replay` and `flush` change it. Call those from one thread at a time."""
 
     def __init__(self, saved: Checkpoint) -> None:
-        self.model, self.ignore, self.findings = saved.model, saved.ignore, saved.findings
+        self.method, self.ignore, self.findings = saved.method, saved.ignore, saved.findings
         self.rows = saved.rows  # Given to `learn_one` or `replay`, with a label or without.
         self.followed = saved.followed
         self._labels, self._inputs = saved.labels, Inputs(saved.labels.column.name, saved.ignore, saved.columns)
@@ -174,7 +174,7 @@ class OnlineLearner(Result):
         """Return what `save` writes. It shares the learner's arrays, so copy it before learning more."""
         known = (self._labels, self.columns, self.findings, self.rows)
         state, waiting = self._state._asdict(), self._waiting._asdict()
-        return Checkpoint(self.model, self.ignore, *known, state, waiting, self.followed)
+        return Checkpoint(self.method, self.ignore, *known, state, waiting, self.followed)
 
     @property
     def scores(self) -> RunningScores:
@@ -253,7 +253,7 @@ class OnlineLearner(Result):
         return page(self)
 
     def __repr__(self) -> str:
-        return f"<OnlineLearner of {self.target.name!r}: {self.model}, {self.learned:,} rows learned>"
+        return f"<OnlineLearner of {self.target.name!r}: {self.method}, {self.learned:,} rows learned>"
 
     def __str__(self) -> str:
         return summarise(self)

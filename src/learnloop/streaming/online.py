@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from learnloop.data.columns import Column
-from learnloop.errors import LearnloopError, check_whole, suggestion
+from learnloop.errors import LearnloopError, check_method, check_whole, suggestion
 from learnloop.streaming.checkpoint import Checkpoint, checked_bits
 from learnloop.streaming.inputs import ignored_names
 from learnloop.streaming.labels import Labels
@@ -20,7 +20,7 @@ def online(
     *,
     task: str | None = None,
     classes: Iterable[Any] | None = None,
-    model: str = "linear",
+    method: str = "linear",
     ignore: str | Iterable[str] | None = (),
     bits: int = 19,
     seed: int = 0,
@@ -31,7 +31,7 @@ def online(
         target: The column to predict.
         task: "classification" or "regression". By default the first labels settle it.
         classes: The labels to expect, so that each has a probability from the first row. Others may still come.
-        model: "linear", or "nonlinear" to add networks that find curves and interactions.
+        method: "linear", or "nonlinear" to add networks that find curves and interactions.
         ignore: Columns to leave out.
         bits: There are `2**bits` weights of 32 bytes, which all columns, levels and classes share.
         seed: Seeds the networks' first weights.
@@ -50,8 +50,7 @@ def online(
         )
     if task not in (None, *_TASKS):
         raise LearnloopError(f"There is no task {task!r}. {suggestion(str(task), _TASKS)}")
-    if model not in MODELS:
-        raise LearnloopError(f"There is no online model {model!r}. {suggestion(str(model), MODELS)}")
+    method = check_method(method, MODELS)
     bits = checked_bits(bits)
     labels = Labels(Column(str(target), "category"), "classification" if task or classes is not None else None)
     if classes is not None:
@@ -63,6 +62,6 @@ def online(
     if task == "regression":
         labels = labels.for_numbers()
     width = NUMBER_WIDTH if task == "regression" else len(labels.classes)
-    state = new_state(model == "nonlinear", bits, check_whole(seed, "seed"), width)
+    state = new_state(method == "nonlinear", bits, check_whole(seed, "seed"), width)
     ignored = ignored_names(ignore)
-    return Checkpoint(model, ignored, labels, (), (), 0, state._asdict(), no_rows(state)._asdict()).resume()
+    return Checkpoint(method, ignored, labels, (), (), 0, state._asdict(), no_rows(state)._asdict()).resume()

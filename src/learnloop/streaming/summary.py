@@ -58,13 +58,13 @@ def progress(learner: "OnlineLearner") -> str:
 def _what(learner: "OnlineLearner") -> list[str]:
     target, inputs = learner.target, len(learner.columns)
     if not learner.learned and not learner.waiting:
-        return [f"A {learner.model} online learner of {target.name!r}, which has learned from no rows yet."]
+        return [f"A {learner.method} online learner of {target.name!r}, which has learned from no rows yet."]
     what = f"one of {listing(target.classes)}" if target.classes else "a number"
     if len(target.classes) == 2:
         what = " or ".join(map(repr, target.classes))
     lines = [
         f"Predicts {target.name!r}, {what}, from {inputs:,} column{'s' * (inputs != 1)}.",
-        f"A {learner.model} online learner, which has learned from {learner.learned:,} of {learner.rows:,} rows.",
+        f"A {learner.method} online learner, which has learned from {learner.learned:,} of {learner.rows:,} rows.",
     ]
     if learner.waiting:
         lines += [f"It holds the last {learner.waiting:,}, in its file too, until their labels are due."]
