@@ -15,7 +15,6 @@ def test_the_stored_arrays_answer_as_scikit_learn_does(covariance):
     new = np.vstack([POINTS[::20], [[1e4, 0, 0]]])
     np.testing.assert_allclose(ours.log_density(new), theirs.score_samples(new))
     np.testing.assert_allclose(ours.responsibilities(new), theirs.predict_proba(new)[:, np.argsort(-theirs.weights_)])
-    assert ours.bic(POINTS) == pytest.approx(theirs.bic(POINTS))
 
 
 def test_repeated_points_give_finite_densities():

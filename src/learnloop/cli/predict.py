@@ -50,7 +50,10 @@ def predict(
     goal = Goal(costs, threshold, precision, recall, top, positive)
     wanted = Wanted(coverage, quantiles or (), density or (), samples, seed)
     needs_one = bool(goal or uncertainty or reasons is not None or wanted != Wanted(seed=seed))
-    if forecast.is_forecaster(loaded := load(model)):
+    loaded = load(model)
+    if scheduler and (forecast.is_forecaster(loaded) or rules.are_rules(loaded)):
+        raise LearnloopError("This kind of model reads all its rows at once, on one machine. Leave out --scheduler.")
+    if forecast.is_forecaster(loaded):
         refused = goal != Goal(costs) or uncertainty or reasons is not None or target is not None
         forecast.predict(loaded, data, output, reading, wanted, costs, refused)
         return

@@ -46,8 +46,13 @@ class Encoder:
         graph = builder.finish(self.lower(builder))
 
         def encode(inputs: Inputs) -> Floats:
-            pieces = (slice(start, start + _PIECE_ROWS) for start in range(0, len(inputs) or 1, _PIECE_ROWS))
-            return np.concatenate([graph.run(inputs.dense_rows(piece).feeds()) for piece in pieces])
+            first = graph.run(inputs.dense_rows(slice(_PIECE_ROWS)).feeds())
+            matrix = np.empty((len(inputs), first.shape[1]), first.dtype)  # Joining pieces would take twice the room.
+            matrix[:_PIECE_ROWS] = first
+            for start in range(_PIECE_ROWS, len(inputs), _PIECE_ROWS):
+                piece = slice(start, start + _PIECE_ROWS)
+                matrix[piece] = graph.run(inputs.dense_rows(piece).feeds())
+            return matrix
 
         return [encode(inputs) for inputs in parts]
 

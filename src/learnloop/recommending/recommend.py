@@ -89,9 +89,11 @@ def _available(method: Method | Literal["auto"], catalogue: Catalogue) -> tuple[
     methods = [each for each in METHODS if each != "content" or catalogue.features is not None]
     try:
         import_als()
-    except LearnloopError as error:
+    except LearnloopError:  # Its message has this Python's path, which does not belong in a saved file.
         methods.remove("als")
-        return methods, [Finding("unchecked_als", (), f"ALS was not tried. {error}")]
+        return methods, [
+            Finding("unchecked_als", (), 'ALS was not tried. It needs: pip install "learnloop[recommend]"')
+        ]
     return methods, []
 
 

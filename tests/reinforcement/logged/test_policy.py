@@ -179,5 +179,5 @@ def test_with_no_time_some_policy_still_results_and_is_judged_truly():
     hurried = ll.policy(offers(900), seconds=1e-9)
     assert "out_of_time" in kinds(hurried)
     assert covers(hurried.value, true_value(hurried))
-    with pytest.raises(ll.LearnloopError, match="seconds is 0"):
+    with pytest.raises(ll.LearnloopError, match="time allowed is 0"):
         ll.policy(offers(900), seconds=0)

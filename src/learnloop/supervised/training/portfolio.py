@@ -24,6 +24,7 @@ _MANY_CLASSES = 12
 _PAIRS = 10
 _MOST_NODES = 170_000  # For a candidate, at everyday budgets. Each adds a microsecond to opening the model.
 _MOST_RAMPS = 600  # Over all columns.
+_MOST_CELLS = 150_000_000  # Of one fit's matrix, as several are in memory at once.
 _SEARCH_SECONDS = 45  # The least budget at which further settings are drawn at random.
 _MOST_DRAWS = 200
 _FRUITLESS_RUNS = 20
@@ -215,7 +216,10 @@ class _Planner:
         return Entry(plan, share)
 
     def _run(self, candidate: Candidate, seconds: float) -> Run | None:
-        rows = self._affordable_rows(seconds)
+        rows, encoding = self._affordable_rows(seconds), candidate.encoding
+        width = self.shape.columns + encoding.smooth * (self.shape.numbers * encoding.ramps + 16 * self.shape.codes)
+        if (rows or self.rows) * width > _MOST_CELLS:
+            rows = _MOST_CELLS // width
         return None if rows is not None and rows < min(self.rows, 200) else Run(candidate, most_rows=rows)
 
     def _affordable_rows(self, seconds: float) -> int | None:

@@ -150,10 +150,11 @@ class Scheduler:
         best, by_others = stopping_stages([fit.losses for fit in fits])
         longest = max((fit.steps for fit in fits), key=len)
         # A fold that stopped on its own rows' results, short of the stage that the others chose, must go on to it.
+        # It starts afresh, so in less time than it first took it would get no further.
         scripts = {
             index: longest[: stage + 1]
             for index, (fit, stage) in enumerate(zip(fits, by_others, strict=True))
-            if fit.stopped_early and stage >= len(fit.steps) and time.monotonic() < self._deadline
+            if fit.stopped_early and stage >= len(fit.steps) and time.monotonic() + fit.seconds < self._deadline
         }
         if self._training.refit:
             scripts[len(fits)] = longest[: best + 1]

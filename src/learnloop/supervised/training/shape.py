@@ -57,4 +57,4 @@ class Shape:
     def finishing_seconds(self, seconds: float) -> float:
         """For blending, scoring and lowering, after fits that had `seconds`."""
         by_size = 1.2e-6 * min(self.rows * self.outputs, 300_000) + 4e-4 * self.numbers + 4e-3 * self.codes
-        return 0.2 + 0.02 * seconds + by_size
+        return 0.2 + 0.02 * seconds + by_size + 8e-7 * max(self.rows - 1_000_000, 0)
