@@ -10,6 +10,7 @@ import pytest
 from support import customers
 
 import learnloop as ll
+from learnloop.data.columns import Column
 from learnloop.data.reading import as_table
 
 CLEAN = customers(40).drop("joined")
@@ -76,12 +77,26 @@ assert ll.read(frame).rows() == [("x", "u", 1), (None, "v", None)]
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.parametrize("form", [list, tuple, np.array, pl.Series, pd.Series])
+def test_bare_values_are_one_column(form):
+    assert ll.read(form([1.5, float("nan"), 3.0])).to_dict(as_series=False) == {"value": [1.5, None, 3.0]}
+    assert as_table(form([4.0]), [Column("height", "number")]).frame.to_dicts() == [{"height": 4.0}]
+    with pytest.raises(ll.DataError, match=r"one column of values, and 'a'.* 'b' are needed"):
+        as_table(form([4.0, 5.0]), [Column("a", "number"), Column("b", "number")])
+
+
+def test_a_series_keeps_its_name_and_a_pandas_row_is_a_row():
+    frame = pd.DataFrame({"height": [1.5, 1.8], "town": ["Oslo", "Bern"]})
+    assert ll.read(frame["town"]).columns == ll.read(pl.Series("town", ["Oslo"])).columns == ["town"]
+    assert as_table(frame.iloc[1], [Column("height", "number")]).frame.rows() == [(1.8,)]
+
+
 @pytest.mark.parametrize(
     ("data", "words"),
     [
         (7, "Cannot read a int"),
-        (np.zeros(3), "2-D array"),
-        ([1, 2], "a dict for each row"),
+        (np.zeros((3, 2, 2)), "2-D array"),
+        ([{"a": 1}, 2], "a dict for each row"),
         ({"a": [1], "b": [1, 2]}, "equally long"),
         ([], "empty"),
     ],

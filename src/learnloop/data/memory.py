@@ -3,8 +3,9 @@
 import datetime as dt
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,15 @@ from learnloop.data.limits import check_width
 from learnloop.data.names import distinct_names
 from learnloop.data.numbers import spell_float
 from learnloop.data.table import Origin
-from learnloop.errors import DataError
+from learnloop.errors import DataError, listing
 
 _SCALARS = (str, bool, int, float, dt.date, dt.time, dt.timedelta)
 
 
-def from_memory(data: Any) -> tuple[pl.DataFrame, Origin]:
+def from_memory(data: Any, expected: Collection[str] = ()) -> tuple[pl.DataFrame, Origin]:
+    """`expected` has the names that a model needs. If there is one, a bare column of values is that column."""
+    if _is_one_column(data):
+        data = _named(data, expected)
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
@@ -38,6 +42,24 @@ def from_memory(data: Any) -> tuple[pl.DataFrame, Origin]:
     names, columns = _columns(data)
     check_width(len(names))
     return _assemble(names, [_from_sequence(cells) for cells in columns])
+
+
+def _is_one_column(data: Any) -> bool:
+    if isinstance(data, list | tuple | range):
+        return isinstance(next((cell for cell in data if cell is not None), None), Real | Decimal)
+    return len(getattr(data, "shape", ())) == 1 and not getattr(data.dtype, "names", None)
+
+
+def _named(cells: Any, expected: Collection[str]) -> Mapping[Any, Any]:
+    if expected and hasattr(cells, "iloc") and all(name in cells.index for name in expected):
+        return {name: [cell] for name, cell in cells.items()}  # pandas gives a row as a Series too.
+    if len(expected) > 1:
+        raise DataError(
+            f"The data is one column of values, and {listing(expected)} are needed. "
+            "Give a table, a 2-D array or a dict for each row."
+        )
+    own = getattr(cells, "name", None)
+    return {next(iter(expected), "value" if own in (None, "") else own): cells}
 
 
 def _columns(data: Any) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -59,7 +81,7 @@ def _columns(data: Any) -> tuple[Sequence[Any], Sequence[Any]]:
         if all(isinstance(row, list | tuple | np.ndarray) for row in data) and len(set(map(len, data))) == 1:
             return getattr(data[0], "_fields", range(len(data[0]))), list(zip(*data, strict=True))
         raise DataError("The list's items are not rows of one kind. Give a dict for each row, from names to cells.")
-    raise DataError(f"Cannot read a {type(data).__name__}. Give a path, a data frame, a 2-D array or a list of dicts.")
+    raise DataError(f"Cannot read a {type(data).__name__}. Give a path, a data frame, an array or a list of dicts.")
 
 
 def _assemble(

@@ -16,7 +16,7 @@ from learnloop.data.table import Origin, Table
 from learnloop.data.tabulating import type_afresh, type_like, unlike_training
 from learnloop.findings import warn
 
-# A path or several, an open file, a polars or pandas frame, an Arrow table, a NumPy array, a list of dicts or a Table.
+# A path or several, an open file, a frame or Series, an Arrow table, an array, a list of dicts or numbers, or a Table.
 Data: TypeAlias = Any
 
 _MOST_ROWS_BY_CELL = 100
@@ -38,6 +38,7 @@ def read(
 
     Args:
         data: A path, a list of paths, an open file, a data frame, an Arrow table, a NumPy array or a list of dicts.
+            A Series, a 1-D array or a list of numbers is one column.
         encoding: Such as "windows-1252".
         separator: One character, or "tab" or "space".
         decimal: "." or ",", for numbers such as 1,234 that can be read in two ways.
@@ -95,5 +96,5 @@ def read_cells(
     elif is_file(data) or (isinstance(data, list | tuple) and data and all(map(is_file, data))):
         cells, origin = from_files([data] if is_file(data) else data, options, expected, read_text)
     else:
-        cells, origin = from_memory(data)
+        cells, origin = from_memory(data, expected)
     return cells, replace(origin, options=options)
