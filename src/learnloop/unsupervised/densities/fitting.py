@@ -23,7 +23,7 @@ from learnloop.unsupervised.densities.kernel import MOST_KERNELS, Bandwidths, cr
 from learnloop.unsupervised.densities.measuring import fit_variable
 from learnloop.unsupervised.densities.mixed import completed, fit_mixed
 from learnloop.unsupervised.densities.profiles import profile_of, unit_of, variable_findings
-from learnloop.unsupervised.densities.result import Density, as_columns
+from learnloop.unsupervised.densities.result import Density
 from learnloop.unsupervised.densities.sample import Sample, sample_of
 from learnloop.unsupervised.densities.variables import MeasuredVariable, Variable
 from learnloop.unsupervised.fitting_space import fit_space
@@ -73,7 +73,7 @@ def density(
         seed: For the folds, the mixture's start and any sample of the rows.
     """
     method, rng = _method(method, components, bandwidth), np.random.default_rng(checked_seed(seed))
-    table = as_table(as_columns(data, str(getattr(data, "name", None) or "value")))
+    table = as_table(data)
     conditions = named_columns(table, given, "condition on")
     names, constants, findings = _columns(table, columns, conditions, ignore, keep)
     variables = [

@@ -33,12 +33,6 @@ MOST_SHOWN = 12
 METHOD_NAMES = {"kernel": "kernel density", "mixture": "mixture", "baseline": "one Gaussian"}
 
 
-def as_columns(data: Data, name: str) -> Data:
-    """Take one run of values for a table of one column."""
-    numbers = isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Real)
-    return {name: data} if numbers or len(getattr(data, "shape", ())) == 1 else data
-
-
 @frozen
 class Density(RowResult):
     """In conditions, a column has a value, a range `(low, high)` with None for an open end, or several categories."""
@@ -66,7 +60,7 @@ class Density(RowResult):
 
     def predict(self, data: Data, given: Iterable[str] | None = None) -> pl.DataFrame:
         """Return each row's `density` and `log_density`: of all its columns, or of the others given those named."""
-        table = self._read(as_columns(data, self.columns[0].name))
+        table = self._read(data)
         warn(table.findings)
         return self.predictions(table, given)
 
