@@ -141,7 +141,7 @@ def test_steps_that_name_no_column_leave_the_rest_as_it_was():
         ("bins(fee, [3, 2])", "rising list"),
         ("minmax(fee, 1, 1)", "above 1"),
         ("select(2)", "Name the target"),
-        ("select(2, colour=red)", r"Select\(keep, by="),
+        ("select(2, colour=red)", r"Select\(keep, method="),
         ("drop", "columns to drop"),
         ("standardise", "no step 'standardise'"),
         ("log(unit price)", "quotes"),

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::learnloop.errors.LearnloopWarni
 TABLE, FRESH = only(customers(400), "churn").drop("note"), customers(60, seed=1)
 EVERY = (
     steps.DropRows("fee"),
-    steps.Impute(by="mode"),
+    steps.Impute(method="mode"),
     steps.Log("fee"),
     steps.Sqrt("tenure"),
     steps.Ratio("fee", "tenure"),

@@ -39,7 +39,9 @@ def forecast(
     ] = None,
     repeats: Annotated[str | None, Option(help="sum or mean, for rows that share a period.")] = None,
     gaps: Annotated[str | None, Option(help="zero or unknown, for periods with no row.")] = None,
-    method: Annotated[str, Option(help="auto, or any of naive, smoothing, theta and boosting, with commas.")] = "auto",
+    method: Annotated[
+        list[str] | None, Option(help="naive, smoothing, theta or boosting. Repeatable. [default: all]")
+    ] = None,
     seconds: Annotated[float, Option(help="The most time to spend, from start to saved model.")] = 30,
     output: ModelFile = None,
     report: ReportFile = None,
@@ -49,16 +51,14 @@ def forecast(
 ) -> None:
     """Forecast a column over time, judge that by backtests, and save the forecaster."""
     started = clock.monotonic()
-    from learnloop.data.reading import read_table
     from learnloop.forecasting.forecast import forecast
 
     output = output or model_path(data, "forecast")
     check_outputs(data, output, report)
-    table = read_table(data, reading)
-    # The work is planned from this, so it is a fixed share unless starting and reading took more than the rest.
+    # The work is planned from this, so it is a fixed share unless starting took more than the rest.
     left = min(seconds - _OWN_SECONDS - (clock.monotonic() - started), 0.9 * seconds)
     forecaster = forecast(
-        table,
+        data,
         target,
         time=time,
         horizon=horizon,
@@ -69,9 +69,10 @@ def forecast(
         season=season,
         repeats=repeats,
         gaps=gaps,
-        method=method,
+        method=method or "auto",
         seconds=max(left, min(seconds, 0.01)),
         seed=seed,
+        reading=reading,
     )
     future = ["FUTURE.csv"] if forecaster.unknown_cells(forecaster.history) else []
     finish(forecaster, output, report, as_json, ("predict", "{model}", *future, "-o", "forecast.csv"))
@@ -91,11 +92,6 @@ def predict(
     refused: bool,
 ) -> None:
     """Write the forecast. Files with the target are newer history, and files without it are the future."""
-    import polars as pl
-
-    from learnloop.data.names import match_names
-    from learnloop.data.reading import as_table
-    from learnloop.data.table import Table
     from learnloop.data.writing import write_beside
 
     if refused:
@@ -103,20 +99,7 @@ def predict(
             "A forecaster takes --costs, --coverage, --quantile, --density and --samples. Leave out the rest."
         )
 
-    def read(paths: Sequence[Path]) -> Table:
-        return as_table(list(paths), like=forecaster.layout.time.columns, options=reading)
-
-    tables = {path: read([path]) for path in data}
-    past = [
-        path
-        for path in data
-        if match_names([forecaster.target.name], tables[path].cells.columns) or not (forecaster.known or costs)
-    ]
-    groups = past, [path for path in data if path not in past]
-    history, future = (read(paths) if len(paths) > 1 else tables[paths[0]] if paths else None for paths in groups)
-    frame, findings = forecaster.answer(history, future, wanted, costs)
-    for finding in findings:
+    places, ours = forecaster.scored(data, reading, wanted, costs)
+    for finding in places.findings:
         note(finding)
-    places = len(forecaster.layout.keys) + len(forecaster.layout.time.columns)
-    columns = frame.get_columns()
-    write_beside(Table({}, {}, pl.DataFrame(columns[:places])), pl.DataFrame(columns[places:]), output)
+    write_beside(places, ours, output)

@@ -22,13 +22,13 @@ def inspect(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Summarise a table and check it for mistakes, without learning."""
-    from learnloop.data.reading import read_table
     from learnloop.data.writing import check_output
     from learnloop.supervised.inspect import inspect
 
     check_output(report, data)
-    table = read_table(data, reading)
-    found = inspect(table, target, task=task, split=split, ignore=ignore or (), keep=keep or (), seed=seed)
+    found = inspect(
+        data, target, task=task, split=split, ignore=ignore or (), keep=keep or (), seed=seed, reading=reading
+    )
     (show_json if as_json else show)(found)
     if report:
         found.report(report)

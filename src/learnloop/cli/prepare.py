@@ -49,15 +49,14 @@ def prepare(
 def rank(
     data: DataFiles,
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict. pca needs none.")] = None,
-    by: Annotated[str, Option(help="correlation, information_gain, lda or pca.")] = "information_gain",
+    method: Annotated[str, Option(help="correlation, information_gain, lda or pca.")] = "information_gain",
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Rank the columns, best first."""
-    from learnloop.data.reading import read_table
     from learnloop.steps import rank
 
-    ranked = rank(read_table(data, reading), target, by.replace("-", "_"))
+    ranked = rank(data, target, method, reading=reading)
     if as_json:
         show_json(ranked.to_dicts())
     else:

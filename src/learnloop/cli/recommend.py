@@ -31,7 +31,7 @@ def recommend(
         Path | None, Option(metavar="FILE", help="A table of the items' titles, genres and so on.")
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave out this column of --items.")] = None,
-    method: Annotated[str, Option(metavar="NAME", help="popularity, neighbours, ease, als or content.")] = "auto",
+    method: Annotated[str, Option(metavar="NAME", help="auto, popularity, neighbours, ease, als or content.")] = "auto",
     seed: Seed = 0,
     users: Annotated[list[str] | None, Option("--for", metavar="USER", help="MODEL: for whom. [default: all]")] = None,
     liked: Annotated[list[str] | None, Option(metavar="ITEM", help="MODEL: for one who likes it. Repeatable.")] = None,

@@ -62,12 +62,12 @@ def read(
     return pl.DataFrame(table.values | marked)
 
 
-def read_table(data: Data, options: ReadOptions = GUESS) -> Table:
+def read_table(data: Data, reading: ReadOptions = GUESS) -> Table:
     """Return the data as a Table, which every job accepts as its data.
 
     Unlike the frame from `read`, it carries its formats and options into a model, which then reads later files alike.
     """
-    return as_table(data, options=options)
+    return as_table(data, options=reading)
 
 
 def as_table(data: Data, like: Sequence[Column] | None = None, options: ReadOptions = GUESS) -> Table:

@@ -6,6 +6,7 @@ import numpy as np
 
 from learnloop.data.columns import Column
 from learnloop.data.names import match_names
+from learnloop.data.options import ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.errors import DataError
@@ -24,10 +25,10 @@ class Situation:
     findings: list[Finding] = field(default_factory=list)
     future: Table | None = None
 
-    def with_rows(self, data: Data, known: tuple[Column, ...], future: bool) -> "Situation":
+    def with_rows(self, data: Data, reading: ReadOptions, known: tuple[Column, ...], future: bool) -> "Situation":
         """Add newer history, or rows of the future. The latter need only the time and the known columns."""
         layout = self.layout
-        table = as_table(with_index(data), like=layout.time.columns)
+        table = as_table(with_index(data), like=layout.time.columns, options=reading)
         if not len(table):
             return self
 

@@ -9,8 +9,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Ints
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
-from learnloop.errors import LearnloopError, check_seconds, suggestion
+from learnloop.errors import check_method, check_seconds
 from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding
 from learnloop.forecasting.backtest import ForecastEvaluation, replay, scores_of
@@ -38,7 +39,7 @@ def forecast(
     horizon: int | None = None,
     series: Named = None,
     known: Named = None,
-    ignore: Named = None,
+    ignore: Named = (),
     frequency: str | None = None,
     season: int | Iterable[int] | None = None,
     repeats: str | None = None,
@@ -46,6 +47,7 @@ def forecast(
     method: str | Iterable[str] | ForecastRecipe = "auto",
     seconds: float = 30,
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> Forecaster:
     """Learn to forecast `target`, and judge that by forecasting from past origins.
 
@@ -65,6 +67,7 @@ def forecast(
         method: Any of "naive", "smoothing", "theta" and "boosting"; "auto" for all; or a forecaster's `recipe`.
         seconds: The most that the whole call may take. It ends sooner when more time would not help.
         seed: Seeds every random choice.
+        reading: How the file is written, in place of a guess.
     """
     started = clock.monotonic()
     check_seconds(seconds)
@@ -72,7 +75,7 @@ def forecast(
     deadline = math.inf if recipe is method else started + seconds
     with progress(deadline - started) as say, threadpool_limits(1, "blas"):
         say("Reading the series")
-        table = as_table(with_index(data))
+        table = as_table(with_index(data), options=reading)
         named = None if known is None else find_names(table, known, "known column")
         layout, panel, findings = prepare(
             table, SeriesRequest(target, time, series, named, ignore, frequency, repeats, gaps)
@@ -84,12 +87,9 @@ def forecast(
 
 
 def _methods(given: object) -> tuple[str, ...]:
-    names = METHODS if given in (None, "auto") else given.split(",") if isinstance(given, str) else given
-    names = [str(name).strip().lower() for name in names] if isinstance(names, Iterable) else [str(names)]
-    for name in names or [""]:
-        if name not in METHODS:
-            raise LearnloopError(f"There is no forecasting method {name!r}. {suggestion(name, METHODS)}")
-    return tuple(name for name in METHODS if name in names)
+    listed = ",".join(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else str(given)
+    names = {check_method(name.strip(), ("auto", *METHODS)) for name in listed.split(",")}
+    return tuple(name for name in METHODS if names & {name, "auto"})
 
 
 def _sized(recipe: ForecastRecipe, design: ForecastDesign, panel: SeriesPanel, seconds: float) -> ForecastRecipe:

@@ -10,7 +10,10 @@ import polars as pl
 from learnloop.arrays import Ints
 from learnloop.cores import cores
 from learnloop.data.columns import Column
-from learnloop.data.reading import Data
+from learnloop.data.names import match_names
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.reading import Data, as_table
+from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.costs import Order
 from learnloop.decisions.costs_file import CostsSource, read_costs
@@ -123,6 +126,7 @@ class Forecaster(Result):
         density: Sequence[float] = (),
         samples: int = 0,
         seed: int = 0,
+        reading: ReadOptions = GUESS,
     ) -> pl.DataFrame:
         """Return the series, the time, `prediction`, `lower` and `upper` (90%) for each period of the horizon.
 
@@ -133,34 +137,60 @@ class Forecaster(Result):
             quantiles: Levels, each of which adds a column such as `q_0.25`.
             density: Values, each of which adds a column such as `density_70`.
             samples: How many outcomes to draw for each period apart, from `seed`, as `sample_1` and so on.
+            reading: How the files are written, in place of a guess.
         """
-        frame, findings = self.answer(history, future, Wanted(coverage, quantiles, density, samples, seed))
+        wanted = Wanted(coverage, quantiles, density, samples, seed)
+        frame, findings = self._answer(self._situation(history, future, reading), wanted)
         warn(findings)
         return frame
 
-    def decide(self, costs: CostsSource, history: Data = None, future: Data = None) -> pl.DataFrame:
+    def decide(
+        self, costs: CostsSource, history: Data = None, future: Data = None, *, reading: ReadOptions = GUESS
+    ) -> pl.DataFrame:
         """Return `predict`'s columns, then the quantity of least expected cost as `action`, and its `expected_cost`.
 
         Args:
             costs: A costs file, or a dict, with `too_many` and `too_few`. A column that they read has its value in
                 `future`, or else the last that it had.
         """
-        frame, findings = self.answer(history, future, Wanted(), costs)
+        frame, findings = self._answer(self._situation(history, future, reading), Wanted(), costs)
         warn(findings)
         return frame
 
-    def distribution(self, history: Data = None, future: Data = None) -> Distribution:
+    def distribution(self, history: Data = None, future: Data = None, *, reading: ReadOptions = GUESS) -> Distribution:
         """Return the distribution of each row of `predict`, whose methods give quantiles and so on as arrays."""
-        situation = self._situation(history, future)
+        situation = self._situation(history, future, reading)
         warn(situation.findings)
         return self.ahead(situation).outlook
 
-    def answer(
-        self, history: Data, future: Data, wanted: Wanted, costs: CostsSource | None = None
+    def scored(
+        self, data: Sequence[Data], reading: ReadOptions, wanted: Wanted, costs: CostsSource | None
+    ) -> tuple[Table, pl.DataFrame]:
+        """Return the periods to come, which carry the findings, and our columns for them.
+
+        Files with the target are newer history, and files without it are the future.
+        """
+
+        def read(files: Sequence[Data]) -> Table:
+            return as_table(list(files), like=self.layout.time.columns, options=reading)
+
+        tables = {file: read([file]) for file in data}
+        past = [
+            file
+            for file in data
+            if match_names([self.target.name], tables[file].cells.columns) or not (self.known or costs)
+        ]
+        groups = past, [file for file in data if file not in past]
+        history, future = (read(own) if len(own) > 1 else tables[own[0]] if own else None for own in groups)
+        frame, findings = self._answer(self._situation(history, future, reading), wanted, costs)
+        columns, places = frame.get_columns(), len(self.layout.keys) + len(self.layout.time.columns)
+        return Table({}, {}, pl.DataFrame(columns[:places]), tuple(findings)), pl.DataFrame(columns[places:])
+
+    def _answer(
+        self, situation: Situation, wanted: Wanted, costs: CostsSource | None = None
     ) -> tuple[pl.DataFrame, list[Finding]]:
         """Do the work of `predict`, and given costs that of `decide`. Findings are returned, not raised."""
         order = None if costs is None else read_costs(costs, self.target)
-        situation = self._situation(history, future)
         ahead = self.ahead(situation)
         ours = belief_columns(cast(Believer, self), ahead.outlook, wanted)
         if isinstance(order, Order):
@@ -211,11 +241,11 @@ class Forecaster(Result):
     def _known_columns(self) -> tuple[Column, ...]:
         return tuple(self.layout.others[column - 1] for column in self.design.known)
 
-    def _situation(self, history: Data, future: Data) -> Situation:
+    def _situation(self, history: Data, future: Data, reading: ReadOptions) -> Situation:
         situation = Situation(self.layout, self.history)
         for data, is_future in ((history, False), (future, True)):
             if data is not None:
-                situation = situation.with_rows(data, self._known_columns, is_future)
+                situation = situation.with_rows(data, reading, self._known_columns, is_future)
         layout, end, findings = situation.layout, situation.panel.last.max(), situation.findings
         if end < self.learned_to:
             message = (

@@ -26,17 +26,19 @@ class Impute(Step):
     """
 
     columns: Columns = ()
-    by: str = "median"
+    method: str = "median"
     value: Any = None
 
     def check(self) -> None:
-        self.require(self.by in _STATISTICS, "by", f"one of {listing(_STATISTICS)}, or give a constant as value=")
+        self.require(
+            self.method in _STATISTICS, "method", f"one of {listing(_STATISTICS)}, or give a constant as value="
+        )
         plain = self.value is None or isinstance(self.value, str) or is_number(self.value)
         self.require(plain, "value", "one number or label")
 
     def fit(self, sheet: "Sheet") -> None:
         suited: Kind | None = "category" if isinstance(self.value, str) else "number"
-        if self.value is None and self.by == "mode":
+        if self.value is None and self.method == "mode":
             suited = None
         fills = {}
         for name in sheet.choose(self, self.columns, "number", "category", default=suited):
@@ -54,17 +56,17 @@ class Impute(Step):
     def _fill(self, sheet: "Sheet", name: str) -> float | None:
         if self.value is not None:
             return sheet.key_of(self, name, self.value)
-        if self.by != "mode" and sheet.variables[name].kind == "category":
+        if self.method != "mode" and sheet.variables[name].kind == "category":
             raise DataError(
-                f"{name!r} holds categories, which have no {self.by}. Impute it by 'mode', or give a value."
+                f"{name!r} holds categories, which have no {self.method}. Impute it by 'mode', or give a value."
             )
         values, weights = sheet.known(name)
         if not len(values):
             return None
-        if self.by == "mode":
+        if self.method == "mode":
             distinct, place = np.unique(values, return_inverse=True)
             return float(distinct[np.bincount(place, weights).argmax()])
-        return median(values, weights) if self.by == "median" else float(np.average(values, weights=weights))
+        return median(values, weights) if self.method == "median" else float(np.average(values, weights=weights))
 
 
 @frozen

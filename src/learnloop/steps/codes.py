@@ -85,10 +85,10 @@ class Bins(Step):
 
     columns: Columns = ()
     bins: int | Sequence[float] = 5
-    by: str = "width"
+    method: str = "width"
 
     def check(self) -> None:
-        self.require(self.by in ("width", "frequency"), "by", "'width' or 'frequency'")
+        self.require(self.method in ("width", "frequency"), "method", "'width' or 'frequency'")
         if isinstance(edges := self.bins, Sequence):
             valid = bool(edges) and all(map(is_number, edges)) and all(low < high for low, high in pairwise(edges))
         else:
@@ -105,7 +105,7 @@ class Bins(Step):
         if isinstance(self.bins, Sequence):
             return np.array([sheet.key_of(self, name, edge) for edge in self.bins])
         values, weights = sheet.known(name)
-        if self.by == "frequency":
+        if self.method == "frequency":
             return equal_frequency_edges(values, weights, self.bins)
         if not len(values) or not np.ptp(values):
             return np.empty(0)

@@ -14,7 +14,7 @@ def steps_of(given: Any) -> tuple[Step, ...]:
     """Return a step for each step or text.
 
     >>> print(*steps_of(["impute(age, mean)", "one-hot([plan, 'home town'])", "zscore"]))
-    Impute('age', by='mean') OneHot(['plan', 'home town']) ZScore()
+    Impute('age', method='mean') OneHot(['plan', 'home town']) ZScore()
     """
     if given is None:
         return ()
@@ -41,7 +41,7 @@ def _parsed(text: str) -> Step:
                 raise ValueError(text)
     except (SyntaxError, ValueError, TypeError):
         raise LearnloopError(
-            f"Cannot read the step {text!r}. Write it as in \"impute([age, 'unit price'], by=mean)\", "
+            f"Cannot read the step {text!r}. Write it as in \"impute([age, 'unit price'], method=mean)\", "
             "with quotes around any name that is not one plain word."
         ) from None
     try:

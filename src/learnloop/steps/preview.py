@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Ints
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.data.target import find_target
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.errors import DataError, LearnloopError, check_method
 from learnloop.findings import warn
 from learnloop.steps.parsing import steps_of
 from learnloop.steps.ranking import METHODS, Worth, ranking
@@ -22,7 +23,12 @@ if TYPE_CHECKING:
 
 
 def apply(
-    data: Data, steps: Iterable[Step | str] | Step | str, *, target: str | None = None, fit_on: Data = None
+    data: Data,
+    steps: Iterable[Step | str] | Step | str,
+    *,
+    target: str | None = None,
+    fit_on: Data = None,
+    reading: ReadOptions = GUESS,
 ) -> pl.DataFrame:
     """Return the table as the steps leave it. Computed numbers have a model's precision, about seven digits.
 
@@ -32,48 +38,50 @@ def apply(
         target: A column that steps leave alone, and that `Select` and `Discriminants` learn from.
         fit_on: The table that means, edges and levels are taken from. By default it is `data`. Only that
             table loses rows to `DropRows`.
+        reading: How both tables are written, in place of a guess.
 
     >>> from learnloop.steps import Ordinal
     >>> years = [{"year": year} for year in ("Freshman", "Junior", "Freshman", "Senior")]
     >>> apply(years, Ordinal("year", ["Freshman", "Sophomore", "Junior", "Senior"]))["year"].to_list()
     [0, 2, 0, 3]
     """
-    table = as_table(data)
-    return applied(table, None, steps, target, fit_on)
+    teaching = None if fit_on is None else as_table(fit_on, options=reading)
+    return applied(as_table(data, options=reading), None, steps, target, teaching)
 
 
 def applied(
-    table: Table, untouched: dict[str, pl.Series] | None, steps: Any, target: str | None, fit_on: Data
+    table: Table, untouched: dict[str, pl.Series] | None, steps: Any, target: str | None, fit_on: Table | None
 ) -> pl.DataFrame:
     """Do `apply`. Columns that no step changes come from `untouched`, if it is given."""
-    teaching = table if fit_on is None else as_table(fit_on)
-    warn(table.findings if fit_on is None else teaching.findings)
+    teaching = table if fit_on is None else fit_on
+    warn(teaching.findings)
     sheet, taught = _fitted(steps_of(steps), teaching, target)
     if fit_on is None:
-        return _changed(untouched or table.values, table, sheet)[
-            np.delete(np.arange(len(table)), np.delete(taught, sheet.rows))
-        ]
+        dropped = np.delete(taught, sheet.rows)
+        changed = _changed(untouched or table.values, table, sheet)
+        return changed[np.delete(np.arange(len(table)), dropped)] if len(dropped) else changed
     typed = as_table(table, like=sheet.featurizer.columns)
     warn(typed.findings)
     return _changed(untouched or table.values | typed.values, typed, sheet)
 
 
-def rank(data: Data, target: str | None = None, by: str = "information_gain") -> pl.DataFrame:
+def rank(
+    data: Data, target: str | None = None, method: str = "information_gain", *, reading: ReadOptions = GUESS
+) -> pl.DataFrame:
     """Return a row for each column that the method can rank, best first: `column`, `score` and `chance`.
 
-    `by` is "correlation", "information_gain", "lda" or "pca", which needs no target. `chance` is the score to expect
-    of a useless column with as many levels, and the order is by the lead over it.
+    `method` is "correlation", "information_gain", "lda" or "pca", which needs no target. `chance` is the score to
+    expect of a useless column with as many levels, and the order is by the lead over it.
     """
-    if by not in METHODS:
-        raise LearnloopError(f"There is no ranking by {by!r}. {suggestion(str(by), METHODS)}")
-    if target is None and by != "pca":
-        raise LearnloopError(f"Ranking by {by} compares each column with the target. Name it, or rank by 'pca'.")
-    table = as_table(data)
+    method = check_method(method, METHODS)
+    if target is None and method != "pca":
+        raise LearnloopError(f"Ranking by {method} compares each column with the target. Name it, or rank by 'pca'.")
+    table = as_table(data, options=reading)
     warn(table.findings)
-    (sheet, _), step = _fitted((), table, target), Select(1, by)
-    if not (names := sheet.choose(step, (), *METHODS[by])):
-        raise DataError(f"Ranking by {by} needs a {' or a '.join(METHODS[by])} column, and no input is one.")
-    return pl.DataFrame(ranking(step, sheet, names, by), schema=Worth._fields, orient="row")
+    (sheet, _), step = _fitted((), table, target), Select(1, method)
+    if not (names := sheet.choose(step, (), *METHODS[method])):
+        raise DataError(f"Ranking by {method} needs a {' or a '.join(METHODS[method])} column, and no input is one.")
+    return pl.DataFrame(ranking(step, sheet, names, method), schema=Worth._fields, orient="row")
 
 
 def _fitted(steps: Sequence[Step], table: Table, target: str | None) -> tuple["Sheet", Ints]:

@@ -25,16 +25,16 @@ class Select(Step):
     """
 
     keep: int
-    by: str = "information_gain"
+    method: str = "information_gain"
     columns: Columns = ()
 
     def check(self) -> None:
         self.require(is_count(self.keep), "keep", "the number of columns to keep")
-        self.require(self.by in METHODS, "by", f"one of {listing(METHODS)}")
+        self.require(self.method in METHODS, "method", f"one of {listing(METHODS)}")
 
     def fit(self, sheet: "Sheet") -> None:
-        names = sheet.choose(self, self.columns, *METHODS[self.by])
-        sheet.drop([worth.column for worth in ranking(self, sheet, names, self.by)[self.keep :]])
+        names = sheet.choose(self, self.columns, *METHODS[self.method])
+        sheet.drop([worth.column for worth in ranking(self, sheet, names, self.method)[self.keep :]])
 
 
 @frozen

@@ -11,6 +11,7 @@ from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.bands import Bands, cut
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import named_as_id
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import MEASURED, blanks, to_numbers
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import Split
@@ -44,13 +45,14 @@ def inspect(
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> Inspection:
     """Summarise each column, its blanks and how the columns relate, and check the table as `learn` would.
 
     With a `target`, whatever involves it is drawn from `split`'s training part alone, so that looking does not spoil
     the test rows. The other arguments are those of `learn`.
     """
-    seed, table, aim = checked_seed(seed), as_table(data), None
+    seed, table, aim = checked_seed(seed), as_table(data, options=reading), None
     if not len(table):
         raise DataError("The table has a header but no rows. Give one with a row for each example.")
     if target is None:

@@ -5,6 +5,7 @@ import numbers
 import numpy as np
 import polars as pl
 
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import ByGroup, Fold, Split
 from learnloop.data.table import Table
@@ -19,7 +20,13 @@ _ABOUT_THE_SPLIT = ("entity", "near_duplicates", "time_order", "suspect_split", 
 
 
 def split(
-    data: Data, test: float = 0.2, *, by: Split | str = "auto", target: str | None = None, seed: int = 0
+    data: Data,
+    test: float = 0.2,
+    *,
+    by: Split | str = "auto",
+    target: str | None = None,
+    seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the rows to learn from and the rows to test on, each in their first order.
 
@@ -30,6 +37,7 @@ def split(
         target: Gives both parts their share of each outcome, and lets "auto" run the checks that `learn` runs.
             Without it, "auto" is "random". Rows in which it is blank go to the first part.
         seed: Seeds the random choice.
+        reading: How the file is written, in place of a guess.
 
     >>> from learnloop import ByTime
     >>> train, test = split({"day": [3, 1, 5, 2, 4]}, test=0.4, by=ByTime("day"))
@@ -38,7 +46,7 @@ def split(
     """
     if not isinstance(test, numbers.Real) or not 0 < float(test) < 1:
         raise LearnloopError(f"The share to test on is {test!r}. Set test to between 0 and 1, such as 0.2.")
-    seed, table = checked_seed(seed), as_table(data)
+    seed, table = checked_seed(seed), as_table(data, options=reading)
     fold, findings = split_rows(table, float(test), by, target, seed)
     warn([*table.findings, *findings])
     return table.take(fold.train).frame, table.take(fold.held_out).frame
