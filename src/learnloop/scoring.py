@@ -132,6 +132,8 @@ class Scoring:
             for remark in (*beyond_evidence(belief, wanted), *decided.notes):
                 tell(str(remark))
             yield table, ours.hstack(decided.columns.get_columns())
+        for finding in rule.tariff.unmatched(model.summaries) if rule else ():
+            tell(finding.message)
 
     def _write_partitions(self, parts: list[Partition], output: Path, tell: Tell, executor: AnyExecutor) -> None:
         if self.goal and self.goal.rule(self.model.target, self.model.held_out).limited:

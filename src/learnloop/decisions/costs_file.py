@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from learnloop.data.target import Target
-from learnloop.decisions.costs import Costs, Order, Tariff
+from learnloop.decisions.costs import Costs, Order
 from learnloop.decisions.formula import Formula
 from learnloop.decisions.limits import Limit
+from learnloop.decisions.tariff import Tariff
 from learnloop.errors import LearnloopError, listing, suggestion
 
 CostsSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]

@@ -24,6 +24,7 @@ def decide(believer: Believer, data: Data, goal: Goal) -> tuple[pl.DataFrame, li
     table = as_table(data, like=believer.columns)
     belief, findings = believer.belief(table), list(table.findings)
     decided = rule.choose(rule.weigh(belief, table))
+    findings += rule.tariff.unmatched(believer.summaries)
     if goal.precision is not None or goal.recall is not None:  # The user has not seen the threshold that was chosen.
         findings += [Finding("threshold", (believer.target.name,), note) for note in decided.notes]
     return believer.tabulate(belief).hstack(decided.columns), findings
@@ -41,7 +42,8 @@ def worth(believer: Believer, goal: Goal, data: Data | None, terms: Terms) -> Wo
         return rule.delivery(judged, findings)
     if isinstance(rule, Costs):
         positive = positive_class(target, believer.held_out.baseline.mean(axis=0))
-        return worth_of_actions(rule, judged, table, positive, findings)
+        found = worth_of_actions(rule, judged, table, positive)
+        return replace(found, findings=(*findings, *rule.tariff.unmatched(believer.summaries)))
     if table is None:
         rows, demand = believer.held_out_belief()
         judged = _take(judged, rows)

@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -20,6 +21,13 @@ _TOKEN = re.compile(
 )
 # Polars may open a subquery's files while it is still parsing, so these are refused before it sees them.
 _QUERY_WORDS = {"select", "with", "values", "table", "over", "exists", "unnest"}
+_WORD = r"'(?:[^']|'')*'"
+_EQUALS = "(?:=|==|<>|!=)"
+_COMPARISONS = (  # In screened SQL: a name, and the words that it is compared with.
+    rf"(?P<name>\w+)(?: \))? (?P<words>{_EQUALS} {_WORD}|(?:NOT )?IN \((?: {_WORD}(?: ,)?)+)",
+    rf"(?P<words>{_WORD}) {_EQUALS} (?P<name>\w+)",
+    rf"\bCASE (?P<name>\w+)(?P<words>(?: WHEN {_WORD} THEN [^']*?(?= WHEN| ELSE| END))+)",
+)
 _HOW = 'Write a number, or an expression such as "0.6 * amount"; put a name with spaces in `backticks`.'
 
 
@@ -32,11 +40,12 @@ class Formula:
     expression: pl.Expr | float
     columns: dict[str, str] = field(default_factory=dict)
     how: str = _HOW  # What messages say to write instead.
+    levels: tuple[tuple[str, str], ...] = ()  # Each column that is compared with a word, and that word.
 
     @property
     def words(self) -> list[str]:
         """The text that the expression has in single quotes."""
-        return [token[1:-1].replace("''", "'") for token in _TOKEN.findall(self.written) if token.startswith("'")]
+        return _words(self.written)
 
     @classmethod
     def parse(cls, cost: Any, place: str, how: str = _HOW) -> "Formula":
@@ -51,9 +60,8 @@ class Formula:
             raise LearnloopError(f"{place}, {cost!r}, cannot be read: {_reason(error)}. {how}") from error
         if expression.meta.has_multiple_outputs():
             raise _beyond_the_row(cost, place)
-        return cls(
-            place, cost, expression, {name: quoted.get(name, name) for name in expression.meta.root_names()}, how
-        )
+        columns = {name: quoted.get(name, name) for name in expression.meta.root_names()}
+        return cls(place, cost, expression, columns, how, tuple(_levels(sql, columns)))
 
     def values(self, columns: dict[str, pl.Series], rows: Ints) -> Floats:
         """Return the cost for each row of `columns`. `rows` has their positions in the user's table."""
@@ -93,6 +101,17 @@ class Formula:
             f"{self.place}, {self.written!r}, is blank {where}, where {name!r} has no usable value. "
             f"Fill those cells, or give a default: COALESCE({name if name.isidentifier() else f'`{name}`'}, 0)."
         )
+
+
+def _words(sql: str) -> list[str]:
+    return [token[1:-1].replace("''", "'") for token in _TOKEN.findall(sql) if token.startswith("'")]
+
+
+def _levels(sql: str, columns: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for pattern in _COMPARISONS:
+        for found in re.finditer(pattern, sql, re.IGNORECASE):
+            if found["name"] in columns:
+                yield from ((columns[found["name"]], word) for word in _words(found["words"]))
 
 
 def _screened(cost: str, place: str, how: str) -> tuple[str, dict[str, str]]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop.arrays import Floats
 from learnloop.data.table import Table
+from learnloop.decisions.tariff import Tariff
 from learnloop.uncertainty.belief import Belief
 
 
@@ -24,6 +25,10 @@ class Rule(Protocol):
     @property
     def limited(self) -> bool:
         """Whether one row's action depends on the other rows of the call."""
+
+    @property
+    def tariff(self) -> Tariff:
+        """What it reads from the rows."""
 
     def weigh(self, belief: Belief, table: Table, start: int = 0) -> Floats:
         """Return the few numbers for each row that `choose` needs. `start` counts the rows before this table's."""

@@ -17,6 +17,7 @@ from learnloop.decisions.limits import Limit
 from learnloop.decisions.threshold import Flagging
 from learnloop.decisions.transport import allocate, shadow_prices
 from learnloop.errors import LearnloopError
+from learnloop.findings import warn
 from learnloop.uncertainty.belief import Belief, Believer
 
 _JITTER = 1e-6  # In units of the typical spread of a row's costs.
@@ -36,7 +37,7 @@ class StandingRule:
     @property
     def reads(self) -> tuple[str, ...]:
         """The columns that the costs need."""
-        return () if isinstance(self.rule, Flagging) else tuple(self.rule.tariff.readers)
+        return tuple(self.rule.tariff.readers)
 
     def decide(self, belief: Belief, table: Table) -> list[dict[str, Any]]:
         """Return each row's `action` and, under costs, its `expected_cost`, which leaves out any price."""
@@ -58,9 +59,10 @@ def standing_rule(believer: Believer, goal: Goal, reference: Table | None = None
         rule: Costs | Order | Flagging = read_costs(goal.costs, believer.target)
     else:
         rule = goal.rule(believer.target, believer.held_out)
+    if reference is not None:
+        rule.weigh(believer.belief(reference), reference)  # Settles the types of the columns that costs read.
+    warn(rule.tariff.unmatched(believer.summaries))
     if not rule.limited:
-        if reference is not None:
-            rule.weigh(believer.belief(reference), reference)  # Settles the types of the columns that costs read.
         return StandingRule(rule)
     if reference is not None and not len(reference):
         raise LearnloopError("The reference has no rows. Give a few hundred or more that are like those to come.")

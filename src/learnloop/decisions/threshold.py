@@ -13,6 +13,7 @@ from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.rule import Decided
+from learnloop.decisions.tariff import Tariff
 from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, figure
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
@@ -61,6 +62,10 @@ class Flagging:
     @property
     def limited(self) -> bool:
         return isinstance(self.cut, Limit)
+
+    @property
+    def tariff(self) -> Tariff:
+        return Tariff((), self.target)
 
     def weigh(self, belief: Belief, table: Table, start: int = 0) -> Floats:
         assert not isinstance(belief, Distribution)

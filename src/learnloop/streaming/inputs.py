@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from learnloop.data.columns import Column
 from learnloop.data.names import find_name, loose, match_names
 from learnloop.data.options import GUESS
 from learnloop.data.table import Table
-from learnloop.errors import listing
+from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
 from learnloop.models.compiled import compiled
 from learnloop.streaming.cells import CellReader, Coded, kind_of
@@ -60,6 +61,20 @@ class Inputs:
         absent = tuple(name for name in self._readers if name not in given and len(table))
         message = f"The data lacks {listing(absent)}, which counted as blank."
         return [Finding("absent_columns", absent, message)] * bool(absent)
+
+    def absent_ignored(self, row: Mapping[Any, Any]) -> list[Finding]:
+        """Check `ignore` against a first row. It may lack a column of later ones, so only a near miss is refused."""
+        names = list(map(str, row))
+        used = {str(name).casefold(): name for name, _ in self.header(row).readers}
+        absent = tuple(name for name in self._ignore if name not in match_names(self._ignore, names))
+        for name in absent:
+            if near := get_close_matches(name.casefold(), used, n=1, cutoff=0.75):
+                raise DataError(
+                    f"The row has no column {name!r} to ignore. Did you mean {used[near[0]]!r}? "
+                    f"If not, add {name!r} to the first row, as None."
+                )
+        message = f"The first row has no {listing(absent)} to ignore. Check the spelling, as all else is learned from."
+        return [Finding("absent_ignored", absent, message)] * bool(absent)
 
     def meet_row(self, row: Mapping[Any, Any], header: Header) -> None:
         """Remember the new columns that this row fills."""

@@ -61,6 +61,8 @@ _FEWEST_ERRORS = 10
 class OnlineLearner(Result):
     """Only `learn_one`, `replay` and `flush` change it. Call those from one thread at a time."""
 
+    summaries = ()  # It keeps none.
+
     def __init__(self, saved: Checkpoint) -> None:
         self.method, self.ignore, self.findings = saved.method, saved.ignore, saved.findings
         self.rows = saved.rows  # Given to `learn_one` or `replay`, with a label or without.
@@ -85,17 +87,19 @@ class OnlineLearner(Result):
     def learn_one(self, row: Mapping[str, Any], label: Any = _IN_THE_ROW) -> None:
         """Score a row and then learn from it, however long ago it was predicted. By default the label is in the row."""
         header, labels = self._header(row), self._labels
-        findings: list[Finding] = []
+        findings = [] if self.rows else self._inputs.absent_ignored(row)
         if label is _IN_THE_ROW:
             if header.target is None:
                 raise DataError(f"The row has no {labels.column.name!r}. Add it, or pass the label after the row.")
             label = row[header.target]
         if labels.task is None and (first := labels.cleaned(label)) is not None:
-            labels, findings = labels.settled_by_label(first)
+            labels, guesses = labels.settled_by_label(first)
+            findings += guesses
         labels, encoded = labels.encode(labels.cleaned(label))
         cells = self._inputs.hash_row(row, header)
-        if labels is not self._labels:
+        if findings:
             warn(self._noted(findings))
+        if labels is not self._labels:
             self._adopt(labels)
         if header.new:
             self._inputs.meet_row(row, header)

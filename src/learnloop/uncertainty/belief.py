@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Bools, Floats, Ints
+from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError
 from learnloop.evaluation.held_out import HeldOut
@@ -24,6 +25,10 @@ class Believer(Predictor, Protocol):
 
     @property
     def held_out(self) -> HeldOut: ...
+
+    @property
+    def summaries(self) -> tuple[ColumnSummary, ...]:
+        """What the inputs were like in learning, if that is kept."""
 
     def belief(self, table: Table) -> Belief:
         """Return `expected` for classes, or else the distribution, for a table that was read like `columns`."""
