@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Name = TypeVar("Name", bound=str)
 
@@ -57,10 +57,17 @@ def check_seconds(seconds: object) -> float:
     return float(seconds)
 
 
-def check_share(value: object, name: str) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise LearnloopError(f"{name} is {value!r}. Give a number from 0 to 1.")
-    return float(value)
+def check_seed(seed: object) -> int:
+    return check_whole(seed, "seed", most=2**32 - 1)
+
+
+def check_share(value: object, name: str, *, strictly: bool = False) -> float:
+    """Return an argument that must be from 0 to 1, or `strictly` between them."""
+    share = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (0 < share < 1 if strictly else 0 <= share <= 1):
+        span = "between 0 and 1" if strictly else "from 0 to 1"
+        raise LearnloopError(f"{name} is {value!r}. Give a number {span}, such as 0.8 for 80%.")
+    return share
 
 
 def check_method(given: object, methods: Collection[Name]) -> Name:
@@ -76,6 +83,26 @@ def check_method(given: object, methods: Collection[Name]) -> Name:
     raise LearnloopError(f"There is no method {given!r}. {suggestion(str(given), methods)}")
 
 
+def is_list(given: object) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str | bytes)
+
+
+def as_list(given: Any) -> list[Any]:
+    """Return an argument that may be one thing, several, or None.
+
+    >>> as_list("age"), as_list(("age", "town")), as_list(None)
+    (['age'], ['age', 'town'], [])
+    """
+    return list(given) if is_list(given) else [] if given is None else [given]
+
+
+def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest choice, or "" if none is near."""
+    by_case = {choice.casefold(): choice for choice in choices}
+    near = get_close_matches(wrong.casefold(), by_case, n=1)
+    return f"Did you mean {by_case[near[0]]!r}?" if near else ""
+
+
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the nearest choice, or else lists them.
 
@@ -84,10 +111,8 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     >>> suggestion("x", ["a", "b"])
     "Choose from 'a', 'b'."
     """
-    by_case = {choice.casefold(): choice for choice in choices}
-    if near := get_close_matches(wrong.casefold(), by_case, n=1):
-        return f"Did you mean {by_case[near[0]]!r}?"
-    return f"Choose from {listing(by_case.values(), most=12)}."
+    choices = list(dict.fromkeys(choices))
+    return did_you_mean(wrong, choices) or f"Choose from {listing(choices, most=12)}."
 
 
 def listing(values: Iterable[object], most: int = 5) -> str:

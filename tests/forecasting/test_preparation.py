@@ -186,14 +186,14 @@ def test_series_come_back_as_given_under_awkward_names():
         ({"target": "weather"}, "a forecast is of numbers"),
         ({"series": "day", "time": "day"}, "two of target, time"),
         ({"known": "sold"}, "two of target, time"),
-        ({"horizon": 0}, "The horizon is 0"),
-        ({"horizon": "7"}, "The horizon is '7'"),
+        ({"horizon": 0}, "horizon is 0"),
+        ({"horizon": "7"}, "horizon is '7'"),
         ({"season": 2.5}, "The season is 2.5"),
         ({"method": "tehta"}, "Did you mean 'theta'"),
         ({"repeats": "last"}, "no rule 'last' for repeats"),
         ({"seconds": 0}, "The time allowed is 0"),
         ({"data": {"sold": [1, 2, 3]}}, "No column holds the time"),
-        ({"seed": -1}, "The seed is -1"),
+        ({"seed": -1}, "seed is -1"),
     ],
 )
 def test_mistakes_are_named(options, message):

@@ -27,7 +27,7 @@ from learnloop.data.pictures import LABEL, pictures_at
 from learnloop.data.records import is_json, read_json
 from learnloop.data.table import Origin
 from learnloop.data.unpacking import unpack
-from learnloop.errors import DataError, listing, suggestion
+from learnloop.errors import DataError, did_you_mean, listing
 from learnloop.findings import Finding
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
@@ -127,8 +127,8 @@ def _content(file: File, opened: ExitStack) -> Content:
             raise DataError("It is a folder, with no Parquet files or pictures. Name the file or files in it.")
         return opened.enter_context(open_content(path))
     except FileNotFoundError:
-        hint = suggestion(path.name, os.listdir(path.parent) if os.access(path.parent, os.R_OK) else [])
-        raise DataError(f"There is no such file. {hint if hint.startswith('Did') else 'Check the path.'}") from None
+        hint = did_you_mean(path.name, os.listdir(path.parent) if os.access(path.parent, os.R_OK) else [])
+        raise DataError(f"There is no such file. {hint or 'Check the path.'}") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or "It is not a path"
         raise DataError(f"{reason}. Name a file that you may read, and close any program that holds it.") from error

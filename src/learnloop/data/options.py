@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from learnloop.errors import DataError, suggestion
+from learnloop.errors import DataError, as_list, suggestion
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 TYPES = ("number", "boolean", "date", "time", "category", "code", "text")
@@ -60,13 +60,9 @@ class ReadOptions:
         ([('glucose', '0')], [(None, '-200')])
         """
         if isinstance(self.missing, Mapping):
-            return [(str(name), str(word)) for name, words in self.missing.items() for word in _several(words)]
-        pairs = (item if isinstance(item, tuple) else (None, item) for item in _several(self.missing))
+            return [(str(name), str(word)) for name, words in self.missing.items() for word in as_list(words)]
+        pairs = (item if isinstance(item, tuple) else (None, item) for item in as_list(self.missing))
         return [(name, str(word)) for name, word in pairs]
-
-
-def _several(words: Any) -> Iterable[Any]:
-    return words if isinstance(words, Iterable) and not isinstance(words, str) else (words,)
 
 
 GUESS = ReadOptions()

@@ -18,7 +18,7 @@ from learnloop.data.options import SEPARATOR_NAMES
 from learnloop.data.parsing import Typed
 from learnloop.data.pictures import located
 from learnloop.data.table import Origin, Table
-from learnloop.errors import DataError, listing, suggestion
+from learnloop.errors import DataError, did_you_mean, listing
 from learnloop.findings import Finding
 
 _FEWEST_ROWS_FOR_THREADS = 20_000
@@ -73,7 +73,7 @@ def type_like(cells: pl.DataFrame, origin: Origin, like: Sequence[Column]) -> Ta
     own = match_names([column.name for column in like], given)
     if absent := [column.name for column in like if column.name not in own]:
         spare = [name for name in given if name not in own.values()]
-        hint = f" {hint}" if (hint := suggestion(absent[0], spare)).startswith("Did") else ""
+        hint = f" {did_you_mean(absent[0], spare)}".rstrip()
         raise DataError(
             f"The data lacks {listing(absent)}, which the model needs.{hint} Add or rename the column, even if blank."
         )

@@ -1,7 +1,7 @@
 """The column to predict: its task, its classes, and its cells as numbers."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -46,10 +46,14 @@ class Target:
         return np.array([index.get(cell, np.nan) for cell in cells], dtype=np.float64)  # NaN equals no key.
 
 
+def check_task(task: str | None) -> None:
+    if task not in (None, *get_args(Task)):
+        raise DataError(f"There is no task {task!r}. {suggestion(str(task), get_args(Task))}")
+
+
 def find_target(table: Table, name: object, task: str | None) -> tuple[Target, list[Finding]]:
     """Settle the task and the classes from the target's cells."""
-    if task not in (None, "classification", "regression"):
-        raise DataError(f"There is no task {task!r}. {suggestion(str(task), ['classification', 'regression'])}")
+    check_task(task)
     column = table.columns[table.find(name, "target column")]
     _check_single(table, column.name, name)
     if column.kind == "other":

@@ -1,6 +1,5 @@
 """Deciding without costs: by a threshold, a wanted precision or recall, or the top rows."""
 
-import numbers
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,8 +12,12 @@ from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.rule import Decided
+<<<<<<< HEAD
 from learnloop.decisions.tariff import Tariff
 from learnloop.errors import LearnloopError
+=======
+from learnloop.errors import LearnloopError, check_share
+>>>>>>> 0ed8cb5 (wip)
 from learnloop.estimate import Estimate, figure
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.evaluation.held_out import HeldOut
@@ -113,10 +116,9 @@ class Flagging:
 
 def threshold_for(goal: str, wanted: Any, held_out: HeldOut, positive: int) -> float:
     """Return the threshold itself, the lowest that reaches a "precision", or the highest that reaches a "recall"."""
-    if not isinstance(wanted, numbers.Real) or isinstance(wanted, bool) or not 0 <= float(wanted) <= 1:
-        raise LearnloopError(f"The {goal} is {wanted!r}. Give a number from 0 to 1, such as 0.8 for 80%.")
+    wanted = check_share(wanted, goal)
     if goal == "threshold":
-        return float(wanted)
+        return wanted
     descending, rank, rows = np.unique(-held_out.expected[:, positive], return_inverse=True, return_counts=True)
     hits = np.bincount(rank, held_out.weights * (held_out.labels == positive)).cumsum()
     if not hits[-1]:

@@ -1,6 +1,5 @@
 """Each row's reasons, in the user's own columns and values, adding up to its prediction."""
 
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from learnloop.data.plain import blanks, spell
 from learnloop.data.summaries import ColumnSummary, reference_rows
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError, check_whole, suggestion
 from learnloop.estimate import figure
 from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
@@ -39,8 +38,8 @@ def explain(
     label: Any = None,
 ) -> pl.DataFrame:
     """Do the work of `Model.explain` on a table that was read like the predictor's columns."""
-    if reasons is not None and (not isinstance(reasons, numbers.Integral) or reasons < 1):
-        raise LearnloopError(f"The number of reasons is {reasons!r}. Ask for a whole number of them, such as 3.")
+    if reasons is not None:
+        check_whole(reasons, "reasons", least=1)
     target, expected = predictor.target, predictor.expected(table)
     outputs = _outputs(target, expected, label)
     credits = shapley(predictor.expected, table, reference(summaries))

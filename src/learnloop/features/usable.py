@@ -1,6 +1,5 @@
-"""The checks that every job makes of its columns and its seed."""
+"""The checks that every job makes of its columns."""
 
-import numbers
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -9,19 +8,12 @@ import polars as pl
 from learnloop.data.pictures import holds_pictures
 from learnloop.data.splits import dense_ranks
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import as_list, listing
 from learnloop.findings import Finding
 
 
-def checked_seed(seed: object) -> int:
-    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**32:
-        raise LearnloopError(f"The seed is {seed!r}. Use a whole number from 0 to {2**32 - 1}.")
-    return int(seed)
-
-
 def named_columns(table: Table, names: Iterable[str] | None, option: str) -> set[str]:
-    listed = () if names is None else names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    return {table.find(name, f"column to {option}") for name in listed}
+    return {table.find(name, f"column to {option}") for name in as_list(names)}
 
 
 def usable_columns(table: Table, offered: Sequence[str]) -> tuple[list[str], list[Finding]]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.errors import check_share
 from learnloop.frozen import frozen
-from learnloop.uncertainty.distribution import Distribution, share
+from learnloop.uncertainty.distribution import Distribution
 from learnloop.uncertainty.errors import COVERAGE, Errors
 
 # Before there are errors to go by, a logistic curve stands in for them, with the weight of a few observations.
@@ -23,7 +24,7 @@ class Outlook(Distribution):
     floors: Floats
 
     def interval(self, coverage: float = COVERAGE) -> tuple[Floats, Floats]:
-        tail = (1 - share(coverage, "coverage")) / 2
+        tail = (1 - check_share(coverage, "coverage", strictly=True)) / 2
         lower, upper = self.outcomes(np.array([[tail, 1 - tail]])).T
         if coverage < COVERAGE:
             return lower, upper

@@ -11,8 +11,12 @@ from threadpoolctl import threadpool_limits
 from learnloop.arrays import Ints
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
+<<<<<<< HEAD
 from learnloop.errors import check_method, check_seconds
 from learnloop.features.usable import checked_seed
+=======
+from learnloop.errors import LearnloopError, check_seconds, check_seed, suggestion
+>>>>>>> 0ed8cb5 (wip)
 from learnloop.findings import Finding
 from learnloop.forecasting.backtest import ForecastEvaluation, replay, scores_of
 from learnloop.forecasting.design import METHODS, ForecastDesign, ForecastRecipe
@@ -71,7 +75,7 @@ def forecast(
     """
     started = clock.monotonic()
     check_seconds(seconds)
-    recipe = method if isinstance(method, ForecastRecipe) else ForecastRecipe(checked_seed(seed), _methods(method))
+    recipe = method if isinstance(method, ForecastRecipe) else ForecastRecipe(check_seed(seed), _methods(method))
     deadline = math.inf if recipe is method else started + seconds
     with progress(deadline - started) as say, threadpool_limits(1, "blas"):
         say("Reading the series")

@@ -3,12 +3,11 @@
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from learnloop.arrays import Ints
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError, as_list, check_whole, listing
 from learnloop.findings import Finding
 from learnloop.forecasting.design import ForecastDesign
 from learnloop.forecasting.layout import SeriesLayout
@@ -38,10 +37,7 @@ def design_for(
     ahead = int(panel.rows()[1].max() - panel.last.max())
     if horizon is None:
         horizon = ahead or min(seasons, default=6)
-    if not isinstance(horizon, numbers.Integral) or isinstance(horizon, bool) or not 1 <= horizon <= LONGEST_HORIZON:
-        raise LearnloopError(
-            f"The horizon is {horizon!r}. Give the number of periods to forecast, from 1 to {LONGEST_HORIZON:,}."
-        )
+    horizon = check_whole(horizon, "horizon", least=1, most=LONGEST_HORIZON)
     if horizon * len(panel) > _MOST_FORECASTS:
         raise LearnloopError(
             f"{len(panel):,} series by {horizon:,} periods exceed {_MOST_FORECASTS:,} forecasts. Shorten the horizon, "
@@ -78,7 +74,7 @@ def _span(panel: SeriesPanel) -> tuple[int, int]:
 
 
 def _checked_seasons(season: object) -> tuple[int, ...]:
-    given: list[Any] = list(season) if isinstance(season, Iterable) else [season]
+    given = as_list(season)
     if not all(isinstance(each, numbers.Integral) and 1 <= int(each) <= LONGEST_SEASON for each in given):
         raise LearnloopError(
             f"The season is {season!r}. Give its length in periods, up to {LONGEST_SEASON:,}: such as 12, [24, 168], "

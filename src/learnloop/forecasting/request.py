@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError, as_list, suggestion
 
 Named = str | Iterable[str] | None
 
@@ -42,5 +42,4 @@ def with_index(data: Data) -> Data:
 
 
 def find_names(table: Table, given: Named, role: str) -> list[str]:
-    names = [] if given is None else [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
-    return list(dict.fromkeys(table.find(name, role) for name in names))
+    return list(dict.fromkeys(table.find(name, role) for name in as_list(given)))

@@ -11,10 +11,9 @@ from threadpoolctl import threadpool_limits
 from learnloop.arrays import Floats, Ints
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import check_method, check_seconds, check_whole
+from learnloop.errors import check_method, check_seconds, check_seed, check_whole
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
-from learnloop.features.usable import checked_seed
 from learnloop.findings import Finding
 from learnloop.language.alphabet import alphabet_of, in_bits
 from learnloop.language.blend import NextTokenBlend, best_blend, blended, by_order
@@ -59,7 +58,7 @@ def language_model(
     check_seconds(seconds)
     if not isinstance(steps, LanguageRecipe | None):
         check_whole(steps, "steps", least=1)
-    seed = steps.seed if isinstance(steps, LanguageRecipe) else checked_seed(seed)
+    seed = steps.seed if isinstance(steps, LanguageRecipe) else check_seed(seed)
     # The matrices are small, so further threads gain little, and lose much on a busy machine.
     with progress(seconds if steps is None else math.inf) as say, threadpool_limits(1):
         corpus = read_corpus(data, column, seed, reading)

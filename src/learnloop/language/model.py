@@ -10,7 +10,7 @@ import polars as pl
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.errors import LearnloopError, check_seed, check_whole
 from learnloop.estimate import Estimate, figure, score_table
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
@@ -89,7 +89,7 @@ class LanguageModel(RowResult):
         check_whole(length, "length", most=MOST_GENERATED)
         if not isinstance(temperature, Real) or not 0 <= temperature < np.inf:
             raise LearnloopError(f"The temperature is {temperature!r}. Give 0 or more: 1 follows the model.")
-        rng = np.random.default_rng(check_whole(seed, "seed"))
+        rng = np.random.default_rng(check_seed(seed))
         opening = self._tokens([_checked(prompt, may_be_empty=True)])[:-1]
         tokens, end = np.append(opening, np.zeros(length, dtype=opening.dtype)), len(opening)
         while end < len(tokens):

@@ -8,8 +8,7 @@ import numpy as np
 
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import DataError, LearnloopError, check_method
-from learnloop.features.usable import checked_seed
+from learnloop.errors import DataError, LearnloopError, as_list, check_method, check_seed
 from learnloop.findings import Finding
 from learnloop.recommending.candidates import CONTENT_WEIGHTS, METHODS, Candidate, Fits, Method, settings
 from learnloop.recommending.catalogue import Catalogue, read_catalogue
@@ -53,10 +52,9 @@ def recommend(
         raise DataError("Name both the column of users and the column of items.")
     if ignore and items is None:
         raise DataError("Only columns of the items table can be ignored, and there is none. Leave `ignore` unset.")
-    rng = np.random.default_rng(seed := checked_seed(seed))
+    rng = np.random.default_rng(seed := check_seed(seed))
     read = read_interactions(data, InteractionColumns(user, item, rating, time), reading, rng)
-    ignore = [ignore] if isinstance(ignore, str) else ignore
-    catalogue = Catalogue(read.items) if items is None else read_catalogue(items, read, ignore)
+    catalogue = Catalogue(read.items) if items is None else read_catalogue(items, read, as_list(ignore))
     histories = replace(read.histories, width=len(catalogue.items))
     methods, findings = _available(method, catalogue)
 

@@ -1,8 +1,7 @@
 """What `recommend` returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from learnloop.data.columns import Column
 from learnloop.data.ids import Identifiers
 from learnloop.data.memory import from_memory
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError, as_list, check_whole, is_list, listing
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
@@ -60,13 +59,13 @@ class Recommender(RowResult):
             among: The only items that may be given, such as those in stock.
             new_items: Whether to give only the items that nobody has chosen yet.
         """
-        if _is_several(user):
+        if is_list(user):
             raise LearnloopError("Give one user. For several, call `recommend_all`; for a list of items, set `liked`.")
         code = -1 if user is None else int(self.users.codes([user])[0])
         liked, unknown = self._known(liked, "liked")
         barred, absent = self._barred(among, new_items=new_items)
         warn([*unknown, *absent])
-        return self._frame(*self._list(code, liked, barred, _checked(top)))
+        return self._frame(*self._list(code, liked, barred, check_whole(top, "top", least=1)))
 
     def recommend_all(
         self, users: Any = None, top: int = TOP, *, among: Any = None, new_items: bool = False
@@ -75,7 +74,10 @@ class Recommender(RowResult):
         given = self.users.series if users is None else from_memory({"user": _several(users)})[0].to_series()
         barred, absent = self._barred(among, new_items=new_items)
         warn(absent)
-        lists = [self._list(code, _NONE, barred, _checked(top)) for code in self.users.codes(given.to_list())]
+        lists = [
+            self._list(code, _NONE, barred, check_whole(top, "top", least=1))
+            for code in self.users.codes(given.to_list())
+        ]
         lengths = [len(items) for items, _, _ in lists]
         whose = {
             "user": given.gather(np.arange(len(lists)).repeat(lengths)),
@@ -86,7 +88,7 @@ class Recommender(RowResult):
 
     def similar(self, item: Any, top: int = TOP) -> pl.DataFrame:
         """Return the items most like this one, by their shared users and content: `item` and `similarity`."""
-        if _is_several(item) or (code := self.items.codes([item]))[0] < 0:
+        if is_list(item) or (code := self.items.codes([item]))[0] < 0:
             raise DataError(f"There is no item {item!r}. Give one id, such as {listing(self.items.labels[:3])}.")
         likes = Likes(code, np.ones(1))
         scores = self.neighbours.scores(likes)
@@ -94,7 +96,7 @@ class Recommender(RowResult):
             share = _CONTENT_SIMILARITY if scores.any() else 1
             scores = (1 - share) * scores + share * content.scores(likes)
         scores[code] = 0
-        best = best_of(scores + 1e-9 * self.ranker.popularity * (scores > 0), _checked(top))
+        best = best_of(scores + 1e-9 * self.ranker.popularity * (scores > 0), check_whole(top, "top", least=1))
         best = best[scores[best] > 0]
         return pl.DataFrame(self._named(best) | {"similarity": scores[best]})
 
@@ -203,17 +205,7 @@ class Recommender(RowResult):
         return f"<Recommender of {len(self.items):,} items for {len(self.users):,} users, by {self.method}>"
 
 
-def _is_several(given: Any) -> bool:
-    return isinstance(given, Iterable) and not isinstance(given, str | bytes)
-
-
 def _several(given: Any) -> list[Any]:
     if hasattr(given, "columns"):
         raise LearnloopError("Give a list of ids, or one column of the table.")
-    return list(given) if _is_several(given) else [] if given is None else [given]
-
-
-def _checked(top: Any) -> int:
-    if not isinstance(top, Integral) or top < 1:
-        raise LearnloopError(f"Cannot give the top {top!r} items. Give a whole number, from 1.")
-    return int(top)
+    return as_list(given)

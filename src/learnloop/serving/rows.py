@@ -10,7 +10,7 @@ from learnloop.data.names import match_names
 from learnloop.data.reading import as_table
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import DataError, listing, suggestion
+from learnloop.errors import DataError, did_you_mean, listing, suggestion
 from learnloop.journal.refusal import Refusal
 from learnloop.serving.served import Row
 
@@ -91,8 +91,8 @@ def checked_label(given: Any, target: Target, new_classes: bool) -> Any:
 
 def _absent(place: int, row: Row, names: Sequence[str]) -> Refusal:
     absent = [name for name in names if name not in row]
-    hint = suggestion(absent[0], [name for name in row if name not in names])
-    cure = f"{hint} " * hint.startswith("Did") + "Give every column, with null for a blank."
+    hint = did_you_mean(absent[0], [name for name in row if name not in names])
+    cure = f"{hint} Give every column, with null for a blank.".lstrip()
     return Refusal(f"Row {place + 1:,} lacks {listing(absent)}. {cure}", ("rows", place, absent[0]))
 
 

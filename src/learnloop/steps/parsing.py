@@ -1,11 +1,10 @@
 """Steps as they are typed in a shell. The text is parsed, and never run."""
 
 import ast
-from collections.abc import Iterable
 from dataclasses import MISSING, fields
 from typing import Any
 
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError, as_list, suggestion
 from learnloop.models.settings import literal
 from learnloop.steps.step import Step
 
@@ -16,10 +15,7 @@ def steps_of(given: Any) -> tuple[Step, ...]:
     >>> print(*steps_of(["impute(age, mean)", "one-hot([plan, 'home town'])", "zscore"]))
     Impute('age', method='mean') OneHot(['plan', 'home town']) ZScore()
     """
-    if given is None:
-        return ()
-    entries = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    steps = tuple(_parsed(entry) if isinstance(entry, str) else entry for entry in entries)
+    steps = tuple(_parsed(entry) if isinstance(entry, str) else entry for entry in as_list(given))
     for step in steps:
         if not isinstance(step, Step):
             raise LearnloopError(f"{step!r} is not a step. Give one of ll.steps, such as ll.steps.Impute('age').")

@@ -13,7 +13,11 @@ from learnloop.data.columns import Column
 from learnloop.data.names import find_name, loose, match_names
 from learnloop.data.options import GUESS
 from learnloop.data.table import Table
+<<<<<<< HEAD
 from learnloop.errors import DataError, listing
+=======
+from learnloop.errors import as_list, listing
+>>>>>>> 0ed8cb5 (wip)
 from learnloop.findings import Finding
 from learnloop.models.compiled import compiled
 from learnloop.streaming.cells import CellReader, Coded, kind_of
@@ -149,7 +153,7 @@ class Inputs:
 
 
 def ignored_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
-    return () if given is None else tuple(map(str, [given] if isinstance(given, str | int) else given))
+    return tuple(map(str, as_list(given)))
 
 
 def _first_filled(cells: pl.Series) -> list[Any]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from learnloop.data.columns import Column
-from learnloop.errors import LearnloopError, check_method, check_whole, suggestion
+from learnloop.data.target import check_task
+from learnloop.errors import LearnloopError, check_method, check_seed
 from learnloop.streaming.checkpoint import Checkpoint, checked_bits
 from learnloop.streaming.inputs import ignored_names
 from learnloop.streaming.labels import Labels
@@ -12,7 +13,6 @@ from learnloop.streaming.learner import OnlineLearner
 from learnloop.streaming.state import NUMBER_WIDTH, new_state, no_rows
 
 MODELS = ("linear", "nonlinear")
-_TASKS = ("classification", "regression")
 
 
 def online(
@@ -48,8 +48,7 @@ def online(
         raise LearnloopError(
             f"The target is a {type(target).__name__}. Name one column, and give the rows to `replay`."
         )
-    if task not in (None, *_TASKS):
-        raise LearnloopError(f"There is no task {task!r}. {suggestion(str(task), _TASKS)}")
+    check_task(task)
     method = check_method(method, MODELS)
     bits = checked_bits(bits)
     labels = Labels(Column(str(target), "category"), "classification" if task or classes is not None else None)
@@ -62,6 +61,6 @@ def online(
     if task == "regression":
         labels = labels.for_numbers()
     width = NUMBER_WIDTH if task == "regression" else len(labels.classes)
-    state = new_state(method == "nonlinear", bits, check_whole(seed, "seed"), width)
+    state = new_state(method == "nonlinear", bits, check_seed(seed), width)
     ignored = ignored_names(ignore)
     return Checkpoint(method, ignored, labels, (), (), 0, state._asdict(), no_rows(state)._asdict()).resume()

@@ -18,10 +18,10 @@ from learnloop.data.splits import Split
 from learnloop.data.summaries import spread_rows, summarise_column
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import DataError
+from learnloop.errors import DataError, check_seed
 from learnloop.evaluation import views
 from learnloop.evaluation.views import Crossing, Outcome, Scatter
-from learnloop.features.usable import checked_seed, named_columns
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.supervised.checks.sample import FEWEST_ROWS
 from learnloop.supervised.inspection import Components, Inspection
@@ -52,7 +52,11 @@ def inspect(
     With a `target`, whatever involves it is drawn from `split`'s training part alone, so that looking does not spoil
     the test rows. The other arguments are those of `learn`.
     """
+<<<<<<< HEAD
     seed, table, aim = checked_seed(seed), as_table(data, options=reading), None
+=======
+    seed, table, aim = check_seed(seed), as_table(data), None
+>>>>>>> 0ed8cb5 (wip)
     if not len(table):
         raise DataError("The table has a header but no rows. Give one with a row for each example.")
     if target is None:

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.splits import Split
-from learnloop.errors import LearnloopError, check_seconds
+from learnloop.errors import LearnloopError, check_seconds, check_seed
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
-from learnloop.features.usable import checked_seed, named_columns
+from learnloop.features.usable import named_columns
 from learnloop.models.family import Recipe
 from learnloop.progress import progress
 from learnloop.steps.parsing import steps_of
@@ -121,7 +121,7 @@ def learn(
     check_executor(executor)
     if not isinstance(unlabelled, bool):
         raise LearnloopError(f"unlabelled is {unlabelled!r}. Make it True or False, and name a method in `models`.")
-    seed = checked_seed(seed)
+    seed = check_seed(seed)
     # Weights by position would not fit a sample.
     most = None if weights is None or isinstance(weights, str) else sys.maxsize
     recorded: list[Any] = list(models.values()) if isinstance(models, Mapping) else [models]

@@ -1,7 +1,7 @@
 """Learning several targets in one call: a model for each, on the same folds, sharing the time."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -12,7 +12,7 @@ import polars as pl
 
 from learnloop.data.label_lists import LabelList, find_labels, holds_lists
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError, is_list, listing
 from learnloop.evaluation.joint import JOINT_METRICS, JOINT_SCORES, judge_together, merged
 from learnloop.evaluation.metrics import SCORES
 from learnloop.features.usable import named_columns
@@ -32,15 +32,11 @@ Learner = Callable[[Prepared, Any, float, Say], Model]
 
 def is_several(table: Table, request: Request) -> bool:
     """Say whether the target is a list of columns, or one column of lists."""
-    if _is_list(request.target) or request.task in _MULTILABEL:
+    if is_list(request.target) or request.task in _MULTILABEL:
         return True
     cells = table.values[table.find(request.target, "target column")]
     # Text such as "[0, 10]" may be the name of a class, and the task can say so.
     return holds_lists(cells) and not (request.task == "classification" and cells.dtype == pl.String)
-
-
-def _is_list(target: object) -> bool:
-    return isinstance(target, Iterable) and not isinstance(target, str)
 
 
 def learn_several(
@@ -108,7 +104,7 @@ def _tell(say: Say, subject: str, news: str) -> None:
 
 
 def _targets(table: Table, request: Request) -> tuple[Table, list[str], LabelList | None, list[Finding]]:
-    asked = list(request.target) if _is_list(request.target) else [request.target]
+    asked = list(request.target) if is_list(request.target) else [request.target]
     names = [table.find(name, "target column") for name in asked]
     if not names or len(set(names)) < len(names):
         raise LearnloopError(f"The targets are {names!r}. Name at least one column, and each only once.")

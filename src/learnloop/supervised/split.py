@@ -1,7 +1,5 @@
 """Parting a table into rows to learn from and rows to test on."""
 
-import numbers
-
 import numpy as np
 import polars as pl
 
@@ -9,8 +7,7 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import ByGroup, Fold, Split
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError
-from learnloop.features.usable import checked_seed
+from learnloop.errors import DataError, check_seed, check_share
 from learnloop.findings import Finding, warn
 from learnloop.supervised.checks.duplicates import group_clumps
 from learnloop.supervised.checks.screening import named_units
@@ -44,9 +41,14 @@ def split(
     >>> test["day"].to_list()
     [5, 4]
     """
+<<<<<<< HEAD
     if not isinstance(test, numbers.Real) or not 0 < float(test) < 1:
         raise LearnloopError(f"The share to test on is {test!r}. Set test to between 0 and 1, such as 0.2.")
     seed, table = checked_seed(seed), as_table(data, options=reading)
+=======
+    test = check_share(test, "test", strictly=True)
+    seed, table = check_seed(seed), as_table(data)
+>>>>>>> 0ed8cb5 (wip)
     fold, findings = split_rows(table, float(test), by, target, seed)
     warn([*table.findings, *findings])
     return table.take(fold.train).frame, table.take(fold.held_out).frame

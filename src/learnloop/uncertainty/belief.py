@@ -10,11 +10,11 @@ import polars as pl
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_share, check_whole
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding
 from learnloop.predictor import Predictor
-from learnloop.uncertainty.distribution import Distribution, count, share, uniform_draws
+from learnloop.uncertainty.distribution import Distribution, uniform_draws
 from learnloop.uncertainty.errors import conformal_quantiles
 
 Belief: TypeAlias = Floats | Distribution  # For classes, a row of probabilities for each row.
@@ -53,7 +53,7 @@ class Wanted:
 
 def belief_columns(believer: Believer, belief: Belief, wanted: Wanted) -> pl.DataFrame:
     """Return `predict`'s columns, with those that were asked for."""
-    frame, draws = believer.tabulate(belief), count(wanted.samples, "number of samples")
+    frame, draws = believer.tabulate(belief), check_whole(wanted.samples, "samples")
     levels, points = _listed(wanted.quantiles), _listed(wanted.density)
     more: dict[str, Any] = {}
     if isinstance(belief, Distribution):
@@ -84,7 +84,7 @@ def prediction_sets(probabilities: Floats, held_out: HeldOut, coverage: float) -
     Sadinle, Lei and Wasserman (2019), Least ambiguous set-valued classifiers with bounded error levels.
     """
     given = held_out.expected[np.arange(len(held_out.labels)), held_out.labels]
-    miss = 1 - share(coverage, "coverage")
+    miss = 1 - check_share(coverage, "coverage", strictly=True)
     least = conformal_quantiles(given, held_out.weights, miss) if miss * (len(given) + 1) >= 1 else 0
     return probabilities >= np.minimum(least, probabilities.max(axis=1, keepdims=True))
 

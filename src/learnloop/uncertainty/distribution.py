@@ -3,14 +3,13 @@
 Boström, Johansson and Löfström (2021), Mondrian conformal predictive distributions.
 """
 
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_seed, check_share, check_whole
 from learnloop.uncertainty.errors import COVERAGE, Errors
 
 
@@ -27,7 +26,7 @@ class Distribution:
 
     def interval(self, coverage: float = COVERAGE) -> tuple[Floats, Floats]:
         """Return lower and upper bounds that hold the truth in this share of rows."""
-        errors = self.errors.bounds(self._bands, self.scales, share(coverage, "coverage"))
+        errors = self.errors.bounds(self._bands, self.scales, check_share(coverage, "coverage", strictly=True))
         lower, upper = np.maximum(self.predicted + self.scales * errors, self.errors.floor)
         if coverage < COVERAGE:  # The middle of a skewed distribution need not hold its mean.
             return lower, upper
@@ -35,7 +34,9 @@ class Distribution:
 
     def quantiles(self, levels: Any) -> Floats:
         """Return a column for each level."""
-        return self.outcomes(np.array([[share(level, "quantile") for level in np.ravel(levels).tolist()]]))
+        return self.outcomes(
+            np.array([[check_share(level, "quantile", strictly=True) for level in np.ravel(levels).tolist()]])
+        )
 
     def sample(self, draws: int = 1, seed: "int | np.random.Generator" = 0) -> Floats:
         """Return a column for each independent draw."""
@@ -93,25 +94,11 @@ class Distribution:
 
 
 def uniform_draws(rows: int, draws: int, seed: "int | np.random.Generator") -> Floats:
-    return generator(seed).random((rows, count(draws, "number of samples")))
+    return generator(seed).random((rows, check_whole(draws, "samples")))
 
 
 def generator(seed: "int | np.random.Generator") -> "np.random.Generator":
-    return seed if isinstance(seed, np.random.Generator) else np.random.default_rng(count(seed, "seed"))
-
-
-def share(value: Any, name: str) -> float:
-    """Return a probability that the user gave, which must lie strictly between 0 and 1."""
-    if not isinstance(value, float | numbers.Real) or not 0 < float(value) < 1:
-        raise LearnloopError(f"The {name} is {value!r}. Give a number between 0 and 1, such as 0.9 for 90%.")
-    return float(value)
-
-
-def count(value: Any, name: str) -> int:
-    """Return a count that the user gave."""
-    if not isinstance(value, numbers.Integral) or int(value) < 0:
-        raise LearnloopError(f"The {name} is {value!r}. Give a whole number, such as 10.")
-    return int(value)
+    return seed if isinstance(seed, np.random.Generator) else np.random.default_rng(check_seed(seed))
 
 
 def _kernel_density(ordered: Floats) -> tuple[Floats, Floats]:

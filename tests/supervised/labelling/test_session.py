@@ -232,7 +232,7 @@ def test_a_sheet_with_a_mistake_is_refused_whole(tmp_path):
         (lambda: ll.label(INPUTS, "plan", task="regression"), "needs numbers"),
         (lambda: ll.label(INPUTS, "y", task="regression", classes=["a"]), "Classes were given"),
         (lambda: ll.label(INPUTS, "y", ignore=INPUTS.columns), "No column is left"),
-        (lambda: ll.label(INPUTS, "y").next(5000), "Ask for 1 to 1,000"),
+        (lambda: ll.label(INPUTS, "y").next(5000), "from 1 to 1,000"),
         (lambda: ll.label(INPUTS, "y").answer(300, "a"), "no row 300"),
         (lambda: ll.label(INPUTS, "y").answer(0, " "), "cannot be a label"),
         (lambda: ll.label(INPUTS, "plan").answer(0, "plus"), "in the data itself"),

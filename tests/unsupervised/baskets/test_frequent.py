@@ -114,7 +114,7 @@ def test_too_high_a_support_gives_no_rows_and_says_why():
         ([["a"]], {"support": 0}, "above 0"),
         ([["a"]], {"support": float("nan")}, "above 0"),
         ([["a"]], {"support": "1%"}, "Give a share"),
-        ([["a"]], {"max_length": 0}, "number of items"),
+        ([["a"]], {"max_length": 0}, "max_length is 0"),
         ([["a"]], {"form": "line"}, "Did you mean 'lines'"),
         ([], {}, "No basket holds an item"),
         ([[], [None]], {}, "No basket holds an item"),

@@ -124,7 +124,7 @@ def test_the_report_keeps_names_as_text(support, tmp_path):
 
 
 def test_limits_and_mistakes(monkeypatch):
-    with pytest.raises(ll.LearnloopError, match=r"such as 0\.5 for 50%"):
+    with pytest.raises(ll.LearnloopError, match="confidence is 50"):
         ll.rules(FIVE, confidence=50)
     assert ll.rules([["a"], ["b"]], support=0.5).findings[0].kind == "no_rules"
     monkeypatch.setattr(deriving, "MOST_RULES", 5)

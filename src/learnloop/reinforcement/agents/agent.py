@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Array
-from learnloop.errors import LearnloopError, check_method, check_share, check_whole
+from learnloop.errors import LearnloopError, check_method, check_seed, check_share, check_whole
 from learnloop.findings import Finding
 from learnloop.reinforcement.agents.dqn import DeepQ
 from learnloop.reinforcement.agents.experience import ReturnCurve, practise
@@ -85,7 +85,7 @@ def agent(
         episode_steps: Cuts episodes off. By default only an environment with no time limit is cut off, at 1,000.
         grid: Rows and columns, if the states are the cells of a map that the report should draw.
     """
-    check_whole(seed, "seed")
+    check_seed(seed)
     check_whole(episodes, "episodes", least=2)
     with opened(env) as made, threadpool_limits(1):  # The matrices are too small for threads to pay.
         states, actions = describe(made.observation_space), describe(made.action_space)

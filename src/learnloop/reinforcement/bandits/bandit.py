@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from learnloop.errors import check_method, check_share, check_whole
+from learnloop.errors import check_method, check_seed, check_share
 from learnloop.reinforcement.bandits.actions import Actions
 from learnloop.reinforcement.bandits.beliefs import Beliefs
 from learnloop.reinforcement.bandits.checkpoint import BanditCheckpoint
@@ -44,6 +44,6 @@ def bandit(
     """
     method = check_method(method, METHODS)
     epsilon = METHODS[method] if epsilon is None else check_share(epsilon, "epsilon")
-    names, seed = Actions(actions).names, check_whole(seed, "seed")
+    names, seed = Actions(actions).names, check_seed(seed)
     beliefs = Beliefs.new(len(names), checked_bits(bits))
     return BanditCheckpoint(names, method, epsilon, ignored_names(ignore), seed, (), beliefs._asdict()).resume()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from learnloop.arrays import Floats
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.errors import LearnloopError, check_seed, check_whole
 from learnloop.findings import Finding
 from learnloop.models.layers import AdamW, Tape, as_layers, backward, forward, initialise, parameter_count
 from learnloop.reinforcement.games.alpha_beta import DEEPEST
@@ -36,7 +36,7 @@ def self_play(
     """
     check_game(game, "features")
     check_whole(games, "games", least=1)
-    check_whole(seed, "seed")
+    check_seed(seed)
     check_whole(depth, "depth", least=1, most=DEEPEST)
     check_whole(judged, "judged", least=2)
     learner = _Learner(game, np.random.default_rng(seed))

@@ -8,8 +8,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from learnloop.data.reading import Data, as_table
-from learnloop.errors import LearnloopError, check_seconds, check_share
-from learnloop.features.usable import checked_seed, named_columns
+from learnloop.errors import LearnloopError, check_seconds, check_seed, check_share
+from learnloop.features.usable import named_columns
 from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.choices import as_log
 from learnloop.reinforcement.logged.context import find_context
@@ -59,7 +59,7 @@ def policy(
         seed: Seeds every random choice.
     """
     budget = Budget(math.inf if seconds is None else check_seconds(seconds), time.monotonic())
-    seed, discount = checked_seed(seed), check_share(discount, "discount")
+    seed, discount = check_seed(seed), check_share(discount, "discount")
     if discount != 1 and episode is None:
         raise LearnloopError("A discount applies to sequences. Name the episode column too, or leave it out.")
     table = as_table(as_log(log))

@@ -13,10 +13,9 @@ import polars as pl
 from learnloop.data.columns import Column
 from learnloop.data.numbers import parse_number
 from learnloop.data.table import Table
-from learnloop.data.target import FEWEST_ROWS_PER_CLASS, MOST_WHOLE_NUMBER_CLASSES
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.data.target import FEWEST_ROWS_PER_CLASS, MOST_WHOLE_NUMBER_CLASSES, check_task
+from learnloop.errors import DataError, LearnloopError
 
-_TASKS = ("classification", "regression")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0)?")
 
 
@@ -29,8 +28,7 @@ class Answering:
 
     @classmethod
     def of(cls, table: Table, name: str, task: str | None) -> "Answering":
-        if task not in (None, *_TASKS):
-            raise DataError(f"There is no task {task!r}. {suggestion(str(task), _TASKS)}")
+        check_task(task)
         if name not in table.columns or not (cells := table.values[name]).count():
             return cls(Column(name, "number" if task == "regression" else "category", table.origin.decimal or "."), {})
         column, known = table.columns[name], cells.drop_nulls()

@@ -14,7 +14,7 @@ import polars as pl
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.data.writing import check_output
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.errors import DataError, LearnloopError, check_whole, did_you_mean
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding
 from learnloop.supervised.labelling.answering import Answering
@@ -50,11 +50,8 @@ class Labelling:
 
     def next_rows(self, count: int = 1) -> list[int]:
         """Return the positions alone of the rows that `next` gives."""
-        if not isinstance(count, numbers.Integral) or not 1 <= count <= MOST_ASKED:
-            raise LearnloopError(
-                f"Cannot choose {count!r} rows. Ask for 1 to {MOST_ASKED:,}, and for more once labelled."
-            )
-        rows, drawn = self._asking.next(self._state, int(count), self.is_number)
+        count = check_whole(count, "The number of rows to label", least=1, most=MOST_ASKED)
+        rows, drawn = self._asking.next(self._state, count, self.is_number)
         self._drawn = self._drawn - set(rows) | drawn
         return rows
 
@@ -244,9 +241,9 @@ class Labelling:
     def _noticed(self) -> list[Finding]:
         findings = []
         if self.target not in self.data.columns and not self._journal.answers:
-            near = suggestion(self.target, self.data.columns)
+            near = did_you_mean(self.target, self.data.columns)
             message = f"The data has no column {self.target!r}, so the answers will make a new one."
-            findings.append(Finding("new_target", (self.target,), message + f" {near}" * near.startswith("Did")))
+            findings.append(Finding("new_target", (self.target,), f"{message} {near}".rstrip()))
         if lost := len({answer.key for answer in self._journal.answers} - self._places.keys()):
             if not self._places:
                 raise DataError(

@@ -1,6 +1,5 @@
 """Starting a labelling session, or resuming one from its file of answers."""
 
-import numbers
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,9 +11,9 @@ from learnloop.data.identifiers import names_rows
 from learnloop.data.names import match_names
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError
+from learnloop.errors import DataError, LearnloopError, as_list, check_seed, check_share
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
-from learnloop.features.usable import checked_seed, named_columns, usable_columns
+from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import Asking
@@ -59,15 +58,14 @@ def label(
     >>> session.table.frame["kind"].to_list()
     ['small', 'small', 'big', 'big']
     """
-    if not isinstance(random_share, numbers.Real) or not 0 <= float(random_share) <= 1:
-        raise LearnloopError(f"The share to draw at random is {random_share!r}. Make it from 0 to 1, such as 0.2.")
+    check_share(random_share, "random_share")
     if not isinstance(target, str) or not target.strip():
         raise LearnloopError(f"The target is {target!r}. Give the name of one column, which may be a new one.")
     table, path = as_table(data), None if answers is None else Path(answers).expanduser()
     if not len(table):
         raise DataError("The data has no rows to label. Give a table with a row for each example.")
     name, journal = match_names([target], table.columns).get(target, target), Journal.open(path)
-    earlier, offered = journal.settings, [classes] if isinstance(classes, str) else list(classes)
+    earlier, offered = journal.settings, as_list(classes)
     if not match_names([name], [earlier.get("target", name)]):
         raise DataError(f"The answers in {path} are for {earlier['target']!r}, not {name!r}. Name another file.")
     if offered and (task or earlier.get("task")) == "regression":
@@ -78,7 +76,7 @@ def label(
         "task": "regression" if answering.is_number else "classification",
         "classes": [answering.meaning(each, {}) for each in offered] or earlier.get("classes", []),
         "columns": earlier.get("columns") or marked_columns(table, (name, CHOSEN)),
-        "seed": earlier.get("seed", checked_seed(seed)),  # It orders the random rows, and so says which may score.
+        "seed": earlier.get("seed", check_seed(seed)),  # It orders the random rows, and so says which may score.
     }
     ignored = named_columns(table, ignore, "ignore") | {name, CHOSEN}
     # Only the choice of rows sees the embedded table. Answers find their rows by the cells as they were given.

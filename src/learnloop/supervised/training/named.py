@@ -1,6 +1,6 @@
 """From the names and recipes given as `models` to the candidates that are fitted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from learnloop import models
-from learnloop.errors import DataError, LearnloopError, listing, suggestion
+from learnloop.errors import DataError, LearnloopError, as_list, listing, suggestion
 from learnloop.features.encoding import Encoding
 from learnloop.features.plain import own_numbers
 from learnloop.findings import Finding
@@ -64,10 +64,9 @@ def recipes_of(given: Any) -> list[Recipe]:
     >>> tree.leaves, bayes.family, pairs.recipe.kernel
     ([2, 4], 'naive-bayes', 'linear')
     """
-    entries = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     recipes = [
         _recipe(part)
-        for entry in entries
+        for entry in as_list(given)
         for part in (filter(str.strip, _parts(entry)) if isinstance(entry, str) else [entry])
     ]
     if not recipes:

@@ -12,7 +12,7 @@ from learnloop.data.names import match_names
 from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.formula import Formula
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.errors import DataError, LearnloopError, as_list, suggestion
 
 _HOW = """Write a label and a condition, such as "spam: text ILIKE '%prize%'" or "bad: amount > 9000"."""
 
@@ -25,10 +25,10 @@ def rules_of(given: Any) -> tuple[str, ...]:
     """
     if isinstance(given, Mapping):
         return tuple(f"{label}: {condition}" for label, own in given.items() for condition in rules_of(own))
-    rules = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
-    if given is not None and not all(isinstance(rule, str) for rule in rules):
+    rules = tuple(as_list(given))
+    if not all(isinstance(rule, str) for rule in rules):
         raise LearnloopError(f"The rules are {given!r}, which is not text. {_HOW}")
-    return () if given is None else rules
+    return rules
 
 
 @dataclass(frozen=True)

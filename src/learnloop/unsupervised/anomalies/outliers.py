@@ -14,9 +14,9 @@ from learnloop.data.identifiers import words_of
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError, check_seed, listing
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
-from learnloop.features.usable import checked_seed, named_columns
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.anomalies.fitting import fit_with_held_out
 from learnloop.unsupervised.anomalies.measuring import measure, read_labels
@@ -69,7 +69,7 @@ def outliers(
         raise LearnloopError(
             "normal is True or False. Give the normal rows as the data with normal=True, and then predict the others."
         )
-    seed, table = checked_seed(seed), as_table(data)
+    seed, table = check_seed(seed), as_table(data)
     if len(table) < FEWEST_ROWS:
         raise DataError(
             f"It takes at least {FEWEST_ROWS} rows to say which are odd, and there are {len(table)}. Add rows."

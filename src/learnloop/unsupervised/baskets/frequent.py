@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from learnloop.arrays import Ints
 from learnloop.data.ids import Identifiers
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import DataError, LearnloopError
+from learnloop.errors import DataError, LearnloopError, as_list, check_whole
 from learnloop.findings import Finding, warn
 from learnloop.unsupervised.baskets.forms import Form
 from learnloop.unsupervised.baskets.mining import Mined, TooManyItemsets, mine
@@ -60,7 +60,7 @@ def given_layout(
     form: Form | None, order: str | Sequence[str], item: str | None, ignore: str | Sequence[str]
 ) -> BasketLayout:
     def several(names: object) -> tuple[str, ...]:
-        return tuple(map(str, names if isinstance(names, list | tuple | set) else [] if names is None else [names]))
+        return tuple(map(str, as_list(names)))
 
     return BasketLayout(form, several(order), None if item is None else str(item), several(ignore))
 
@@ -70,8 +70,8 @@ def check_limits(support: object, max_length: object) -> None:
         raise LearnloopError(
             f"The support is {support!r}. Give a share of the baskets above 0 and up to 1, such as 0.01 for 1%."
         )
-    if max_length is not None and not (isinstance(max_length, Integral) and int(max_length) >= 1):
-        raise LearnloopError(f"The maximum length is {max_length!r}. Give a number of items, such as 3.")
+    if max_length is not None:
+        check_whole(max_length, "max_length", least=1)
 
 
 def find_frequent(baskets: Baskets, support: float | None, longest: int | None) -> tuple[Mined, float, list[Finding]]:

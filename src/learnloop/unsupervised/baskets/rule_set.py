@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.ids import Identifiers
 from learnloop.data.reading import Data
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import as_list, check_whole, listing
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.result import Result
@@ -75,8 +74,7 @@ class AssociationRules(Result):
 
         The surest come first, so that 90 of 100 goes before 2 of 2. For rules from a table, give some of a row's cells.
         """
-        if not isinstance(top, Integral) or top < 1:
-            raise LearnloopError(f"Cannot suggest {top!r} items. Give a whole number, from 1.")
+        check_whole(top, "top", least=1)
         read = self._read_one(basket)
         warn([*read.findings, *self.unknown(read)])
         return self._suggestions(self._best(read, top)[1])
@@ -112,7 +110,7 @@ class AssociationRules(Result):
         if isinstance(basket, Mapping):
             row = dict.fromkeys(each.column.name for each in self.layout.columns) | dict(basket)
             return read_new_baskets([row], self.layout, self.items)
-        given = list(basket) if isinstance(basket, Iterable) and not isinstance(basket, str) else [basket]
+        given = as_list(basket)
         return read_new_baskets([given], replace(self.layout, columns=()), self.items)
 
     def _best(self, read: Baskets, top: int) -> tuple[Ints, Ints]:

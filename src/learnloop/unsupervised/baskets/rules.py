@@ -1,14 +1,13 @@
 """Association rules: which items bring which."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 
 from learnloop.data.ids import Identifiers
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import LearnloopError
+from learnloop.errors import check_share
 from learnloop.findings import Finding
 from learnloop.unsupervised.baskets.deriving import derive, significant
 from learnloop.unsupervised.baskets.forms import Form
@@ -48,8 +47,8 @@ def rules(
     [(['jam'], ['tea'], 0.5, 1.0)]
     """
     check_limits(support, max_length)
-    if confidence is not None and not (isinstance(confidence, Real) and 0 <= float(confidence) <= 1):
-        raise LearnloopError(f"The confidence is {confidence!r}. Give a share from 0 to 1, such as 0.5 for 50%.")
+    if confidence is not None:
+        check_share(confidence, "confidence")
     baskets = read_baskets(data, given_layout(form, order, item, ignore), reading)
     mined, support, findings = find_frequent(baskets, support, max_length or (None if support else _CHOSEN_LENGTH))
     for least in _CONFIDENCES if confidence is None else (float(confidence),):

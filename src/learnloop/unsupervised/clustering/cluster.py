@@ -16,9 +16,9 @@ from learnloop.data.reading import Data, as_table
 from learnloop.data.sampling import read_sample
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_method, check_whole, listing
+from learnloop.errors import LearnloopError, check_method, check_seed, check_whole, listing
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
-from learnloop.features.usable import checked_seed, named_columns
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.clustering.assigning import Assigner, Prototypes, means, sizes
 from learnloop.unsupervised.clustering.judging import judge
@@ -65,7 +65,7 @@ def cluster(
         raise LearnloopError("Embedding needs all the rows at once. Leave out batches, or pretrained.")
     if batches:
         return cluster_in_batches(data, GUESS, groups, method=method, ignore=ignore, keep=keep, scale=scale, seed=seed)
-    seed = checked_seed(seed)
+    seed = check_seed(seed)
     method = check_method(method, ["auto", *METHODS])
     groups = None if groups is None else check_whole(groups, "groups", 1, MOST_GROUPS)
     table = as_table(data)

@@ -12,10 +12,10 @@ from learnloop.data.plain import blanks
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, check_method, check_whole, listing
+from learnloop.errors import DataError, LearnloopError, check_method, check_seed, check_whole, listing
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
-from learnloop.features.usable import checked_seed, named_columns
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.densities.components import DensityComponents
 from learnloop.unsupervised.densities.conditions import place_of
@@ -72,7 +72,7 @@ def density(
         keep: Columns to use even if they look like identifiers.
         seed: For the folds, the mixture's start and any sample of the rows.
     """
-    method, rng = _method(method, components, bandwidth), np.random.default_rng(checked_seed(seed))
+    method, rng = _method(method, components, bandwidth), np.random.default_rng(check_seed(seed))
     table = as_table(data)
     conditions = named_columns(table, given, "condition on")
     names, constants, findings = _columns(table, columns, conditions, ignore, keep)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from learnloop.data.columns import Column
 from learnloop.data.plain import brief, from_numbers
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_whole, listing
+from learnloop.errors import LearnloopError, as_list, check_seed, check_share, check_whole, listing
 from learnloop.estimate import Estimate, figure, score_table
 from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
@@ -65,7 +64,7 @@ class Density(RowResult):
         return self.predictions(table, given)
 
     def predictions(self, table: Table, given: Iterable[str] | None = None) -> pl.DataFrame:
-        names = self.given if given is None else [given] if isinstance(given, str) else given
+        names = self.given if given is None else as_list(given)
         held = np.isin(np.arange(len(self.variables)), [place_of(name, self.variables) for name in names])
         cells, factors = encode(self.variables, table)
         logs = self.components.log_density(cells, held) + factors[:, ~held].sum(axis=1)
@@ -84,7 +83,7 @@ class Density(RowResult):
     def sample(self, rows: int = 1, given: Conditions | None = None, *, seed: int = 0) -> pl.DataFrame:
         """Generate new rows, in the columns and types of the old, and rounded as they were."""
         count = check_whole(rows, "rows", most=MOST_SAMPLED_CELLS // len(self.order))
-        cells = draw(self.components, self._known(given), count, np.random.default_rng(check_whole(seed, "seed")))
+        cells = draw(self.components, self._known(given), count, np.random.default_rng(check_seed(seed)))
         made = {
             own.column.name: own.decode(cells.numbers[:, at], cells.codes[:, at])
             for at, own in enumerate(self.variables)
@@ -94,8 +93,7 @@ class Density(RowResult):
 
     def interval(self, column: str, coverage: float = 0.9, given: Conditions | None = None) -> tuple[Any, Any]:
         """Return the range that holds the middle `coverage` of a column's values."""
-        if not isinstance(coverage, Real) or not 0 < coverage < 1:
-            raise LearnloopError(f"The coverage is {coverage!r}. Give a share between 0 and 1, such as 0.9.")
+        check_share(coverage, "coverage", strictly=True)
         marginal = self.marginal(column, given)
         ends = np.array([marginal.quantile(share) for share in ((1 - coverage) / 2, (1 + coverage) / 2)])
         low, high = typed(

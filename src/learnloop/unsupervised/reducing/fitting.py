@@ -12,11 +12,11 @@ from learnloop.data.plain import MEASURED, brief, plain, spell, to_numbers
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, check_method
+from learnloop.errors import DataError, LearnloopError, check_method, check_seed
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
-from learnloop.features.usable import checked_seed, named_columns
+from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.models.autoencoder import Autoencoder
 from learnloop.unsupervised.fitting_space import fit_space
@@ -76,7 +76,7 @@ def reduce(
         raise LearnloopError(
             f"components is {components!r}. Give a whole number from 1 to {MOST_COMPONENTS}, or a share such as 0.9."
         )
-    rng, table = np.random.default_rng(seed := checked_seed(seed)), as_table(data)
+    rng, table = np.random.default_rng(seed := check_seed(seed)), as_table(data)
     if len(table) < FEWEST_ROWS:
         raise DataError(f"The table has {len(table)} rows, and components need {FEWEST_ROWS}. Give more rows.")
     left_out = named_columns(table, ignore, "ignore") | named_columns(table, colour, "colour by")
