@@ -12,12 +12,8 @@ from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.rule import Decided
-<<<<<<< HEAD
 from learnloop.decisions.tariff import Tariff
-from learnloop.errors import LearnloopError
-=======
 from learnloop.errors import LearnloopError, check_share
->>>>>>> 0ed8cb5 (wip)
 from learnloop.estimate import Estimate, figure
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.evaluation.held_out import HeldOut

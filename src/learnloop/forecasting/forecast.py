@@ -11,12 +11,7 @@ from threadpoolctl import threadpool_limits
 from learnloop.arrays import Ints
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
-<<<<<<< HEAD
-from learnloop.errors import check_method, check_seconds
-from learnloop.features.usable import checked_seed
-=======
-from learnloop.errors import LearnloopError, check_seconds, check_seed, suggestion
->>>>>>> 0ed8cb5 (wip)
+from learnloop.errors import check_method, check_seconds, check_seed
 from learnloop.findings import Finding
 from learnloop.forecasting.backtest import ForecastEvaluation, replay, scores_of
 from learnloop.forecasting.design import METHODS, ForecastDesign, ForecastRecipe

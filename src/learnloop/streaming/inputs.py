@@ -13,11 +13,7 @@ from learnloop.data.columns import Column
 from learnloop.data.names import find_name, loose, match_names
 from learnloop.data.options import GUESS
 from learnloop.data.table import Table
-<<<<<<< HEAD
-from learnloop.errors import DataError, listing
-=======
-from learnloop.errors import as_list, listing
->>>>>>> 0ed8cb5 (wip)
+from learnloop.errors import DataError, as_list, listing
 from learnloop.findings import Finding
 from learnloop.models.compiled import compiled
 from learnloop.streaming.cells import CellReader, Coded, kind_of

@@ -52,11 +52,7 @@ def inspect(
     With a `target`, whatever involves it is drawn from `split`'s training part alone, so that looking does not spoil
     the test rows. The other arguments are those of `learn`.
     """
-<<<<<<< HEAD
-    seed, table, aim = checked_seed(seed), as_table(data, options=reading), None
-=======
-    seed, table, aim = check_seed(seed), as_table(data), None
->>>>>>> 0ed8cb5 (wip)
+    seed, table, aim = check_seed(seed), as_table(data, options=reading), None
     if not len(table):
         raise DataError("The table has a header but no rows. Give one with a row for each example.")
     if target is None:

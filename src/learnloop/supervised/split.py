@@ -41,15 +41,9 @@ def split(
     >>> test["day"].to_list()
     [5, 4]
     """
-<<<<<<< HEAD
-    if not isinstance(test, numbers.Real) or not 0 < float(test) < 1:
-        raise LearnloopError(f"The share to test on is {test!r}. Set test to between 0 and 1, such as 0.2.")
-    seed, table = checked_seed(seed), as_table(data, options=reading)
-=======
     test = check_share(test, "test", strictly=True)
-    seed, table = check_seed(seed), as_table(data)
->>>>>>> 0ed8cb5 (wip)
-    fold, findings = split_rows(table, float(test), by, target, seed)
+    seed, table = check_seed(seed), as_table(data, options=reading)
+    fold, findings = split_rows(table, test, by, target, seed)
     warn([*table.findings, *findings])
     return table.take(fold.train).frame, table.take(fold.held_out).frame
 
