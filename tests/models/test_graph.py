@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import random_array
 
 import learnloop as ll
+from learnloop.models import messages
 from learnloop.models.graph import Graph
 from learnloop.models.lowering import Builder, token_sum
 
@@ -38,3 +39,23 @@ def test_token_sum_is_the_sparse_product():
     feeds = {"token_ids": tokens.indices.astype(np.int64), "token_values": tokens.data[:, None]}
     feeds |= {"token_starts": starts[:-1], "token_ends": starts[1:]}
     np.testing.assert_allclose(builder.finish(token_sum(builder, weights)).run(feeds), tokens @ weights, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [0, -1, 2**40, 0.25, "add", [0, 127, 128, 2**35, -3], [0.5, -2.0], np.arange(6, dtype=np.uint8).reshape(2, 3)],
+)
+def test_attributes_are_what_the_onnx_package_would_write(value):
+    ours = onnx.AttributeProto.FromString(messages.attribute("key", value))
+    if isinstance(value, np.ndarray):
+        np.testing.assert_array_equal(onnx.numpy_helper.to_array(ours.t), value, strict=True)
+    else:
+        assert ours == onnx.helper.make_attribute("key", value)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8, np.int32, np.int64, np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(), (0, 2), (200, 3)])
+def test_tensors_read_back_through_the_onnx_package(dtype, shape):
+    array = np.random.default_rng(0).uniform(0, 100, shape).astype(dtype)
+    read = onnx.numpy_helper.to_array(onnx.TensorProto.FromString(messages.tensor(array)))
+    np.testing.assert_array_equal(read, array, strict=True)

@@ -43,7 +43,17 @@ class OneHot:
         return len(self.columns)
 
     def lower(self, builder: Builder) -> Tensor:
-        return builder.input("codes", np.int64).columns(self.columns).op("Equal", self.levels).cast(np.float32)
+        # Writing each code's 1 into a row of zeros is several times quicker than comparing it with every level.
+        columns, place = np.unique(self.columns, return_inverse=True)
+        codes = builder.input("codes", np.int64).columns(columns)
+        ones = codes.op("Add", np.arange(len(columns)) << 32).op(
+            "LabelEncoder",
+            keys_tensor=(place << 32) + self.levels,
+            values_tensor=np.arange(self.width),
+            default_tensor=np.array([-1]),
+        )
+        known = ones.op("GreaterOrEqual", 0).cast(np.float32)  # Any other level adds 0 to the last column.
+        return codes.for_each_row(np.zeros(self.width)).op("ScatterElements", ones, known, axis=1, reduction="add")
 
 
 @dataclass(frozen=True)

@@ -55,15 +55,15 @@ class Ramps(Raw):
     height: float
 
     def lower(self, builder: Builder) -> Tensor:
-        known = super().lower(builder).fill_missing(self.median)
+        columns, first, place = np.unique(self.columns, return_index=True, return_inverse=True)
+        known = Raw(columns).lower(builder).fill_missing(self.median[first]).columns(place)
         return ((known - self.middle) / (self.span / self.height)).clip(-self.height / 2, self.height / 2)
 
 
 def varying(numbers: Floats) -> Ints:
     """Return the columns that tell any two rows apart."""
-    missing = np.isnan(numbers)
-    differs = np.fmax.reduce(numbers, axis=0) > np.fmin.reduce(numbers, axis=0)
-    return np.flatnonzero(differs | (missing.any(axis=0) & ~missing.all(axis=0)))
+    first = numbers[:1]
+    return np.flatnonzero(((numbers != first) & ~(np.isnan(numbers) & np.isnan(first))).any(axis=0))
 
 
 def smooth_steps(numbers: Floats, ramps: int, height: float) -> list[Raw]:

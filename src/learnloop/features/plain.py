@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.features.categories import Lookup, OneHot
@@ -30,8 +31,8 @@ class StandardScores(Raw):
 
     @classmethod
     def fit(cls, numbers: Floats, columns: Ints, weights: Floats) -> "StandardScores":
-        values = numbers.T[columns].astype(np.float64)
-        missing, ordered = np.isnan(values), np.sort(numbers.T[columns], axis=1)
+        own = numbers.T[columns]
+        values, missing, ordered = own.astype(np.float64), np.isnan(own), np.sort(own, axis=1)
         known, each = len(numbers) - missing.sum(axis=1), np.arange(len(columns))
         median = ordered[each, (known - 1) // 2] / 2 + ordered[each, known // 2] / 2
         np.copyto(values, median[:, None], where=missing)
@@ -104,17 +105,25 @@ def terms_of(steps: Sequence[object], featurizer: Featurizer, table: Table, inpu
             case Raw():
                 terms += [_number_term(step, place, featurizer) for place in range(step.width)]
             case OneHot():
-                for column, level in zip(step.columns, step.levels, strict=True):
-                    terms.append(_level_term(featurizer.categories[column], inputs.codes[:, column] == level, table))
+                named = {
+                    c: _level_terms(featurizer.categories[c], inputs.codes[:, c], table) for c in set(step.columns)
+                }
+                terms += [named[column][level] for column, level in zip(step.columns, step.levels, strict=True)]
             case Lookup():
                 terms += [Term(featurizer.categories[column].name) for column in step.columns]
     return terms
 
 
-def _level_term(column: Column, has_level: Bools, table: Table) -> Term:
-    spelling = table.values[column.name].filter(has_level).mode().sort()[0]
-    level = str(spelling).strip() if column.canonical(spelling) else "blank"
-    return Term(column.name, level, deviation=float(has_level.std()))
+def _level_terms(column: Column, codes: Ints, table: Table) -> dict[int, Term]:
+    """Name each code by its commonest spelling."""
+    counts = pl.DataFrame({"code": codes, "spelling": table.values[column.name]}).group_by("code", "spelling").len()
+    commonest = counts.sort("len", "spelling", descending=[True, False]).unique("code", keep="first")
+    shares = np.bincount(codes) / len(codes)
+    deviations = np.sqrt(shares * (1 - shares)).tolist()
+    return {
+        code: Term(column.name, str(cell).strip() if column.canonical(cell) else "blank", deviation=deviations[code])
+        for code, cell, _ in commonest.iter_rows()
+    }
 
 
 def _number_term(step: Raw, place: int, featurizer: Featurizer) -> Term:

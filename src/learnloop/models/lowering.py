@@ -4,15 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 
 from learnloop.arrays import Array, Floats
+from learnloop.models import messages
 from learnloop.models.graph import Graph
-
-# Pinned, so that a newer onnx package writes files that older runtimes still open.
-_OPSETS = {"": 21, "ai.onnx.ml": 5}
-_IR_VERSION = 10
-_ML_OPERATORS = {"LabelEncoder", "SVMClassifier", "SVMRegressor", "TreeEnsemble"}
 
 
 class Builder:
@@ -25,59 +20,40 @@ class Builder:
     """
 
     def __init__(self) -> None:
-        opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
-        self._model = helper.make_model(helper.make_graph([], "learnloop", [], []), opset_imports=opsets)
-        self._model.ir_version = _IR_VERSION
-        self._graph = self._model.graph
+        self._inputs: dict[str, bytes] = {}
         # Candidates fitted on one fold often encode it alike. What is built twice is stored and computed once.
-        self._built: dict[tuple[object, ...], str] = {}
+        self._constants: dict[tuple[object, ...], str] = {}
+        self._operators: dict[tuple[object, ...], str] = {}
+        self._tensors: list[bytes] = []
+        self._nodes: list[bytes] = []
 
     def input(self, name: str, dtype: type = np.float32, rank: int = 2) -> "Tensor":
-        if all(given.name != name for given in self._graph.input):
-            kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-            self._graph.input.append(helper.make_tensor_value_info(name, kind, [None] * rank))
+        if name not in self._inputs:
+            self._inputs[name] = messages.value_info(name, dtype, rank)
         return Tensor(self, name)
 
     def constant(self, value: Any, dtype: type | None = None) -> "Tensor":
         """Add a constant. Unless `dtype` says otherwise, floats become float32 and integers int64."""
         array = np.asarray(value)
         array = array.astype(dtype or (np.float32 if array.dtype.kind == "f" else np.int64))
-        if (key := _fingerprint(array)) not in self._built:
-            self._built[key] = f"c{len(self._graph.initializer)}"
-            self._graph.initializer.append(numpy_helper.from_array(array, self._built[key]))
-        return Tensor(self, self._built[key])
+        if (key := (array.dtype, array.shape, array.tobytes())) not in self._constants:
+            self._constants[key] = f"c{len(self._constants)}"
+            self._tensors.append(messages.tensor(array, self._constants[key]))
+        return Tensor(self, self._constants[key])
 
     def op(self, operator: str, *inputs: Any, **attributes: Any) -> "Tensor":
         """Add an operator. Inputs that are not tensors become constants, and array attributes become tensors."""
         names = [(given if isinstance(given, Tensor) else self.constant(given)).name for given in inputs]
-        key = (operator, *names, *((name, _fingerprint(value)) for name, value in attributes.items()))
-        if key in self._built:
-            return Tensor(self, self._built[key])
-        self._built[key] = f"t{len(self._graph.node)}"
-        node = self._graph.node.add(op_type=operator, input=names, output=[self._built[key]])
-        if operator == "TopK":
-            node.output.append(f"{node.output[0]}_places")
-        node.domain = "ai.onnx.ml" if operator in _ML_OPERATORS else ""
-        for name, value in attributes.items():
-            if isinstance(value, list) and isinstance(value[0], int):
-                # make_attribute checks the type of each entry, which takes seconds for a large forest.
-                node.attribute.add(name=name, type=7, ints=value)
-            else:
-                plain = numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
-                node.attribute.append(helper.make_attribute(name, plain))
-        return Tensor(self, node.output[0])
+        encoded = [messages.attribute(name, value) for name, value in attributes.items()]
+        if (key := (operator, *names, *encoded)) not in self._operators:
+            name = self._operators[key] = f"t{len(self._operators)}"
+            outputs = [name, f"{name}_places"] if operator == "TopK" else [name]
+            self._nodes.append(messages.node(operator, names, outputs, encoded))
+        return Tensor(self, self._operators[key])
 
     def finish(self, *outputs: "Tensor") -> Graph:
-        for output in outputs:
-            result = self.op("Identity", output)
-            self._graph.output.append(helper.make_tensor_value_info(result.name, TensorProto.FLOAT, [None, None]))
-        return Graph(self._model.SerializeToString())
-
-
-def _fingerprint(value: Any) -> tuple[object, ...]:
-    if isinstance(value, np.ndarray):
-        return value.dtype.str, value.shape, value.tobytes()
-    return tuple(value) if isinstance(value, list) else (value,)
+        declared = [messages.value_info(self.op("Identity", output).name, np.float32, 2) for output in outputs]
+        return Graph(messages.model(self._nodes, self._tensors, self._inputs.values(), declared))
 
 
 @dataclass(frozen=True)
@@ -112,7 +88,7 @@ class Tensor:
         return self.op("Gemm", weights, bias)
 
     def cast(self, dtype: type) -> "Tensor":
-        return self.op("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        return self.op("Cast", to=messages.element_type(dtype))
 
     def clip(self, low: float, high: float) -> "Tensor":
         return self.op("Clip", float(low), float(high))

@@ -44,6 +44,9 @@ class LogLoss:
         return self.scores(counts[None] / counts.sum())[0]
 
     def loss(self, scores: Floats, labels: Array) -> Floats:
+        if self.classes == 2:
+            against = scores[:, 0] * (1 - 2 * labels).astype(scores.dtype)
+            return np.log1p(np.exp(np.minimum(against, _LARGEST_LOGIT)))
         return -np.log(self.probabilities(scores)[np.arange(len(labels)), labels])
 
     def gradient(self, scores: Floats, labels: Array) -> Floats:
