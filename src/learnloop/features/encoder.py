@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Array, Floats, Ints, row_blocks
 from learnloop.features import categories
 from learnloop.features.categories import Lookup, OneHot, PairLookup
 from learnloop.features.encoding import Encoding
@@ -49,8 +49,7 @@ class Encoder:
             first = graph.run(inputs.dense_rows(slice(_PIECE_ROWS)).feeds())
             matrix = np.empty((len(inputs), first.shape[1]), first.dtype)  # Joining pieces would take twice the room.
             matrix[:_PIECE_ROWS] = first
-            for start in range(_PIECE_ROWS, len(inputs), _PIECE_ROWS):
-                piece = slice(start, start + _PIECE_ROWS)
+            for piece in row_blocks(len(inputs), _PIECE_ROWS)[1:]:
                 matrix[piece] = graph.run(inputs.dense_rows(piece).feeds())
             return matrix
 

@@ -20,7 +20,7 @@ from learnloop.data.table import Table
 from learnloop.features.text import Tokens
 from learnloop.mail.tokens import PLACES, mail_tokens
 from learnloop.mail.weights import TokenWeights, weighed
-from learnloop.models.lbfgs import descend
+from learnloop.models.lbfgs import Descent
 
 _PENALTY = 0.01
 _MOST_AT_ONCE = 3  # Each fit holds its own copy of the tokens.
@@ -74,12 +74,13 @@ def _logistic(matrix: Any, targets: Floats, penalties: Floats) -> Floats:
     """Return the weights of least penalised log loss, and last the bias."""
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        scores, pull = matrix @ point[:-1] + point[-1], penalties * point[:-1]
+        scores = matrix @ point[:-1] + point[-1]
         errors = expit(scores) - targets
-        value = np.sum(np.logaddexp(0, scores) - targets * scores, dtype=np.float64) + pull @ point[:-1] / 2
-        return float(value), np.append(matrix.T @ errors + pull, errors.sum())
+        value = np.sum(np.logaddexp(0, scores) - targets * scores, dtype=np.float64)
+        return float(value), np.append(matrix.T @ errors, errors.sum())
 
     start = np.zeros(len(penalties) + 1, dtype=penalties.dtype)
     # Only its proportions matter after the first step, which must not be too long for the line search.
     curvature = np.append(penalties, penalties.dtype.type(1)) * len(targets)
-    return deque(chain([start], descend(loss, start, curvature, 1e-4)), maxlen=1).pop()
+    steps = Descent(loss, start, curvature).steps(np.append(penalties, start[:1]), tolerance=1e-4)
+    return deque(chain([start], steps), maxlen=1).pop()

@@ -1,19 +1,19 @@
-"""Linear and logistic regression with a ridge penalty, on dense columns and on words."""
+"""Linear and logistic regression with a ridge or lasso penalty, on dense columns and on words."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats, Ints, row_blocks
 from learnloop.errors import DataError, LearnloopError
 from learnloop.frozen import frozen
 from learnloop.models.family import Examples, Matrix
-from learnloop.models.lbfgs import descend
+from learnloop.models.lbfgs import Descent
 from learnloop.models.objectives import LogLoss, SquaredLoss
 from learnloop.models.polynomial import Products
 from learnloop.models.settings import Setting
@@ -24,12 +24,14 @@ if TYPE_CHECKING:
 
 _STEPS_PER_PENALTY = 25
 _STEPS_TO_CONVERGE = 400
+_BLOCK_CELLS = 600_000  # Few enough that the gradient finds them in the cache, where the scores left them.
 
 
 @frozen
 class Linear:
     """Linear or logistic regression. It tries each of `penalties` in turn, each starting where the last ended.
 
+    `l1_ratio` is the share of the penalty that is the lasso's, which sets weights to exactly 0, and the rest is ridge.
     `degree` adds the columns' products up to that degree. Given `weights`, by column name or in the columns' order,
     nothing is learned: the score is `bias` plus the weighted sum.
 
@@ -40,6 +42,7 @@ class Linear:
     family: ClassVar[str] = "linear"
 
     penalties: Setting[float] = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.02)
+    l1_ratio: Setting[float] = 0.0
     token_scale: float = 3.0
     degree: Setting[int] = 1
     weights: Mapping[str, float] | Sequence[float] | None = None
@@ -48,21 +51,27 @@ class Linear:
 
     def fit(self, examples: Examples, held_out: Matrix, watch: Watch, seed: int) -> list["Coefficients"]:
         assert isinstance(self.degree, int)
+        assert isinstance(self.l1_ratio, int | float)
         products = Products.fit(examples.matrix.dense, self.degree) if self.degree > 1 else None
         if products:
             examples = replace(examples, matrix=replace(examples.matrix, dense=products.apply(examples.matrix.dense)))
             held_out = replace(held_out, dense=products.apply(held_out.dense))
-        problem = _Ridge(examples, self.token_scale)
+        problem, l1_ratio = _Likelihood(examples, self.token_scale), self.l1_ratio
         penalties = sorted(np.ravel(self.penalties).tolist(), reverse=True)
         steps, tolerance = (_STEPS_TO_CONVERGE, 1e-7) if self.converge else (_STEPS_PER_PENALTY, 1e-5)
-        solvable = self.converge and isinstance(examples.objective, SquaredLoss) and problem.tokens is None
+        quadratic = isinstance(examples.objective, SquaredLoss) and not l1_ratio
+        descent = Descent(problem.loss, problem.start, problem.curvature)
+        # The lasso's first penalties may all leave every weight at 0, which is no sign that the best has passed.
+        patience = math.inf if l1_ratio else steps * (1 + self.converge)
         point, path = problem.start, []
-        stages = watch.stages([steps] * len(penalties), patience=steps * (1 + self.converge), spread=True)
-        for stage, penalty in zip(stages, penalties, strict=False):
-            if solvable:
+        for stage, penalty in zip(
+            watch.stages([steps] * len(penalties), patience, spread=True), penalties, strict=False
+        ):
+            if self.converge and quadratic and problem.tokens is None:
                 points = iter([problem.solve(penalty)])
             else:
-                points = descend(partial(problem.loss, penalty=penalty), point, problem.curvature(penalty), tolerance)
+                lasso = penalty * l1_ratio * np.sqrt(problem.stiffness) if l1_ratio else None
+                points = descent.steps(penalty * (1 - l1_ratio) * problem.stiffness, lasso, tolerance)
             for _ in stage:
                 point = next(points, point)
             model = problem.coefficients(point)
@@ -119,17 +128,21 @@ class Coefficients:
         return scores if self.tokens is None else scores + token_sum(dense.builder, self.tokens)
 
 
-class _Ridge:
-    """The penalised loss over one flat vector: a row of biases, a row per dense column, then a row per token."""
+class _Likelihood:
+    """The summed loss over one flat vector: a row of biases, a row per dense column, then a row per token.
+
+    The biases are the scores at the columns' means, so that they need not move when the weights do.
+    """
 
     def __init__(self, examples: Examples, token_scale: float) -> None:
         self.examples, self.width = examples, examples.objective.width
         dense, tokens = examples.matrix.dense, examples.matrix.tokens
         self.weights = examples.weights.astype(np.float32)
         self.centre = self.weights @ dense / self.weights.sum()
-        self.dense = dense - self.centre
         self.split = 1 + dense.shape[1]
-        squares = [[self.weights.sum()], self.weights @ self.dense**2]
+        self.blocks = row_blocks(len(dense), max(_BLOCK_CELLS // (self.split + 8 * self.width), 256))
+        spreads = sum(self.weights[block] @ (dense[block] - self.centre) ** 2 for block in self.blocks)
+        squares = [[self.weights.sum()], spreads]
         softness = [np.array([np.inf]), np.ones(dense.shape[1])]
         self.tokens = None
         if tokens is not None:
@@ -139,28 +152,34 @@ class _Ridge:
             squares.append(self.tokens.power(2).T @ self.weights)
             softness.append((token_scale * _rarity(rows[self.shared], len(dense))) ** 2)
         bend = 0.15 / self.width**0.5 if isinstance(examples.objective, LogLoss) else 1.0
-        self.squares = np.repeat(np.concatenate(squares) * bend, self.width).astype(np.float32)
+        self.curvature = np.repeat(np.concatenate(squares) * bend + 1e-6, self.width).astype(np.float32)
         self.stiffness = np.repeat(1 / np.concatenate(softness), self.width).astype(np.float32)
-        self.start = np.zeros_like(self.squares)
+        self.start = np.zeros_like(self.curvature)
         self.start[: self.width] = examples.objective.prior(examples.labels, examples.weights)
 
-    def curvature(self, penalty: float) -> Floats:
-        return self.squares + penalty * self.stiffness + 1e-6
-
-    def loss(self, point: Floats, penalty: float) -> tuple[float, Floats]:
+    def loss(self, point: Floats) -> tuple[float, Floats]:
         examples, tokens = self.examples, self.tokens
         rows = point.reshape(-1, self.width)
-        # Column by column in memory, the softmax's sums over a few classes run several times faster.
-        scores = (rows[1 : self.split].T @ self.dense.T).T + rows[0]
+        by_column = rows[1 : self.split]
+        bias = rows[0] - self.centre @ by_column
+        by_words = None if tokens is None else tokens @ rows[self.split :]
+        value, gradient = 0.0, np.zeros_like(rows)
+        for block in self.blocks:
+            dense, labels = examples.matrix.dense[block], examples.labels[block]
+            # Column by column in memory, the softmax's sums over a few classes run several times faster.
+            scores = (by_column.T @ dense.T).T + bias
+            if by_words is not None:
+                scores += by_words[block]
+            value += float(examples.weights[block] @ examples.objective.loss(scores, labels))
+            slopes = examples.objective.gradient(scores, labels) * self.weights[block, None]
+            gradient[0] += slopes.sum(axis=0)
+            gradient[1 : self.split] += dense.T @ slopes
+            if by_words is not None:
+                by_words[block] = slopes
+        gradient[1 : self.split] -= np.outer(self.centre, gradient[0])
         if tokens is not None:
-            scores += tokens @ rows[self.split :]
-        slopes = examples.objective.gradient(scores, examples.labels) * self.weights[:, None]
-        parts = [slopes.sum(axis=0, keepdims=True), self.dense.T @ slopes]
-        if tokens is not None:
-            parts.append(tokens.T @ slopes)
-        pull = penalty * self.stiffness * point
-        value = examples.weights @ examples.objective.loss(scores, examples.labels) + 0.5 * float(pull @ point)
-        return float(value), np.concatenate(parts).ravel() + pull
+            gradient[self.split :] = tokens.T @ by_words
+        return value, gradient.ravel()
 
     def solve(self, penalty: float) -> Floats:
         """Return the least point of the squared loss on dense columns; the shortest, if columns are redundant."""
@@ -170,10 +189,14 @@ class _Ridge:
 
     @cached_property
     def _normal_equations(self) -> tuple[Floats, Floats, Floats]:
-        roots = np.sqrt(self.examples.weights)
-        scaled = self.dense * roots[:, None]
-        spreads, directions = np.linalg.eigh(scaled.T @ scaled)
-        return spreads, directions, (roots * (self.examples.labels - self.start[0])) @ scaled @ directions
+        examples, products, pulls = self.examples, np.zeros((self.split - 1,) * 2), np.zeros(self.split - 1)
+        for block in self.blocks:
+            roots = np.sqrt(examples.weights[block])
+            scaled = (examples.matrix.dense[block] - self.centre) * roots[:, None]
+            products += scaled.T @ scaled
+            pulls += (roots * (examples.labels[block] - self.start[0])) @ scaled
+        spreads, directions = np.linalg.eigh(products)
+        return spreads, directions, pulls @ directions
 
     def coefficients(self, point: Floats) -> Coefficients:
         rows = point.reshape(-1, self.width)

@@ -54,7 +54,7 @@ _RULES = {
     ),
     "dropout": _number("a number from 0 to 0.99", lambda value: 0 <= value <= 0.99),
     **dict.fromkeys(["masked", "reach"], _number("a number between 0 and 1", lambda value: 0 < value < 1)),
-    "shrinkage": _number("a number from 0 to 1", lambda value: 0 <= value <= 1),
+    **dict.fromkeys(["l1_ratio", "shrinkage"], _number("a number from 0 to 1", lambda value: 0 <= value <= 1)),
     "criterion": _one_of("gini", "entropy"),
     "kernel": _one_of("rbf", "linear", "polynomial"),
 }

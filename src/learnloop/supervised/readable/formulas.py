@@ -37,6 +37,7 @@ def write_formulas(
             {
                 _product_name(columns, terms): float(weights[columns][output])
                 for columns in sorted(weights, key=lambda columns: (len(columns), -strength(columns, output)))
+                if weights[columns][output]  # The lasso sets many to 0.
             },
             tuple(notes),
         )

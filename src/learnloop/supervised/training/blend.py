@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from learnloop.arrays import Array, Bools, Floats
 from learnloop.models.objectives import Objective
@@ -59,6 +58,8 @@ def fit_wary_blend(members: Floats, doubted: Bools, labels: Array, weights: Floa
 
 def fit_blend(members: Floats, labels: Array, weights: Floats, objective: Objective) -> Blend:
     """`members` has the shape (member, row, score column). Members that would get little weight get none."""
+    from scipy.optimize import minimize  # Slow to import, and one named family needs no blend.
+
     prior = objective.prior(labels, weights)
     if not len(members):
         return Blend(np.zeros(0), prior)

@@ -114,8 +114,9 @@ def _is_by_hand(recipe: Recipe) -> bool:
 
 
 def libraries_of(given: Any) -> list[str]:
-    families = (_FAMILIES.get(type(innermost(recipe))) for recipe in recipes_of(given))
-    return [family[1] for family in families if family and family[1]]
+    families = [_FAMILIES.get(type(innermost(recipe))) for recipe in recipes_of(given)]
+    for_blending = ["scipy.optimize"] if len(families) > 1 else []
+    return [family[1] for family in families if family and family[1]] + for_blending
 
 
 def candidates_of(recipe: Recipe, problem: Problem) -> list[Candidate]:
@@ -146,16 +147,21 @@ def candidates_of(recipe: Recipe, problem: Problem) -> list[Candidate]:
             f"The {recipe.family} model cannot read free text, and there is no other input. "
             "Use 'linear' or 'naive-bayes', or leave `models` out."
         )
-    return [Candidate(each, encoding) for each in combinations(_converging(recipe))]
+    rows = len(problem.labels)
+    return [Candidate(_converging(each, rows), encoding) for each in combinations(recipe)]
 
 
-def _converging(recipe: Recipe) -> Recipe:
+def _converging(recipe: Recipe, rows: int) -> Recipe:
     if isinstance(recipe, OneVsRest | OneVsOne):
-        return replace(recipe, recipe=_converging(recipe.recipe))
+        return replace(recipe, recipe=_converging(recipe.recipe, rows))
     if not isinstance(recipe, Linear):
         return recipe
-    # Where the rows follow a formula exactly, the path must end near enough to no penalty to find it.
-    penalties = (*np.ravel(recipe.penalties), 1e-5) if recipe.penalties is Linear.penalties else recipe.penalties
+    penalties = recipe.penalties
+    if penalties == Linear.penalties:
+        if recipe.l1_ratio:  # A useless column pulls on its weight by about the root of the number of rows.
+            penalties = tuple(float(f"{share * rows**0.5:.2g}") for share in np.geomspace(5, 0.005, 16))
+        # Where the rows follow a formula exactly, the path must end near enough to no penalty to find it.
+        penalties = (*np.ravel(penalties).tolist(), 1e-5)
     return replace(recipe, penalties=penalties, converge=True)
 
 

@@ -76,12 +76,15 @@ def search(
 
 def load_libraries(models: Training | Sequence[Recipe | str] | None, seconds: float) -> bool:
     """Import what the fits need, or the first would spend its share of the time on it. Say whether there was time."""
-    if models is None and "lightgbm" not in sys.modules and seconds <= _SECONDS_TO_LOAD_TREES:
-        return False
-    for library in ["lightgbm"] if models is None else [] if isinstance(models, Training) else libraries_of(models):
+    trees = models is not None or "lightgbm" in sys.modules or seconds > _SECONDS_TO_LOAD_TREES
+    if models is None:
+        libraries = ["scipy.optimize", "lightgbm"] if trees else ["scipy.optimize"]
+    else:
+        libraries = [] if isinstance(models, Training) else libraries_of(models)
+    for library in libraries:
         with suppress(ImportError, OSError):  # The fit that needs it will say why it failed.
             import_module(library)
-    return True
+    return trees
 
 
 def _exactly(run: Run) -> Entry:
