@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from letters import letters, mbox
 from sales import shops
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_breast_cancer, load_iris
 from support import customers, quick_learn
 
 
@@ -55,12 +55,16 @@ def _churn(rows=200, seed=0, columns=("tenure", "fee", "plan")):
 
 
 def _loans():
-    loans, later = (_table("amount income", seed=seed, outcome=["good", "good", "bad"]) for seed in (0, 1))
+    tables = (_table("amount income", 400, seed, outcome=["good"] * 3 + ["bad"] * 2) for seed in (0, 1))
+    loans, later = (table.with_columns(pl.col("amount") * 100, pl.col("income") * 800) for table in tables)
     return {"loans.csv": loans, "labelled.csv": later, "new.csv": later.drop("outcome")}
 
 
 def _readme():
-    return _loans() | {"known.csv": _table("radius texture", diagnosis=["benign", "malignant"])}
+    shipped = load_breast_cancer()  # As `learnloop demo` writes it.
+    table = pl.DataFrame(shipped.data, schema=list(map(str, shipped.feature_names)))
+    table = table.with_columns(diagnosis=shipped.target_names[shipped.target]).sample(fraction=1, shuffle=True, seed=0)
+    return _loans() | {"known.csv": table.head(-100)}
 
 
 def _decisions():
@@ -70,6 +74,7 @@ def _decisions():
 
 def _honesty():
     rides = _table("temp wind", casual=300, registered=900).cast({"casual": int, "registered": int})
+    rides = rides.with_columns(pl.col("registered") + 5 * pl.int_range(200), instant=pl.int_range(1, 201))
     return {
         "bike_daily.csv": rides.with_columns(dteday=_days(200), cnt=pl.col("casual") + pl.col("registered")),
         "visits.csv": _churn().with_columns(customer=pl.int_range(200) // 4),
@@ -170,6 +175,7 @@ def _pretrained():
 def _few_labels():
     texts = [message.decode().split("\n\n")[1].strip() for spam in (False, True) for message in letters(spam, 100)]
     labels = [label if row % 4 == 0 else None for label in ("ham", "spam") for row in range(100)]
+    texts = [text if labels[row] else f"Lunch in room {row}? Ring me when you get in" for row, text in enumerate(texts)]
     return {
         "tickets.csv": pl.DataFrame({"text": texts, "topic": labels}),
         "sms.csv": pl.DataFrame({"text": texts, "label": labels}),

@@ -18,11 +18,13 @@ from support import LINEAR
 
 import learnloop as ll
 from learnloop.supervised.recipe import Run
+from learnloop.supervised.training.portfolio import default_portfolio
 from learnloop.supervised.training.scheduler import Entry
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 _HOUR = 3600
+_PORTFOLIO = "learnloop.supervised.training.search.default_portfolio"
 
 
 @pytest.fixture
@@ -52,7 +54,7 @@ def reader(tmp_path, monkeypatch):
         yield iter([*islice(cycle("12"), 12), "q"])
 
     change("supervised.training.fitting.search", deadline=lambda _: time.monotonic() + _HOUR)
-    monkeypatch.setattr("learnloop.supervised.training.search.default_portfolio", portfolio)
+    monkeypatch.setattr(_PORTFOLIO, portfolio)
     change(
         "forecasting.forecast._fit",
         recipe=lambda recipe: replace(recipe, origins=6, rounds=tuple(min(count, 10) for count in recipe.rounds)),
@@ -64,14 +66,23 @@ def reader(tmp_path, monkeypatch):
     monkeypatch.setattr("learnloop.cli.keyboard._terminal", keys)
     monkeypatch.setattr(socket.socket, "connect", lambda *_, **__: pytest.fail("An example reached for the network."))
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("COLUMNS", "120")
+    monkeypatch.setenv("LINES", "40")
     monkeypatch.chdir(tmp_path)
     with Reader() as reader:
         yield reader
 
 
+def _default_blend(shape, training, *_, **options):
+    """The candidates for ten seconds, each run to its end, without the repeats that fill any time left."""
+    return default_portfolio(shape, training, 10, (), **options)
+
+
 @pytest.mark.filterwarnings("ignore::learnloop.LearnloopWarning")
 @each_page
-def test_the_examples_run(page, reader):
+def test_the_examples_give_what_is_shown(page, reader, monkeypatch):
+    if page.stem == "README":
+        monkeypatch.setattr(_PORTFOLIO, _default_blend)
     write_files(page)
     reader.follow(page)
 
@@ -90,6 +101,15 @@ def test_the_examples_run(page, reader):
         ("```ini\nExecStart=/bin/learnloop serve a.model --workers many\n```", "integer"),
         ('```\nxfilter "/bin/learnloop mail filtre a.model"\n```', "filtre"),
         ("<!-- run: Call -->\n\n| Idea | Call |\n| --- | --- |\n| `unread` | `1`, `unknown` |", "unknown"),
+        ("```python\n1 / 3  # 0.34\n```", "shows"),
+        ("```python\n2, False  # 2, True: both\n```", "shows"),
+        ("```python\n['a']\n# ['b']\n```", "shows"),
+        ("```python\ndict(a=1, c=2)  # a, b (the second)\n```", "shows"),
+        ("```pycon\n>>> 1 + 1\n3\n```", "shows"),
+        ("```python\nprint('a b')\nprint('c')\n```\n\n```\na b\n```", "shows"),
+        ("```python\nprint('a\\nb')\n```\n\n```\na b\n```", "shows"),
+        ("```python\nprint('3 cats')\n```\n\n<!-- varies: by day -->\n```\n4 dogs\n```", "shows"),
+        ("```console\n$ learnloop bandit new a.model x y\nMade it.\n```", "shows"),
     ],
 )
 def test_a_wrong_example_fails(example, complaint, reader, tmp_path):
