@@ -19,7 +19,15 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{figure(self.value)} (95% interval {figure(self.low)} to {figure(self.high)})"
+        return f"{figure(self.value)} (95% interval {self.span()})"
+
+    def span(self, write: Callable[[float], str] | None = None) -> str:
+        """Return the interval's ends, as `write` or else `figure` gives each.
+
+        >>> Estimate(0.84, 0.82, 0.863).span(percent)
+        '82.0% to 86.3%'
+        """
+        return " to ".join(map(write or figure, (self.low, self.high)))
 
 
 def figure(value: float) -> str:

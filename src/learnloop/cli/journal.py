@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, listing
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.journal.journal import Journal
@@ -65,7 +66,7 @@ def prune(
         if unknown := journal.unknown(ids or ()):
             raise LearnloopError(f"No row has the id {listing(unknown)}, so nothing was erased. Check the ids.")
         erased = journal.prune(before=before, ids=ids or ())
-        note(f"Erased {erased:,} row{'s' * (erased != 1)}, which leaves {journal.tally().predictions:,}.")
+        note(f"Erased {counted(erased, 'row')}, which leaves {journal.tally().predictions:,}.")
 
 
 def _opened(source: Path) -> "Journal":

@@ -14,6 +14,7 @@ from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.data.table import Table
@@ -111,7 +112,7 @@ def correct(
         if new := len(after.weights.corrections.items() - before.weights.corrections.items()):
             after.save(model)
     known = f" {len(table) - new:,} had been already." if new < len(table) else ""
-    show(f"Marked {new:,} message{'s' * (new != 1)} as {label}.{known}")
+    show(f"Marked {counted(new, 'message')} as {label}.{known}")
 
 
 class _NeverLosing(TyperCommand):

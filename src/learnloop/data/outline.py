@@ -17,6 +17,7 @@ from learnloop.data.numbers import parse_number
 from learnloop.data.table import Origin
 from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
+from learnloop.wording import counted
 
 _HEAD_ROWS = 120
 _TAIL_ROWS = 30
@@ -72,7 +73,9 @@ def find_outline(grid: Grid, header_row: int | None, expected: Collection[str] =
 
     findings = []
     if titles := _rows(cells, rows[rows < start]):
-        message = f"Set aside {_rows_word(len(titles))} above the table: {_quote(titles)}. If wrong, set the header."
+        message = (
+            f"Set aside {counted(len(titles), 'row')} above the table: {_quote(titles)}. If wrong, set the header."
+        )
         findings += [Finding("title", (), message)] if header_row is None else []
     if header is None and header_row is None and not expected:
         message = "Found no header, so the columns are named column_1, column_2 and so on. If wrong, set the header."
@@ -89,13 +92,13 @@ def find_outline(grid: Grid, header_row: int | None, expected: Collection[str] =
     for kind, what, aside in _not_data(cells, head, header, keep, blank):
         if aside := {index: row for index, row in aside.items() if keep[index]}:
             keep[list(aside)] = False
-            findings.append(Finding(kind, (), f"Set aside {_rows_word(len(aside))} {what}: {_quote(aside)}."))
+            findings.append(Finding(kind, (), f"Set aside {counted(len(aside), 'row')} {what}: {_quote(aside)}."))
     rows = np.flatnonzero(keep)
     inner = blank[(blank > start) & (blank < rows[-1])] if len(rows) else blank[:0]
     if len(inner) and cells.width == 1 and 2 * len(inner) < len(rows):
         rows = np.union1d(rows, inner)  # In a lone column, a blank line is a missing value.
     elif len(inner):
-        findings.append(Finding("blank_rows", (), f"Set aside {_rows_word(len(inner))} with no cell filled."))
+        findings.append(Finding("blank_rows", (), f"Set aside {counted(len(inner), 'row')} with no cell filled."))
 
     columns = [index for index, name in enumerate(names) if name.strip() or _is_used(cells.to_series(index), rows)]
     if grid.lengths is not None and len(rows):
@@ -240,15 +243,11 @@ def _check_lengths(
         )
     if len(short := rows[(lengths <= max(columns)) & (lengths > 0)]):
         message = (
-            f"Took the last cells as missing in {_rows_word(len(short))} with too few, "
+            f"Took the last cells as missing in {counted(len(short), 'row')} with too few, "
             f"the first being row {short[0] + 1:,}."
         )
         findings.append(Finding("short_rows", (), message))
     return names
-
-
-def _rows_word(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def _quote(rows: dict[int, Row]) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from learnloop.data.splits import describe_split
 from learnloop.estimate import figure, score_table
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.evaluation.evaluate import Evaluation
@@ -23,7 +24,7 @@ def verdict(evaluation: "Evaluation") -> str:
     else:
         outcome = f"{'Worse' if rule and gain and gain.high < 0 else 'No better'} than {against}"
     how = f" held out {describe_split(evaluation.terms.split)}" if evaluation.cross_validated else ""
-    return f"{outcome}, on {evaluation.rows:,} row{'s' * (evaluation.rows != 1)}{how}."
+    return f"{outcome}, on {counted(evaluation.rows, 'row')}{how}."
 
 
 def headline_scores(evaluation: "Evaluation") -> list[str]:

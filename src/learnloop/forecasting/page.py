@@ -59,7 +59,7 @@ def _headline_scores(forecaster: Forecaster) -> Stats:
 
 def _score_rows(forecaster: Forecaster) -> list[tuple[str, str, str]]:
     def told(score: Estimate, write: Callable[[float], str] = figure) -> str:
-        return "–" if math.isnan(score.value) else f"{write(score.value)} ({write(score.low)} to {write(score.high)})"
+        return "–" if math.isnan(score.value) else f"{write(score.value)} ({score.span(write)})"
 
     scores, baseline = forecaster.scores, forecaster.evaluation.baseline
     rows = [(name, told(scores[name]), told(theirs)) for name, theirs in baseline.items()]

@@ -10,6 +10,7 @@ from learnloop.errors import listing
 from learnloop.estimate import aligned, figure, score_table
 from learnloop.findings import noticed
 from learnloop.forecasting.gappy import mean
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.forecasting.forecaster import Forecaster
@@ -31,8 +32,8 @@ def heading(forecaster: "Forecaster") -> str:
 def periods(forecaster: "Forecaster", count: int) -> str:
     name = forecaster.frequency
     if any(letter.isdigit() for letter in name):
-        return f"{count:,} step{'s' * (count != 1)} of {name.removeprefix('step of ').removeprefix('open ')}"
-    return f"{count:,} {name}{'s' * (count != 1)}"
+        return f"{counted(count, 'step')} of {name.removeprefix('step of ').removeprefix('open ')}"
+    return counted(count, name)
 
 
 def baseline_name(forecaster: "Forecaster") -> str:

@@ -17,7 +17,7 @@ def language_report(model: LanguageModel) -> Report:
         f"a {BASELINE_ORDER}-gram model's {figure(baseline)}."
     )
     headline = [
-        Stat("Bits per character", figure(bits), f"{figure(model.bits.low)} to {figure(model.bits.high)}"),
+        Stat("Bits per character", figure(bits), model.bits.span()),
         Stat("Perplexity", figure(2**bits), f"among {len(model.alphabet.code_points):,} characters"),
         Stat("Learned from", f"{model.characters[0]:,}", f"characters; {model.characters[1]:,} held out"),
     ]

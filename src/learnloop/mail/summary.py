@@ -5,20 +5,20 @@ import numpy as np
 from learnloop.decisions.costs import Costs
 from learnloop.decisions.costs_file import read_costs
 from learnloop.evaluation.scorecard import scorecard
+from learnloop.findings import noticed
 from learnloop.mail.model import DEFAULT_COSTS, SpamFilter
+from learnloop.wording import counted
 
 
 def summarise(model: SpamFilter) -> str:
     lines = [origin(model), "", scorecard(model.evaluation), "", "Where those would have gone:", *_destinations(model)]
-    if findings := (*model.findings, *model.evaluation.findings):
-        lines += ["", "Noticed:", *(f"- {finding}" for finding in findings)]
-    return "\n".join(lines)
+    return "\n".join([*lines, *noticed((*model.findings, *model.evaluation.findings))])
 
 
 def origin(model: SpamFilter) -> str:
     ham, spam = np.bincount(model.held_out.labels)
     later = len(model.weights.corrections)
-    since = f", and since then from {later:,} correction{'s' * (later != 1)}" if later else ""
+    since = f", and since then from {counted(later, 'correction')}" if later else ""
     return f"A spam filter, learned from {ham:,} good messages and {spam:,} spam{since}."
 
 

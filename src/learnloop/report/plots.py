@@ -13,6 +13,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from learnloop.report.sections import Axis, Curve, Plot, Surface
+from learnloop.wording import shortened
 
 # The first six are told apart under the common kinds of colour blindness.
 PALETTE = ("#2563a8", "#d9730d", "#1b9477", "#b0529a", "#56aee0", "#8a6d1f", "#c23b3b", "#6b5bc2", "#7da82b", "#44505e")
@@ -97,14 +98,14 @@ def _surface(axes: Axes, surface: Surface, colour: dict[str, str]) -> None:
         axes.pcolormesh(*cells, cmap=regions, vmin=-0.5, vmax=len(names) - 0.5, alpha=0.22, rasterized=True)
     else:
         mesh = axes.pcolormesh(*cells, cmap="Blues", alpha=0.8, rasterized=True)
-        axes.figure.colorbar(mesh, label=_short(surface.label), format=ticker.FuncFormatter(_tick))
+        axes.figure.colorbar(mesh, label=shortened(surface.label, _LONGEST_LABEL), format=ticker.FuncFormatter(_tick))
 
 
 def _axis(axes: Axes, side: str, spec: Axis) -> None:
     axis = axes.xaxis if side == "x" else axes.yaxis
-    axis.set_label_text(_short(spec.label))
+    axis.set_label_text(shortened(spec.label, _LONGEST_LABEL))
     if spec.ticks:
-        axis.set_ticks(range(len(spec.ticks)), [_short(tick, 16) for tick in spec.ticks])
+        axis.set_ticks(range(len(spec.ticks)), [shortened(tick, 16) for tick in spec.ticks])
         if side == "x" and sum(map(len, spec.ticks)) > 36:
             axis.set_tick_params(labelrotation=90)
     elif spec.scale == "date":
@@ -134,8 +135,3 @@ def _tick(value: float, _position: float | None = None) -> str:
         if abs(value) >= least:
             return f"{value / unit:.6g}{letter}"
     return f"{value + 0.0:.6g}"
-
-
-def _short(label: str, most: int = _LONGEST_LABEL) -> str:
-    label = " ".join(label.split())
-    return label if len(label) <= most else f"{label[: most - 1]}…"

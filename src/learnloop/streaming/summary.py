@@ -9,6 +9,7 @@ from learnloop.findings import noticed
 from learnloop.report.findings import findings_section
 from learnloop.report.sections import Block, Listing, Report, Section, Tone
 from learnloop.streaming.scores import RunningScores, describe_drift
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.streaming.learner import OnlineLearner
@@ -63,7 +64,7 @@ def _what(learner: "OnlineLearner") -> list[str]:
     if len(target.classes) == 2:
         what = " or ".join(map(repr, target.classes))
     lines = [
-        f"Predicts {target.name!r}, {what}, from {inputs:,} column{'s' * (inputs != 1)}.",
+        f"Predicts {target.name!r}, {what}, from {counted(inputs, 'column')}.",
         f"A {learner.method} online learner, which has learned from {learner.learned:,} of {learner.rows:,} rows.",
     ]
     if learner.waiting:

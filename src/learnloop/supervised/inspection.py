@@ -12,6 +12,7 @@ from learnloop.evaluation.views import Crossing, Gap, Histogram, Outcome, Scatte
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.result import Result
+from learnloop.wording import counted, shortened
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report
@@ -59,11 +60,11 @@ class Inspection(Result):
 
     def headline(self) -> str:
         count = len(self.summaries)
-        text = f"{self.rows:,} row{'s' * (self.rows != 1)} and {count:,} column{'s' * (count != 1)}."
+        text = f"{counted(self.rows, 'row')} and {counted(count, 'column')}."
         if gappy := sum(summary.missing > 0 for summary in self.summaries.values()):
-            text += f" {gappy:,} {'column has' if gappy == 1 else 'columns have'} blanks."
+            text += f" {counted(gappy, 'column has', 'columns have')} blanks."
         if repeats := self.repeated_rows:
-            text += f" {repeats:,} {'row repeats' if repeats == 1 else 'rows repeat'} an earlier one."
+            text += f" {counted(repeats, 'row repeats', 'rows repeat')} an earlier one."
         return text
 
     def about_target(self) -> str:
@@ -79,7 +80,7 @@ class Inspection(Result):
         summary, histogram = self.summaries[name], self.histograms.get(name)
         if histogram is None:
             top = list(summary.levels.items())[:3]
-            common = [f"{_cut(level, 20)} ({f'{share:.0%}' if share >= 0.01 else '<1%'})" for level, share in top]
+            common = [f"{shortened(level, 20)} ({f'{share:.0%}' if share >= 0.01 else '<1%'})" for level, share in top]
             return "words: " * (summary.column.kind == "text" and bool(common)) + ", ".join(common)
         if summary.column.kind == "boolean":
             return f"True ({histogram.mean:.0%}), False ({1 - histogram.mean:.0%})"
@@ -94,7 +95,7 @@ class Inspection(Result):
         rows = [("column", "kind", "blank", "distinct", "values")]
         for name, own in self.summaries.items():
             blank = f"{max(own.missing, 0.001):.1%}" if own.missing else ""
-            rows.append((_cut(name, _WIDEST_NAME), own.column.kind, blank, f"{own.distinct:,}", self.values(name)))
+            rows.append((shortened(name, _WIDEST_NAME), own.column.kind, blank, f"{own.distinct:,}", self.values(name)))
         width = max(len(row[0]) for row in rows)
         lines = [self.headline(), ""]
         lines += ["  {:<{}}  {:<8} {:>6} {:>9}  {}".format(row[0], width, *row[1:]).rstrip() for row in rows]
@@ -108,8 +109,3 @@ def what_it_is(target: Target) -> str:
     if len(classes := target.classes) == 2:
         return f"{classes[0]!r} or {classes[1]!r}"
     return f"one of {listing(classes) if len(classes) <= 5 else f'{len(classes):,} classes'}" if classes else "a number"
-
-
-def _cut(text: str, most: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -21,6 +21,7 @@ from learnloop.frozen import frozen
 from learnloop.result import Evaluated, RowResult
 from learnloop.supervised.model import Model
 from learnloop.supervised.recipe import Training
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.evaluation.drift import Drift
@@ -143,7 +144,7 @@ class MultiModel(RowResult, Evaluated):
     @property
     def purpose(self) -> str:
         what = listing(self.targets) + (f", the labels of {self.lists.name!r}," if self.lists else "")
-        return f"Predicts {what} from {len(self.columns):,} column{'s' * (len(self.columns) != 1)}."
+        return f"Predicts {what} from {counted(len(self.columns), 'column')}."
 
     def __repr__(self) -> str:
         metric = self.evaluation.metric

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from learnloop.evaluation.scorecard import scorecard
 from learnloop.supervised.inspection import what_it_is
 from learnloop.supervised.readable.views import summarise_views
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
@@ -25,7 +26,7 @@ def summarise(model: "Model") -> str:
         shares[member.candidate.model.family] += member.weight  # type: ignore[assignment]
     blend = ", ".join(f"{family} {share / shares.total():.0%}" for family, share in shares.most_common() if share)
     lines = [
-        f"Predicts {target.name!r}, {what_it_is(target)}, from {inputs:,} column{'s' * (inputs != 1)}.",
+        f"Predicts {target.name!r}, {what_it_is(target)}, from {counted(inputs, 'column')}.",
         f"Learned from {model.rows:,} rows: {blend or 'the baseline alone'}.",
         *([f"Prepared by {', '.join(map(str, model.steps))}."] if model.steps else []),
         "",

@@ -16,6 +16,7 @@ from learnloop.report.axes import axis_of
 from learnloop.report.sections import Curve, Plot
 from learnloop.result import RowResult
 from learnloop.unsupervised.metric import RowMetric
+from learnloop.wording import shortened
 
 MOST_DOTS = 1200
 _LONGEST_CELL = 40
@@ -77,5 +78,5 @@ def shown(value: Any) -> str:
     >>> shown(0.123456789), shown("two\\nlines"), shown(None)
     ('0.123457', 'two lines', '')
     """
-    text = " ".join(spell(float(f"{value:.6g}") if isinstance(value, float) and abs(value) < 1e6 else value).split())
-    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
+    rounded = float(f"{value:.6g}") if isinstance(value, float) and abs(value) < 1e6 else value
+    return shortened(spell(rounded), _LONGEST_CELL)

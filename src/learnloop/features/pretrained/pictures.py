@@ -13,6 +13,7 @@ from learnloop.errors import LearnloopWarning, extra, listing
 from learnloop.features.pretrained.backbone import Backbone
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -102,7 +103,7 @@ def _middle(picture: "Image", width: int, height: int) -> "Image":
 
 
 def unreadable_message(paths: Sequence[str]) -> str:
-    count = f"{len(paths):,} picture{'s' * (len(paths) != 1)}"
+    count = counted(len(paths), "picture")
     return (
         f"Could not read {count}, which counted as blank: {listing(paths, most=20)}. Check that each exists and opens."
     )

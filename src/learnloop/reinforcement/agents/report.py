@@ -60,7 +60,7 @@ def values_page(result: PolicyValues) -> Report:
 
 
 def _stat(label: str, estimate: Estimate) -> Stat:
-    return Stat(label, figure(estimate.value), f"{figure(estimate.low)} to {figure(estimate.high)}")
+    return Stat(label, figure(estimate.value), estimate.span())
 
 
 def _effort(result: Agent | PolicyValues) -> list[Stat]:

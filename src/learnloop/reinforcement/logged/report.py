@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from learnloop.errors import listing
-from learnloop.estimate import Estimate, aligned, figure
+from learnloop.estimate import aligned, figure
 from learnloop.findings import noticed
 from learnloop.reinforcement.logged.value import ActionsByBand, LoggedAction, PolicyValue
 from learnloop.report.findings import findings_section
@@ -42,7 +42,7 @@ def page(policy: "LoggedPolicy") -> Report:
         "Gain": policy.gain,
         "Gain over one action for all": policy.gain_over_single,
     }
-    stats = Stats([Stat(label, figure(own.value), _ends(own)) for label, own in headlines.items()])
+    stats = Stats([Stat(label, figure(own.value), own.span()) for label, own in headlines.items()])
     header = ("Policy", "Value", "95% interval", "Gain", "95% interval", "Effective rows", "Unsupported")
     values = Listing(header, [_row(policy, name, own) for name, own in policy.values.items()], caption=_HOW_JUDGED)
     sections = [
@@ -84,14 +84,10 @@ def _label(policy: "LoggedPolicy", name: str) -> str:
     return f"always {policy.best_action}" if name == "single" else name
 
 
-def _ends(own: Estimate) -> str:
-    return f"{figure(own.low)} to {figure(own.high)}"
-
-
 def _row(policy: "LoggedPolicy", name: str, own: PolicyValue) -> tuple[str, ...]:
-    gain = ("", "") if name == "logging" else (figure(own.gain.value), _ends(own.gain))
+    gain = ("", "") if name == "logging" else (figure(own.gain.value), own.gain.span())
     support = f"{own.effective_rows:,.0f}", f"{own.unsupported:.0%}" if own.unsupported else "–"
-    return _label(policy, name), figure(own.value.value), _ends(own.value), *gain, *support
+    return _label(policy, name), figure(own.value.value), own.value.span(), *gain, *support
 
 
 def _intervals(policy: "LoggedPolicy") -> Plot:
@@ -124,7 +120,7 @@ def _profile(policy: "LoggedPolicy", profile: ActionsByBand) -> HeatMap:
 
 def _estimators(policy: "LoggedPolicy") -> Listing:
     rows = [
-        (_label(policy, name), estimator.replace("_", " "), _cell(own.value), _ends(own) if own.low == own.low else "–")
+        (_label(policy, name), estimator.replace("_", " "), _cell(own.value), own.span() if own.low == own.low else "–")
         for name, value in policy.values.items()
         for estimator, own in value.estimators.items()
     ]

@@ -5,6 +5,7 @@ import numpy as np
 from learnloop.arrays import Bools, Floats
 from learnloop.errors import listing
 from learnloop.findings import Finding
+from learnloop.wording import counted
 
 _GAP = 100
 _FEWEST_OTHER_VALUES = 20
@@ -26,7 +27,7 @@ def stray_labels(labels: Floats) -> Bools:
 
 
 def stray_finding(target: str, values: Floats) -> Finding:
-    rows, examples = f"{len(values):,} row{'s' * (len(values) > 1)}", listing(np.unique(values).tolist(), 3)
+    rows, examples = counted(len(values), "row"), listing(np.unique(values).tolist(), 3)
     message = (
         f"Set aside {rows} in which {target!r} is {examples}, "
         f"over {_GAP} times as far out as any other value. Mend such values or, if they are real, keep {target!r}."

@@ -12,6 +12,7 @@ from learnloop.features.plain import Term
 from learnloop.models.forest import GrownTree
 from learnloop.models.linear import Coefficients
 from learnloop.supervised.readable.views import FormulaView, TreeView
+from learnloop.wording import counted
 
 
 def write_formulas(
@@ -94,8 +95,7 @@ def write_tree(
             children[node] = children[node, ::-1]
     answers, chances = zip(*map(answer, model.node_scores), strict=True)
     details = tuple(
-        f"{chance}{rows:,} row{'s' * (rows != 1)}"
-        for chance, rows in zip(chances, nodes.n_node_samples.tolist(), strict=True)
+        f"{chance}{counted(rows, 'row')}" for chance, rows in zip(chances, nodes.n_node_samples.tolist(), strict=True)
     )
-    title += f" ({nodes.n_leaves:,} {'leaf' if nodes.n_leaves == 1 else 'leaves'})"
+    title += f" ({counted(nodes.n_leaves, 'leaf', 'leaves')})"
     return TreeView(title, children, tuple(conditions), sides, answers, details)

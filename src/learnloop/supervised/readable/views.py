@@ -11,6 +11,7 @@ from learnloop.errors import listing
 from learnloop.estimate import aligned
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
+from learnloop.wording import counted
 
 _MOST_SUMMARY_LINES = 26
 _MOST_SUMMARY_VIEWS = 6
@@ -59,7 +60,7 @@ class PartsView:
     names: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"Made of {len(self.names):,} two-class model{'s' * (len(self.names) != 1)}: {listing(self.names, 6)}."
+        return f"Made of {counted(len(self.names), 'two-class model')}: {listing(self.names, 6)}."
 
 
 @frozen

@@ -25,6 +25,7 @@ from learnloop.report.sections import (
     Stats,
 )
 from learnloop.supervised.inspection import Components, Inspection
+from learnloop.wording import counted
 
 _MOST_CHARTS = 24
 _MOST_BARS = 8
@@ -56,7 +57,7 @@ def inspection_report(found: Inspection) -> Report:
         Section("Two columns at a time", [_pair(pair, found.target) for pair in _plots_first(found)]),
         Section("All columns together", [*_associations(found), *_components(found.components, found.target)]),
     ]
-    noticed = f"The checks gave {count} finding{'s' * (count != 1)}." if count else "The checks found nothing."
+    noticed = f"The checks gave {counted(count, 'finding')}." if count else "The checks found nothing."
     title = f"The data for {found.target.name}" if found.target else "A look at the data"
     return Report(title, f"{found.headline()} {noticed}", "plain", [Stats(stats), found.about_target()], sections)
 
@@ -105,7 +106,7 @@ def _distribution(summary: ColumnSummary, histogram: Histogram | None) -> Block:
     elif column.kind == "text":
         caption = "The share of rows that have each common word."
     elif others := summary.distinct - len(shares):
-        shares[f"({others:,} other{'s' * (others > 1)})"] = 1 - summary.missing - sum(shares.values())
+        shares[f"({counted(others, 'other')})"] = 1 - summary.missing - sum(shares.values())
     return Bars(column.name, [Bar(level, share, percent(share)) for level, share in shares.items()], caption)
 
 

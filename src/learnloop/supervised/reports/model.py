@@ -21,6 +21,7 @@ from learnloop.supervised.reports.errors import answers_section, doubted_section
 from learnloop.supervised.reports.fits import learning_curve_section, members_section
 from learnloop.supervised.reports.scores import score_title, scores_section, written
 from learnloop.supervised.reports.views import inside_section
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model
@@ -43,7 +44,7 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
         findings = list(dict.fromkeys([*suspects, *table.findings, *evaluation.findings]))
         source = "The scores here are from the rows given for evaluation, and hold only if those are new to it."
 
-    inputs = f"{len(model.columns):,} column{'s' * (len(model.columns) != 1)}"
+    inputs = counted(len(model.columns), "column")
     opening: list[Block] = [
         Stats([_stat(evaluation, name) for name in _headlines(evaluation)]),
         f"The model predicts {target.name!r} ({what_it_is(target)}) from {inputs}. "

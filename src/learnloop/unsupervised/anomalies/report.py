@@ -27,10 +27,7 @@ def outliers_report(found: Outliers) -> Report:
         ),
     ]
     oddest = [[f"{row:,}", figure(score), reasons] for row, score, reasons in found.oddest()]
-    measured = [
-        [name, figure(own.value), f"{figure(own.low)} to {figure(own.high)}", _MEANINGS[name]]
-        for name, own in found.scores.items()
-    ]
+    measured = [[name, figure(own.value), own.span(), _MEANINGS[name]] for name, own in found.scores.items()]
     caption = "Rows count from 1. The expected value is that of the ordinary rows most like this one."
     sections = [
         Section("The oddest rows", [Listing(["Row", "Score", "Why"], oddest, caption=caption)] * bool(oddest)),

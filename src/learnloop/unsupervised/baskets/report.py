@@ -24,6 +24,7 @@ from learnloop.report.sections import (
     Stats,
 )
 from learnloop.unsupervised.baskets.forms import FORMS
+from learnloop.wording import counted
 
 if TYPE_CHECKING:
     from learnloop.unsupervised.baskets.rule_set import AssociationRules
@@ -63,7 +64,7 @@ def rules_page(found: "AssociationRules") -> Report:
 
 
 def _verdict(found: "AssociationRules") -> str:
-    opening = f"Found {len(found):,} rule{'s' * (len(found) != 1)} in {found.baskets:,} baskets"
+    opening = f"Found {counted(len(found), 'rule')} in {found.baskets:,} baskets"
     if sure := int(found.significant.sum()):
         return f"{opening}. {sure:,} of them {'is' if sure == 1 else 'are'} stronger than chance could explain."
     return (

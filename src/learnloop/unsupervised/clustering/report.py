@@ -34,7 +34,7 @@ _MEANINGS = {"stability": "1 if other rows give the same groups", "silhouette": 
 def clustering_report(found: Clustering) -> Report:
     stats = [Stat("Rows", f"{found.rows:,}"), Stat("Groups", str(found.count) if found.count > 1 else "None")]
     for name, score in found.scores.items():
-        detail = f"{figure(score.low)} to {figure(score.high)}; {_MEANINGS[name]}"
+        detail = f"{score.span()}; {_MEANINGS[name]}"
         stats.append(Stat(name.capitalize(), figure(score.value), detail))
     several = found.count > 1
     sections = [

@@ -18,7 +18,7 @@ def density_report(density: Density) -> Report:
         (
             METHOD_NAMES[name] + " (chosen)" * (name == density.method),
             figure(own.value),
-            f"{figure(own.low)} to {figure(own.high)}",
+            own.span(),
         )
         for name, own in density.compared.items()
     ]
