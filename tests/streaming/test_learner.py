@@ -250,7 +250,7 @@ def test_no_lead_is_claimed_on_noise(seed):
 
 def test_a_misspelt_ignore_is_not_passed_over_row_by_row():
     row, learner = {"customer": 7, "x": 1.5, "y": "yes"}, ll.online("y", ignore="custmer")
-    with pytest.raises(ll.DataError, match="no column 'custmer' to ignore. Did you mean 'customer'"):
+    with pytest.raises(ll.DataError, match=r"no column 'custmer' to ignore. Did you mean 'customer'"):
         learner.learn_one(row)
     assert (learner.rows, learner.columns) == (0, ())
     with pytest.warns(ll.LearnloopWarning, match="no 'id' to ignore"):

@@ -33,6 +33,7 @@ class Tariff:
         self.readers = {name: formula for formula in formulas for name in formula.columns.values()}
         self._typed: dict[str, Column] = {}
         self._unmet = {level: formula.place for formula in reversed(formulas) for level in formula.levels}
+        self._compared = {name for name, _ in self._unmet}
         self._met: dict[str, tuple[Column, int, list[str]]] = {}  # By name: a column, its rows, and some levels.
         if leaks := [formula for name, formula in self.readers.items() if match_names([name], [target.name])]:
             raise LearnloopError(
@@ -87,11 +88,8 @@ class Tariff:
 
     def _respelled(self, name: str, values: pl.Series, column: Column) -> pl.Series:
         """Spell levels as the costs do. Gold and gold are one category, so they must not get different costs."""
-        if (
-            not self._words
-            or column.kind not in ("category", "text")
-            or values.dtype not in (pl.String, pl.Categorical, pl.Enum)
-        ):
+        of_levels = (column.kind == "category" and self._words) or name in self._compared
+        if not of_levels or values.dtype not in (pl.String, pl.Categorical, pl.Enum):
             return values
         words, cells = {column.canonical(word): word for word in sorted(self._words)}, values.cast(pl.String)
         levels = cells.unique(maintain_order=True).drop_nulls().to_list()
