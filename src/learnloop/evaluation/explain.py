@@ -88,20 +88,28 @@ def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints,
         name: table.cells.get_column(own).to_list() for name, own in match_names(names, table.cells.columns).items()
     }
     blank = {name: blanks(table.values[name], table.columns[name]) for name in names}
+
+    def reasons_in(name: str, row: int, effect: float) -> list[Reason]:
+        value = "" if blank[name][row] else spell(typed[name][row]).strip()
+        words = credits.words[name][row] if name in credits.words else {}
+        found = [Reason(f"{name} has “{word}”", float(part[outputs[row]])) for word, part in words.items()]
+        if words:
+            text = f"the rest of {name}" if len(words) == MOST_WORDS else f"{name} has no other words"
+            effect -= sum(reason.effect for reason in found)
+        else:
+            text = f"{name} = {value[:_LONGEST_VALUE]}{'…' * (len(value) > _LONGEST_VALUE)}"
+        return [*found, Reason(text if value else f"{name} is blank", effect)]
+
+    # Only the strongest columns are put into words, and the texts, whose words may cancel out.
+    effects = credits.effects[np.arange(len(outputs)), :, outputs]
+    texts = [index for index, name in enumerate(names) if name in credits.words]
+    strengths = np.abs(effects)
+    strengths[:, texts] = np.inf
+    strongest = np.sort(np.argsort(-strengths, axis=1, kind="stable")[:, : most + len(texts)], axis=1)
     ranked = []
-    for row, output in enumerate(outputs):
-        reasons = []
-        for name, effect in zip(names, credits.effects[row, :, output].tolist(), strict=True):
-            value = "" if blank[name][row] else spell(typed[name][row]).strip()
-            words = credits.words[name][row] if name in credits.words else {}
-            reasons += [Reason(f"{name} has “{word}”", float(part[output])) for word, part in words.items()]
-            if words:
-                text = f"the rest of {name}" if len(words) == MOST_WORDS else f"{name} has no other words"
-                effect -= sum(float(part[output]) for part in words.values())
-            else:
-                text = f"{name} = {shortened(value, _LONGEST_VALUE)}"
-            reasons.append(Reason(text if value else f"{name} is blank", effect))
-        ranked.append(sorted((reason for reason in reasons if reason.effect), key=lambda r: -abs(r.effect))[:most])
+    for row, (indices, own) in enumerate(zip(strongest.tolist(), effects.tolist(), strict=True)):
+        reasons = [reason for index in indices for reason in reasons_in(names[index], row, own[index]) if reason.effect]
+        ranked.append(sorted(reasons, key=lambda reason: -abs(reason.effect))[:most])
     return ranked
 
 

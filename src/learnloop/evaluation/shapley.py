@@ -82,6 +82,9 @@ def _walk(expected: Expected, table: Table, reference: Table) -> Credits:
     salts = rng.integers(2**63, size=len(columns), dtype=np.uint64)
     keys = sum(cells.astype(np.uint64) * salt for cells, salt in zip(stops, salts, strict=True))
     _, first, same = np.unique(keys, return_index=True, return_inverse=True)
+    # In the order of the walks, each row is nearly the last, so the processor foresees the branches of trees.
+    walked = first.argsort()
+    first, same = first[walked], walked.argsort()[same]
     distinct = {
         column: ladder.cells[cells.ravel()[first]]
         for column, ladder, cells in zip(columns, ladders, stops, strict=True)
