@@ -6,11 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Floats
+from learnloop.arrays import LARGEST, Floats
 from learnloop.data.columns import Column
 from learnloop.findings import Finding
-
-LARGEST = float(np.finfo(np.float32).max)
 
 _MOST_SUMMARISED = 5000
 _FEWEST_FOR_A_MEDIAN = 30

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from learnloop.data.amounts import LARGEST, extremes
+from learnloop.arrays import LARGEST
+from learnloop.data.amounts import extremes
 from learnloop.data.categories import tidy
 from learnloop.data.columns import Column
 from learnloop.data.numbers import spell_float

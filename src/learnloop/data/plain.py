@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Bools, Floats
+from learnloop.arrays import LARGEST, Bools, Floats
 from learnloop.data.columns import Column
 
 MEASURED = ("number", "boolean", "datetime", "time")  # The kinds whose values lie on a line.
@@ -38,7 +38,7 @@ def to_numbers(values: pl.Series, column: Column) -> Floats:
     """Return a measured column as numbers, NaN where missing. Dates are days since 1970, and times are hours."""
     numbers = plain(values, column).to_physical().cast(pl.Float64).to_numpy()
     numbers = numbers / _MILLISECONDS.get(column.kind, 1) / (1e6 if column.kind == "time" else 1)
-    return np.where(np.abs(numbers) <= np.finfo(np.float32).max, numbers, np.nan)
+    return np.where(np.abs(numbers) <= LARGEST, numbers, np.nan)
 
 
 def blanks(values: pl.Series, column: Column) -> Bools:

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import LARGEST, Array, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.features.calendar import PARTS, calendar_parts
@@ -25,7 +25,6 @@ from learnloop.frozen import frozen
 
 EMBEDDING = "embedding"  # As a part in `number_sources`.
 
-_LARGEST = float(np.finfo(np.float32).max)
 _FEWEST_CODE_LEVELS = 12  # A tree can isolate each value of a number that has fewer.
 
 
@@ -159,7 +158,7 @@ def _numbers(table: Table, columns: tuple[Column, ...], backbones: Mapping[str, 
     for name, backbone in backbones.items():
         rows.extend(backbone.embed(table.values[name].to_list()).T)
     numbers = np.array(rows, dtype=np.float64).reshape(len(rows), len(table))
-    numbers[~(np.abs(numbers) <= _LARGEST)] = np.nan
+    numbers[~(np.abs(numbers) <= LARGEST)] = np.nan
     return numbers
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.forecasting.design import METHODS
 from learnloop.forecasting.methods import batches
+from learnloop.logits import softmax
 
 _PRESUMED = np.array([0.05, 0.45, 0.15, 0.35])  # The weights before any backtest.
 _LEEWAY = 0.2  # How far from those a weight is presumed to stray.
@@ -38,5 +39,4 @@ def blend_weights(
     count = np.bincount(stage, evidence, len(times) + 1)[:-1].cumsum()[:, None]
     straying = ((grid - presumed) ** 2).sum(axis=1) / (2 * _LEEWAY**2)
     scores = count / (1 + squared) * np.log(losses.cumsum(axis=0) + 1e-9) + straying
-    chances = np.exp(scores.min(axis=1, keepdims=True) - scores)
-    return chances @ grid / chances.sum(axis=1, keepdims=True)
+    return softmax(-scores) @ grid

@@ -12,6 +12,7 @@ import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.forecasting.gappy import mean, ratio, slope, zeroed
+from learnloop.logits import softmax
 
 _ALPHAS = (0.02, 0.07, 0.15, 0.3, 0.5, 0.75, 1.0)
 # The share of the linear trend to start from, the trend's gain as a share of alpha, and its damping.
@@ -56,8 +57,7 @@ def smooth(past: Floats, horizon: int) -> Smoothed:
     damped, lasting = np.cumsum(_PHI**steps, axis=1), _RHO**steps
     forecasts, shares = [], []
     for own in _FAMILIES:
-        share = np.exp(scores[own].min(axis=0) - scores[own])
-        share /= share.sum(axis=0)
+        share = softmax(-scores[own], axis=0)
         path = (share * trend[own]).T @ damped[own] + (share * departure[own]).T @ lasting[own]
         forecasts.append((share * level[own]).sum(axis=0)[:, None] + path)
         shares.append(share)

@@ -24,6 +24,7 @@ from learnloop.evaluation.evaluate import Evaluation, evaluate
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
+from learnloop.logits import sigmoid
 from learnloop.mail.reading import COLUMNS, TARGET, Messages, TextColumns, mail_batches, read_labelled, read_mail, shown
 from learnloop.mail.stamping import stamped
 from learnloop.mail.weights import TokenWeights
@@ -40,7 +41,7 @@ DEFAULT_COSTS = {"inbox": {"ham": 0, "spam": 1}, "review": 0.25, "junk": {"ham":
 
 def chances(log_odds: Floats) -> Floats:
     """Return the probabilities of ham and of spam."""
-    return 1 / (1 + np.exp(np.clip(log_odds, -30, 30)[:, None] * [1, -1]))
+    return sigmoid(log_odds[:, None] * [-1, 1])
 
 
 @frozen

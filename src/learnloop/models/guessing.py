@@ -13,6 +13,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.frozen import frozen
+from learnloop.logits import softmax
 from learnloop.models.family import Examples, Fitted, Matrix, Recipe, Unlabelled, stacked
 from learnloop.models.geometry import coordinates, neighbour_graph
 from learnloop.models.linear import Linear
@@ -297,12 +298,7 @@ class RuleLabels(Guessing):
         together = fired[fired.sum(axis=1) > 1]
         say = np.minimum(1, _MOST_SECOND_OPINIONS / np.maximum(together.sum(axis=0), 1))[:, None]
         for _ in range(_AGREEMENT_ROUNDS):
-            hits = evidence + say * (together.T @ _softmax(np.log(shares) + together @ np.log(precision / shares)))
+            hits = evidence + say * (together.T @ softmax(np.log(shares) + together @ np.log(precision / shares)))
             precision = hits / hits.sum(axis=1, keepdims=True)
         rates = (fired.mean(axis=0)[:, None] * precision / shares).clip(1e-6, 0.95)
-        return _softmax(np.log(shares) + fired @ np.log(rates) + (1 - fired) @ np.log1p(-rates))
-
-
-def _softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(np.log(shares) + fired @ np.log(rates) + (1 - fired) @ np.log1p(-rates))

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import LARGEST, Array, Floats, Ints
 from learnloop.models.compiled import compiled
 
 # `place` numbers the columns from 1 as they arrive.
 MOMENTS = np.dtype([("column", "i8"), ("place", "i8"), ("count", "f8"), ("mean", "f8"), ("variance", "f8")])
 COLUMN_SLOTS = 1 << 15
-LARGEST = float(np.finfo(np.float32).max)
 
 _MEMORY = 5000  # Rows that a mean and a variance look back over.
 _MOST_DEVIATIONS = 8.0

@@ -10,9 +10,9 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats
 from learnloop.frozen import frozen
+from learnloop.logits import LARGEST_LOGIT, sigmoid
 
 # Beyond this, exp gives values so small that float32 arithmetic on them is slow on some processors.
-_LARGEST_LOGIT = 30
 
 
 class Objective(Protocol):
@@ -46,12 +46,12 @@ class LogLoss:
     def loss(self, scores: Floats, labels: Array) -> Floats:
         if self.classes == 2:
             against = scores[:, 0] * (1 - 2 * labels).astype(scores.dtype)
-            return np.log1p(np.exp(np.minimum(against, _LARGEST_LOGIT)))
+            return np.log1p(np.exp(np.minimum(against, LARGEST_LOGIT)))
         return -np.log(self.probabilities(scores)[np.arange(len(labels)), labels])
 
     def gradient(self, scores: Floats, labels: Array) -> Floats:
         if self.classes == 2:
-            return _sigmoid(scores) - labels[:, None].astype(scores.dtype)
+            return sigmoid(scores) - labels[:, None].astype(scores.dtype)
         gradient = self.probabilities(scores)
         gradient[np.arange(len(labels)), labels] -= 1
         return gradient
@@ -63,18 +63,14 @@ class LogLoss:
         array([[0.25, 0.75]])
         """
         if self.classes == 2:
-            return _sigmoid(scores * np.array([-1, 1], dtype=scores.dtype))
-        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -_LARGEST_LOGIT))
+            return sigmoid(scores * np.array([-1, 1], dtype=scores.dtype))
+        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -LARGEST_LOGIT))
         return odds / odds.sum(axis=1, keepdims=True)
 
     def scores(self, probabilities: Floats) -> Floats:
         """Undo `probabilities`."""
         logs = np.log(np.maximum(probabilities, 1e-15))
         return logs[:, 1:] - logs[:, :1] if self.classes == 2 else logs
-
-
-def _sigmoid(scores: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-scores, _LARGEST_LOGIT)))
 
 
 @frozen

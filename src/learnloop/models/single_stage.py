@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.logits import softmax
 from learnloop.models.family import Examples, Fitted, Matrix
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.watch import Watch
@@ -101,8 +102,7 @@ def widen(values: Floats, present: Ints, classes: int, fill: float = 0.0) -> Flo
 def from_logits(logits: Floats, objective: Objective) -> Floats:
     """Return scores from a column per class of log-probabilities, which may lack their normalising constant."""
     assert isinstance(objective, LogLoss)
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return objective.scores(odds / odds.sum(axis=1, keepdims=True))
+    return objective.scores(softmax(logits))
 
 
 def lower_logits(logits: "Tensor", objective: Objective) -> "Tensor":

@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import LARGEST, Floats
 
 if TYPE_CHECKING:
     from learnloop.models.lowering import Builder, Tensor
-
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -111,4 +109,4 @@ class Projected(Operation):
 
 
 def _finite(numbers: "Tensor") -> "Tensor":
-    return numbers.builder.op("Where", numbers.op("Abs").op("LessOrEqual", _LARGEST), numbers, np.nan)
+    return numbers.builder.op("Where", numbers.op("Abs").op("LessOrEqual", LARGEST), numbers, np.nan)

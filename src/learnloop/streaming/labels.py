@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Floats
+from learnloop.arrays import LARGEST, Floats
 from learnloop.data.columns import Column, Kind
 from learnloop.data.conforming import conform
 from learnloop.data.distinct import distinct
@@ -25,7 +25,6 @@ from learnloop.data.words import MARKS, means_missing, parse_boolean
 from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
-from learnloop.models.hashing import LARGEST
 
 
 @frozen

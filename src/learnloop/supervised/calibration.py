@@ -4,6 +4,7 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
+from learnloop.logits import softmax
 
 _MOST_SCORES = 100_000
 
@@ -16,9 +17,7 @@ class Calibration:
     shift: Floats
 
     def apply(self, probabilities: Floats) -> Floats:
-        logits = np.log(probabilities) * self.scale + self.shift
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(np.log(probabilities) * self.scale + self.shift)
 
 
 def fit_calibration(probabilities: Floats, labels: Ints, weights: Floats) -> Calibration | None:
