@@ -13,6 +13,7 @@ from learnloop.estimate import Estimate
 
 _BUNDLES = 256
 _RESAMPLES = 600
+_UNBOUNDED = (-math.inf, math.inf)
 
 
 class Bootstrap:
@@ -50,9 +51,7 @@ class Bootstrap:
         return np.divide(hits + hit, trials + hit + miss, out=np.zeros(hits.shape), where=trials > 0)
 
 
-def estimate(
-    resampled: Floats, stretch: float | Floats = 1.0, bounds: tuple[float, float] = (-math.inf, math.inf)
-) -> Estimate:
+def estimate(resampled: Floats, stretch: float | Floats = 1.0, bounds: tuple[float, float] = _UNBOUNDED) -> Estimate:
     """Return the actual value with the percentile interval of its resamples, within `bounds`.
 
     `stretch` multiplies the interval's reach on both sides, or as a pair, below and above.
@@ -62,6 +61,26 @@ def estimate(
         return Estimate(actual, math.nan, math.nan)
     low, high = np.clip(actual + stretch * (np.quantile(others, [0.025, 0.975]) - actual), *bounds)
     return Estimate(actual, min(float(low), actual), max(float(high), actual))
+
+
+def mean_estimate(values: Floats, bounds: tuple[float, float] = _UNBOUNDED, *, units: Ints | None = None) -> Estimate:
+    """Return the mean of values that count alike, each a unit of its own unless `units` says otherwise."""
+    bootstrap = _unweighted(len(values), units)
+    return estimate(bootstrap.mean(values), bootstrap.stretch, bounds)
+
+
+def share_estimate(hits: Array, *, units: Ints | None = None) -> Estimate:
+    """Do `mean_estimate` for yes and no. The share is not certainly 0 just because no hit was seen.
+
+    >>> share_estimate(np.zeros(20)).high > 0.05, mean_estimate(np.zeros(20)).high
+    (True, 0.0)
+    """
+    bootstrap = _unweighted(len(hits), units)
+    return estimate(bootstrap.share(bootstrap.total(1.0 * hits), bootstrap.total(1.0)), bootstrap.stretch, (0, 1))
+
+
+def _unweighted(rows: int, units: Ints | None) -> Bootstrap:
+    return Bootstrap(np.arange(rows) if units is None else units, np.ones(rows))
 
 
 def _student_stretch(units: int) -> float:

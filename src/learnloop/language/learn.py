@@ -13,7 +13,7 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.errors import check_method, check_seconds, check_seed, check_whole
 from learnloop.estimate import Estimate
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import mean_estimate
 from learnloop.findings import Finding
 from learnloop.language.alphabet import alphabet_of, in_bits
 from learnloop.language.blend import NextTokenBlend, best_blend, blended, by_order
@@ -137,5 +137,4 @@ def _recipe(characters: int, steps: int | None, seed: int) -> LanguageRecipe:
 
 def _estimate(bits: Floats) -> Estimate:
     passages = np.arange(len(bits)) // min(_PASSAGE, math.ceil(len(bits) / 10))
-    bootstrap = Bootstrap(passages, np.ones(len(bits)))
-    return estimate(bootstrap.mean(bits), bootstrap.stretch)
+    return mean_estimate(bits, units=passages)

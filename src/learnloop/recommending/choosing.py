@@ -13,7 +13,7 @@ import numpy as np
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.runs import places
 from learnloop.estimate import Estimate
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import Bootstrap, estimate, mean_estimate
 from learnloop.evaluation.ranking import ranking_scores
 from learnloop.recommending.candidates import (
     CONTENT_WEIGHTS,
@@ -169,8 +169,7 @@ class Trial:
                 areas.append(ranking_scores(scores, np.isin(new.nonzero()[0], later), np.ones(len(scores)))["auc"])
         if len(areas) < FEWEST_USERS:
             return None
-        bootstrap = Bootstrap(np.arange(len(areas)), np.ones(len(areas)))
-        return estimate(bootstrap.mean(np.array(areas)), bootstrap.stretch, (0, 1))
+        return mean_estimate(np.array(areas), (0, 1))
 
 
 def _distinct(lists: Ints) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from learnloop.arrays import Floats
 from learnloop.errors import LearnloopError, check_whole
 from learnloop.estimate import Estimate, figure
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import mean_estimate, share_estimate
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.reinforcement.environments.opening import wrappers
@@ -114,10 +114,7 @@ def judge(episodes: Episodes, act: Callable[[Any], Any], count: int) -> EpisodeS
 
 
 def mean_with_interval(values: Floats) -> Estimate:
-    bootstrap = Bootstrap(np.arange(len(values)), np.ones(len(values)))
-    if np.isin(values, (0, 1)).all():  # A share of successes, which is not certainly 0 just because none was seen.
-        return estimate(bootstrap.share(bootstrap.total(values), bootstrap.total(1.0)), bootstrap.stretch, (0, 1))
-    return estimate(bootstrap.mean(values), bootstrap.stretch)
+    return share_estimate(values) if np.isin(values, (0, 1)).all() else mean_estimate(values)
 
 
 def evaluate(env: Any, act: Callable[[Any], Any], count: int, seed: int, limit: int | None) -> EpisodeScore:

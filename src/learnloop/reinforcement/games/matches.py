@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from learnloop.errors import LearnloopError, check_whole
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import share_estimate
 from learnloop.reinforcement.games.alpha_beta import Evaluation, best_move
 from learnloop.reinforcement.games.evaluation import MatchScore
 from learnloop.reinforcement.games.game import LONGEST_GAME, Game, Move, Position, check_game, legal_moves
@@ -40,8 +40,7 @@ def match(
         outcomes[index] = _play_out(game, start, player, opponent)
         if index + 1 < games:
             outcomes[index + 1] = -_play_out(game, start, opponent, player)
-    pairs = Bootstrap(np.arange(games) // 2, np.ones(games))
-    share = estimate(pairs.share(pairs.total(1.0 * (outcomes > 0)), pairs.total(1.0)), pairs.stretch, (0, 1))
+    share = share_estimate(outcomes > 0, units=np.arange(games) // 2)
     return MatchScore(int((outcomes > 0).sum()), int((outcomes == 0).sum()), int((outcomes < 0).sum()), share)
 
 

@@ -13,7 +13,7 @@ from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.estimate import Estimate
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import mean_estimate, share_estimate
 from learnloop.supervised.labelling.chooser import MOST_TAUGHT, Beliefs, Chooser
 from learnloop.supervised.preparation import chosen_rows
 
@@ -81,13 +81,10 @@ class Asking:
             if fair.sum() < _FEWEST_SCORED:
                 return {}
             (targets, unit), predicted = _targets(state, rows, is_number), beliefs.left_out(np.flatnonzero(fair))
-        bootstrap = Bootstrap(np.arange(len(predicted)), np.ones(len(predicted)))
         if is_number:
             errors = unit * np.abs(predicted - targets[fair])[:, 0]
-            return {"mae": estimate(bootstrap.mean(errors), bootstrap.stretch, (0, math.inf))}
-        hits = (predicted.argmax(axis=1) == targets[fair].argmax(axis=1)).astype(float)
-        accuracy = bootstrap.share(bootstrap.total(hits), bootstrap.total(1.0))
-        return {"accuracy": estimate(accuracy, bootstrap.stretch, (0, 1))}
+            return {"mae": mean_estimate(errors, (0, math.inf))}
+        return {"accuracy": share_estimate(predicted.argmax(axis=1) == targets[fair].argmax(axis=1))}
 
     def _beliefs(self, state: State, is_number: bool, waiting: Ints) -> tuple[list[int], Beliefs]:
         """Return the rows that teach the quick model, and its fit. It also knows the first of the `waiting` rows."""
