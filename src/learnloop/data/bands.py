@@ -7,6 +7,7 @@ import polars as pl
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.distinct import for_each_cell
 from learnloop.data.plain import MEASURED, brief, plain, to_numbers
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME, merged_spellings
 
@@ -63,4 +64,4 @@ def _levels(texts: pl.Series, column: Column, most: int) -> tuple[Ints, list[str
     merged = merged_spellings(texts, column)
     named = [next(iter(spellings)) for spellings in merged[:most] if sum(spellings.values()) >= FEWEST_ROWS_TO_NAME]
     code = {text: min(index, len(named)) for index, spellings in enumerate(merged) for text in spellings}
-    return np.array([code.get(text, len(named) + 1) for text in texts.to_list()], dtype=np.int64), [*named, OTHER]
+    return for_each_cell(texts, lambda text: code.get(text, len(named) + 1), np.int64), [*named, OTHER]

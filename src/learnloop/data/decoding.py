@@ -3,13 +3,17 @@
 import codecs
 import io
 import re
+from collections.abc import Callable
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
 from learnloop.data.content import Content, blocks
 from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
+
+T = TypeVar("T")
 
 # Left to choose among all encodings, chardet takes Windows files for DOS and Mac ones.
 _SINGLE_BYTE = ("iso8859-1", "koi8-r", "cp874", *(f"cp{page}" for page in range(1250, 1258)))
@@ -28,6 +32,20 @@ def _as_windows(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error(_AS_WINDOWS, _as_windows)
+
+
+def read_encoded(content: Content, given: str | None, read: Callable[[Content, str], T]) -> tuple[T, list[Finding]]:
+    """Call `read` with the text and an encoding for `decode`: the one `given`, or else UTF-8, or else a guess."""
+    if given:
+        return read(to_utf8(content, given, "strict"), "utf-8"), []
+    start = 0
+    if not is_wide(content):
+        try:
+            return read(content, "utf-8"), []  # Reading checks the bytes, so UTF-8 needs no extra pass.
+        except UnicodeDecodeError as error:
+            start = max(content.find(error.object[error.start : error.start + 100], 0), 0)
+    text, encoding, findings = guess_text(content, start)
+    return read(text, encoding), findings
 
 
 def is_wide(content: Content) -> bool:

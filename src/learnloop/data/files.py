@@ -5,8 +5,8 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -16,7 +16,7 @@ import polars as pl
 from learnloop.data.arff import is_arff, read_arff
 from learnloop.data.conforming import as_text, is_scalar
 from learnloop.data.content import Content, open_content
-from learnloop.data.decoding import decode, guess_text, is_wide, to_utf8
+from learnloop.data.decoding import decode, read_encoded
 from learnloop.data.delimited import read_delimited
 from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
@@ -41,6 +41,7 @@ _NOT_TABLES = {
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table))": "a web page or XML",
 }
+_NOT_TEXT = rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15"
 
 
 def is_file(data: object) -> bool:
@@ -65,12 +66,9 @@ def from_files(
             # Folders called 1 to 43 are classes all the same.
             parts.append((pictures, Origin(untyped=True, types={LABEL: "category"})))
             continue
-        try:
-            with ExitStack() as opened:
-                cells, origin = _parse(unpack(_content(file, opened)), options, expected, read_text or text_table)
-            parts.append((file.completed(cells) if isinstance(file, Partition) else cells, origin))
-        except DataError as error:
-            raise DataError(f"Cannot read {_title(file)}. {error}") from error.__cause__
+        with _opened(file) as content:
+            cells, origin = _parse(content, options, expected, read_text or text_table)
+        parts.append((file.completed(cells) if isinstance(file, Partition) else cells, origin))
     paths = tuple(Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike) and str(file) != "-")
     cells, origin = parts[0]
     if len(parts) > 1:
@@ -88,23 +86,21 @@ def from_files(
 
 def text_of_file(file: File, encoding: str | None = None) -> tuple[str, list[Finding]]:
     """Return a file of running text, in any encoding and perhaps compressed, with no byte order mark."""
+    with _opened(file) as content:
+        if not encoding and re.match(_NOT_TEXT, content):
+            raise DataError("It is not plain text, whatever its name. Save its text as a .txt file.")
+        text, findings = read_encoded(content, encoding, decode)
+    return text.removeprefix("\ufeff"), findings
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[Content]:
+    """Give a file's unpacked content, and name the file in any refusal."""
     try:
         with ExitStack() as opened:
-            content = unpack(_content(file, opened))[:]
-        if encoding:
-            content = to_utf8(content, encoding, "strict")
-        elif re.match(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15", content):
-            raise DataError("It is not plain text, whatever its name. Save its text as a .txt file.")
-        start = 0
-        if encoding or not is_wide(content):
-            try:
-                return content.decode().removeprefix("\ufeff"), []
-            except UnicodeDecodeError as error:
-                start = error.start
-        text, encoding, findings = guess_text(content, start)
+            yield unpack(_content(file, opened))
     except DataError as error:
         raise DataError(f"Cannot read {_title(file)}. {error}") from error.__cause__
-    return decode(text, encoding).removeprefix("\ufeff"), findings
 
 
 def _title(file: File) -> str:
@@ -153,17 +149,9 @@ def _parse(
         if re.match(signature, content, re.DOTALL):
             raise DataError(f"It is {what}, whatever its name. Save the table as CSV, Excel, Parquet or JSON.")
 
-    if options.encoding:
-        return read_text(to_utf8(content, options.encoding, "strict"), "utf-8", options, expected)
-    start = 0
-    if not is_wide(content):
-        try:
-            # Parsing checks the bytes, so UTF-8 needs no extra pass.
-            return read_text(content, "utf-8", options, expected)
-        except UnicodeDecodeError as error:
-            start = content.find(error.object[error.start : error.start + 100], 0)
-    text, encoding, findings = guess_text(content, max(start, 0))
-    cells, origin = read_text(text, encoding, options, expected)
+    (cells, origin), findings = read_encoded(
+        content, options.encoding, lambda text, encoding: read_text(text, encoding, options, expected)
+    )
     return cells, replace(origin, findings=(*findings, *origin.findings))
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop.arrays import Ints
 from learnloop.data.conforming import is_scalar
+from learnloop.data.distinct import places_in
 from learnloop.data.memory import plain
 from learnloop.data.plain import spell
 from learnloop.data.words import MARKS
@@ -70,7 +71,8 @@ def number_ids(cells: pl.Series, *, untyped: bool = False, missing: Iterable[str
     cells = cells.alias("id")
     if cells.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Decimal, pl.Duration):
         cells = cells.cast(pl.String)
-    distinct, codes = _factorize(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
+    codes = places_in(distinct := cells.unique().drop_nulls(), cells)
     if distinct.dtype == pl.String:
         distinct = distinct.str.strip_chars()
         distinct = distinct.set(distinct.is_in([*MARKS, *missing]), None)
@@ -79,14 +81,5 @@ def number_ids(cells: pl.Series, *, untyped: bool = False, missing: Iterable[str
             distinct = whole
     elif words := list(missing):
         distinct = distinct.set(pl.Series([spell(label) in words for label in distinct], dtype=pl.Boolean), None)
-    labels, merged = _factorize(distinct)
-    return Identifiers(tuple(labels.to_list())), np.append(merged, np.int32(-1))[codes]
-
-
-def _factorize(cells: pl.Series) -> tuple[pl.Series, Ints]:
-    distinct = cells.unique().drop_nulls().sort()
-    if cells.dtype == pl.String:
-        codes = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-    else:
-        codes = cells.replace_strict(distinct, np.arange(len(distinct)), default=None, return_dtype=pl.Int32)
-    return distinct, codes.fill_null(-1).to_numpy()
+    labels = distinct.unique().drop_nulls().sort()
+    return Identifiers(tuple(labels.to_list())), np.append(places_in(labels, distinct), -1).astype(np.int32)[codes]

@@ -8,6 +8,7 @@ import polars as pl
 
 from learnloop.arrays import Ints
 from learnloop.data.columns import Column
+from learnloop.data.distinct import distinct
 from learnloop.errors import DataError
 from learnloop.frozen import frozen
 
@@ -167,11 +168,10 @@ def dense_ranks(cells: pl.Series) -> Ints:
 
 def levels_of(cells: pl.Series, column: Column) -> Ints:
     """Number the values as `dense_ranks` does, taking all spellings of a category as one."""
-    ranks = dense_ranks(cells)
     if column.kind != "category":
-        return ranks
-    _, first, rank = np.unique(ranks, return_index=True, return_inverse=True)
-    return dense_ranks(pl.Series([column.canonical(cell) for cell in cells[first]], dtype=pl.String))[rank]
+        return dense_ranks(cells)
+    different, which = distinct(cells)
+    return dense_ranks(pl.Series([column.canonical(cell) for cell in different], dtype=pl.String))[which]
 
 
 def groups_of(cells: pl.Series, column: Column) -> Ints:

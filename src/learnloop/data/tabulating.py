@@ -65,6 +65,22 @@ def type_afresh(cells: pl.DataFrame, origin: Origin) -> Table:
     return _table(typed, cells, replace(origin, decimal=decimal), [*findings, *_about_table(typed)])
 
 
+def type_only(cells: pl.DataFrame, origin: Origin, names: Sequence[str]) -> Table:
+    """Type some columns from their cells, under whichever of the user's options concern them."""
+    chosen = pl.DataFrame({name: cells.get_column(name) for name in names})
+    return type_afresh(chosen, about_only(origin, cells.columns, names))
+
+
+def about_only(origin: Origin, columns: Sequence[str], names: Sequence[str]) -> Origin:
+    """Return the origin without what it says of the columns other than `names`."""
+    options = origin.options
+    types = {**origin.types, **{find_name(name, columns): kind for name, kind in options.types.items()}}
+    words = [(name and find_name(name, columns), word) for name, word in options.missing_words]
+    missing = [(name, word) if name else word for name, word in words if name in (None, *names)]
+    own = {name: kind for name, kind in types.items() if name in names}
+    return replace(origin, types={}, options=replace(options, types=own, missing=missing))
+
+
 def type_like(cells: pl.DataFrame, origin: Origin, like: Sequence[Column]) -> Table:
     """Type just the columns of `like`, as they were typed before unless the cells are plainly in another locale."""
     options, given = origin.options, _by_name(cells)

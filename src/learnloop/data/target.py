@@ -8,6 +8,7 @@ import polars as pl
 
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
+from learnloop.data.distinct import for_each_cell
 from learnloop.data.limits import MOST_CLASSES
 from learnloop.data.table import Table
 from learnloop.errors import DataError, suggestion
@@ -41,9 +42,7 @@ class Target:
             numbers = labels.cast(pl.Float64).to_numpy()
             return np.where(np.isfinite(numbers), numbers, np.nan)
         known = {self.column.canonical(label): float(index) for index, label in enumerate(self.classes)} | {"": np.nan}
-        cells = labels.to_list()
-        index = {cell: known.get(self.column.canonical(cell), len(self.classes)) for cell in set(cells)}
-        return np.array([index.get(cell, np.nan) for cell in cells], dtype=np.float64)  # NaN equals no key.
+        return for_each_cell(labels, lambda cell: known.get(self.column.canonical(cell), len(self.classes)))
 
 
 def check_task(task: str | None) -> None:

@@ -197,7 +197,8 @@ def _defused(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Signed numbers are not such text."""
     if cells.dtype != pl.String:
         return cells
-    suspects = cells.filter(cells.str.contains(_FORMULA) & ~cells.str.contains(r"^[-+][0-9]*[.,]?[0-9]+$")).unique()
+    suspects = cells.filter(cells.str.contains(_FORMULA))
+    suspects = suspects.filter(~suspects.str.contains(r"^[-+][0-9]*[.,]?[0-9]+$")).unique()
     formulas = [text for text in suspects if parse_number(text) is None]
     return cells.replace(formulas, [f"'{text}" for text in formulas]) if formulas else cells
 

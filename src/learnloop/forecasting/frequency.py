@@ -33,6 +33,8 @@ _ROUND_STEPS = np.array(
 )
 _SHORT_FORMS = {
     "y": "year",
+    "annual": "year",
+    "annually": "year",
     "q": "quarter",
     "m": "month",
     "mo": "month",
@@ -148,9 +150,8 @@ def _named(frequency: object) -> MonthTimeline | ClockTimeline:
     match = re.fullmatch(r"([1-9]\d{0,3})? ?([a-z]+)", _PANDAS_MONTHS.sub(_in_words, str(frequency).strip()).lower())
     count, word = (int(match[1] or 1), match[2]) if match else (1, "")
     unit = _SHORT_FORMS.get(word, word.removesuffix("ly").removesuffix("s"))
-    if unit in MONTH_UNITS and not (
-        word == "m" and match and match[1]
-    ):  # "15m" is minutes to some and months to others.
+    ambiguous = word == "m" and match and match[1]  # "15m" is minutes to some and months to others.
+    if unit in MONTH_UNITS and not ambiguous:
         return MonthTimeline(count * MONTH_UNITS[unit])
     if unit in UNITS:
         return ClockTimeline(count * UNITS[unit], MONDAY, periods=True)

@@ -8,13 +8,14 @@ import polars as pl
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.distinct import distinct_rows, for_each_cell
 from learnloop.data.table import Table
 from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
 from learnloop.forecasting.gappy import ratio, zeroed
 from learnloop.forecasting.panel import SeriesPanel, check_size
 from learnloop.forecasting.timeline import Timeline, is_closed
-from learnloop.forecasting.times import TimeSpelling, distinct_rows
+from learnloop.forecasting.times import TimeSpelling
 from learnloop.frozen import frozen
 
 Repeats: TypeAlias = Literal["sum", "mean"]
@@ -196,5 +197,4 @@ def _numbers(table: Table, column: Column, levels: tuple[Any, ...]) -> Floats:
     if column.kind != "category":
         return table.values[column.name].cast(pl.Float64).to_numpy()
     codes = {column.canonical(level): code for code, level in enumerate(levels)} | {"": np.nan}
-    distinct, which = distinct_rows([table.values[column.name]])
-    return np.array([codes.get(column.canonical(level), len(levels)) for (level,) in distinct], dtype=float)[which]
+    return for_each_cell(table.values[column.name], lambda level: codes.get(column.canonical(level), len(levels)))

@@ -11,6 +11,7 @@ from learnloop.estimate import Estimate, figure
 from learnloop.forecasting import wording
 from learnloop.forecasting.forecaster import Forecaster
 from learnloop.forecasting.timeline import DAY
+from learnloop.report.findings import findings_section
 from learnloop.report.sections import Axis, Block, Curve, Listing, Note, Plot, Report, Section, Stat, Stats
 
 _SHOWN_SERIES = 4
@@ -38,7 +39,7 @@ def forecast_page(forecaster: Forecaster) -> Report:
         [_headline_scores(forecaster)] if scores else [],
         [
             Section("The forecast", coming),
-            Section("What was noticed", [Note(finding.message) for finding in forecaster.findings]),
+            findings_section(forecaster.findings),
             Section("Backtests", list(_backtests(forecaster)) if scores else []),
             Section(
                 "How it is made", [*wording.basis(forecaster), Listing(("Method", "Weight", "MASE alone"), methods)]

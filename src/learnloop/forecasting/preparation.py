@@ -8,6 +8,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Ints
 from learnloop.data.columns import Column
+from learnloop.data.distinct import distinct
 from learnloop.data.names import loose
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing
@@ -18,7 +19,7 @@ from learnloop.forecasting.panel import SeriesPanel
 from learnloop.forecasting.repeats import separator_of, slack_of, with_rules
 from learnloop.forecasting.request import SeriesRequest, find_names
 from learnloop.forecasting.timeline import DAY, MonthTimeline
-from learnloop.forecasting.times import TimeSpelling, distinct_rows, finer, spelling_of
+from learnloop.forecasting.times import TimeSpelling, finer, spelling_of
 
 MOST_COLUMNS = 40
 _MOST_LEVELS = 250
@@ -102,11 +103,11 @@ def _time_column(table: Table, taken: Sequence[str]) -> str:
 def _without_strays(table: Table, time: TimeSpelling) -> tuple[Table, list[Finding]]:
     """Set aside a mistyped year, or a stand-in such as 1900-01-01. The forecast would start or end there."""
     ticks, timed = time.read(table)
-    distinct = np.unique(ticks[timed])
-    if len(distinct) < _FEWEST_TIMES_TO_STRAY_FROM:
+    times = np.unique(ticks[timed])
+    if len(times) < _FEWEST_TIMES_TO_STRAY_FROM:
         return table, []
-    few = 1 + len(distinct) // 50
-    start, end = distinct[few], distinct[-1 - few]
+    few = 1 + len(times) // 50
+    start, end = times[few], times[-1 - few]
     reach = max(_STRAY_SPANS * (end - start), 0 if time.numbered else 300 * DAY)
     if not (stray := timed & ((ticks < start - reach) | (ticks > end + reach))).any():
         return table, []
@@ -130,13 +131,13 @@ def _without_empty_series(table: Table, target: Column, keys: tuple[Column, ...]
 def _whole_time(table: Table, time: TimeSpelling, series: Ints, spare: Sequence[str]) -> TimeSpelling:
     """Join a date with its hour, or a year with its month, for as long as that tells more rows apart."""
 
-    def distinct(spelling: TimeSpelling) -> int:
+    def periods(spelling: TimeSpelling) -> int:
         ticks = np.unique(spelling.read(table)[0], return_inverse=True)[1]
         return len(Rows(series, ticks, np.empty(0)).periods()[0])
 
-    while (longer := finer(time, table, [name for name in spare if name not in time.names])) and distinct(
-        longer
-    ) > 1.5 * distinct(time):
+    while longer := finer(time, table, [name for name in spare if name not in time.names]):
+        if periods(longer) <= 1.5 * periods(time):
+            break
         time = longer
     return time
 
@@ -155,27 +156,24 @@ def _other_columns(
         )
     ranked = sorted(filter(usable, spare), key=lambda name: (name not in known, table.values[name].null_count()))
     kept = set(ranked[: max(MOST_COLUMNS, len(known))])
+    unused = tuple(name for name in spare if name not in kept)
     message = (
-        f"Did not use {listing(unused := [name for name in spare if name not in kept])}. A forecast reads up to "
-        f"{MOST_COLUMNS} other columns, of numbers or of up to {_MOST_LEVELS} categories."
+        f"Did not use {listing(unused)}. A forecast reads up to {MOST_COLUMNS} other columns, of numbers or of up to "
+        f"{_MOST_LEVELS} categories."
     )
-    return tuple(table.columns[name] for name in spare if name in kept), [
-        Finding("unused", tuple(unused), message)
-    ] * bool(unused)
+    findings = [Finding("unused", unused, message)] if unused else []
+    return tuple(table.columns[name] for name in spare if name in kept), findings
 
 
 def _levels(table: Table, column: Column, ticks: Array) -> tuple[Any, ...]:
     """Codes follow first appearance, so that no later row can change an earlier one's."""
     if column.kind != "category":
         return ()
-    distinct, which = distinct_rows([table.values[column.name]])
-    first = np.full(len(distinct), ticks.max())
+    levels, which = distinct(table.values[column.name])
+    first = np.full(len(levels), ticks.max())
     np.minimum.at(first, which, ticks)
-    found = sorted(
-        (tick, column.canonical(level), index)
-        for index, (tick, (level,)) in enumerate(zip(first.tolist(), distinct, strict=True))
-    )
-    return tuple({name: distinct[index][0] for _, name, index in found if name}.values())
+    found = sorted(zip(first.tolist(), map(column.canonical, levels), range(len(levels)), strict=True))
+    return tuple({name: levels[index] for _, name, index in found if name}.values())
 
 
 def _about_series(layout: SeriesLayout, panel: SeriesPanel, given: Rows) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
-"""What repeated times and missing ones mean. Transactions add up, and leave a gap where there were none. Readings do
-neither.
+"""What repeated times and missing ones mean.
+
+Transactions add up, and leave a gap where there were none. Readings do neither.
 """
 
 from collections.abc import Sequence
@@ -9,11 +10,11 @@ from typing import cast
 import numpy as np
 
 from learnloop.arrays import Array, Ints
+from learnloop.data.distinct import distinct
 from learnloop.data.table import Table
 from learnloop.findings import Finding
 from learnloop.forecasting.layout import Gaps, Repeats, Rows, SeriesLayout
 from learnloop.forecasting.request import SeriesRequest
-from learnloop.forecasting.times import distinct_rows
 
 _FAR = 8  # Periods.
 
@@ -69,7 +70,7 @@ def separator_of(table: Table, raw: Rows, spare: Sequence[str]) -> str | None:
     first, which = raw.periods()
     for name in spare if len(first) < 0.7 * len(raw) else ():
         if table.columns[name].kind in ("category", "number", "text") and table.values[name].n_unique() <= len(raw) / 4:
-            codes = distinct_rows([table.values[name]])[1]
+            codes = distinct(table.values[name])[1]
             if len(Rows(which, codes, raw.cells).periods()[0]) >= 0.99 * len(raw):
                 return name
     return None
@@ -77,10 +78,10 @@ def separator_of(table: Table, raw: Rows, spare: Sequence[str]) -> str | None:
 
 def slack_of(layout: SeriesLayout, positions: Ints, ticks: Array) -> tuple[int, ...]:
     """Return how late the rows of a whole period may start, and how early they may end."""
-    distinct, which = np.unique(positions, return_inverse=True)
-    if len(distinct) < 4:
+    periods, which = np.unique(positions, return_inverse=True)
+    if len(periods) < 4:
         return ()
-    starts, ends = layout.timeline.ticks(distinct), layout.timeline.ticks(distinct + 1)
+    starts, ends = layout.timeline.ticks(periods), layout.timeline.ticks(periods + 1)
     late, early = ends - starts, ends - starts
     np.minimum.at(late, which, ticks - starts[which])
     np.minimum.at(early, which, ends[which] - ticks)

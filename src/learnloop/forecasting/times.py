@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Array, Bools, Ints
+from learnloop.arrays import Array, Bools
 from learnloop.data.amounts import may_be_dates
 from learnloop.data.columns import Column
 from learnloop.data.dates import parse_moment
+from learnloop.data.distinct import distinct_rows
 from learnloop.data.names import loose
 from learnloop.data.table import Table
 from learnloop.errors import DataError, listing
@@ -100,11 +101,7 @@ class TimeSpelling:
         ticks, rest = pl.zeros(len(table), pl.Int64, eager=True), []
         for part, values in given.items():
             if part in ("date", "moment"):
-                ticks += (
-                    values.cast(pl.Datetime("us")).dt.epoch("us")
-                    if values.dtype == pl.Date
-                    else values.dt.replace_time_zone(None).dt.epoch("us")
-                )
+                ticks += (values if values.dtype == pl.Date else values.dt.replace_time_zone(None)).dt.epoch("us")
             elif part == "clock":
                 ticks += values.cast(pl.Int64) // 1000
             elif part in _CLOCK_PARTS:
@@ -142,14 +139,6 @@ def zoned(ticks: Array, zone: str | None, repeated: Bools | None = None) -> pl.S
     """Return the moments at which the clocks of `zone` show these ticks, and null for one that they skip."""
     passing = pl.Series(np.where(False if repeated is None else repeated, ["latest"], ["earliest"]))
     return pl.Series(ticks).cast(pl.Datetime("us")).dt.replace_time_zone(zone, ambiguous=passing, non_existent="null")
-
-
-def distinct_rows(columns: Sequence[pl.Series]) -> tuple[list[tuple[Any, ...]], Ints]:
-    """Return the distinct rows of some columns, and which of them each row is."""
-    frame = pl.DataFrame({str(index): values for index, values in enumerate(columns)})
-    distinct = frame.unique(maintain_order=True)
-    found = frame.join(distinct.with_row_index(), on=frame.columns, nulls_equal=True, maintain_order="left")
-    return distinct.rows(), found["index"].to_numpy().astype(np.int64)
 
 
 def spelling_of(table: Table, names: Sequence[str]) -> TimeSpelling:

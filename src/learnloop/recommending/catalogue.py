@@ -17,10 +17,11 @@ from learnloop.data.plain import MEASURED, blanks, plain, spell
 from learnloop.data.reading import Data, read_cells
 from learnloop.data.runs import places
 from learnloop.data.table import Origin
+from learnloop.data.tabulating import type_only
 from learnloop.errors import DataError, listing
 from learnloop.features.text import tokenize
 from learnloop.findings import Finding
-from learnloop.recommending.interactions import Interactions, read_ids, typed
+from learnloop.recommending.interactions import Interactions, read_ids
 from learnloop.recommending.sparse import SparseRows
 
 _TITLES = ("title", "name", "titel", "titre", "label")
@@ -59,7 +60,7 @@ def read_catalogue(data: Data, interactions: Interactions, ignore: Sequence[str]
     if title := _title(given, key):
         by_code = dict(zip(codes.tolist(), as_text(given[title]).to_list(), strict=True))
         titles = [by_code.get(code) for code in range(len(items))]
-    table = typed(cells[rows], origin, [name for name in given if name not in ignored])
+    table = type_only(cells[rows], origin, [name for name in given if name not in ignored])
     parts = {name: _features(given[name], table.values[name], column) for name, column in table.columns.items()}
     parts = {name: part for name, part in parts.items() if len(part.values)}
     findings += [each for each in table.findings if each.kind != "nested"]

@@ -1,6 +1,6 @@
 """A table of who chose what, as each user's history in order of time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,8 @@ from learnloop.data.options import ReadOptions
 from learnloop.data.plain import to_numbers
 from learnloop.data.reading import Data, read_cells
 from learnloop.data.runs import runs
-from learnloop.data.table import Origin, Table
-from learnloop.data.tabulating import type_afresh
+from learnloop.data.table import Origin
+from learnloop.data.tabulating import about_only, type_only
 from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
@@ -94,32 +94,16 @@ def read_interactions(
 
 
 def read_ids(cells: pl.DataFrame, origin: Origin, name: str) -> tuple[Identifiers, Ints]:
-    options = _about(origin, cells.columns, [name]).options
+    options = about_only(origin, cells.columns, [name]).options
     coded = options.types.get(name) in ("code", "text")
     missing = [word for _, word in options.missing_words]
     return number_ids(cells.to_series(cells.columns.index(name)), untyped=origin.untyped and not coded, missing=missing)
 
 
-def typed(cells: pl.DataFrame, origin: Origin, names: list[str]) -> Table:
-    """Type only some columns."""
-    chosen = pl.DataFrame({name: cells.to_series(cells.columns.index(name)) for name in names})
-    return type_afresh(chosen, _about(origin, cells.columns, names))
-
-
-def _about(origin: Origin, columns: list[str], names: list[str]) -> Origin:
-    """Return the origin without what it says of other columns."""
-    options = origin.options
-    types = origin.types | {find_name(name, columns): kind for name, kind in options.types.items()}  # type: ignore[operator]
-    words = [(name and find_name(name, columns), word) for name, word in options.missing_words]
-    missing = [(name, word) if name else word for name, word in words if name in (None, *names)]
-    own = {name: kind for name, kind in types.items() if name in names}
-    return replace(origin, types={}, options=replace(options, types=own, missing=missing))
-
-
 def _measure(cells: pl.DataFrame, origin: Origin, names: InteractionColumns) -> tuple[dict[str, Floats], list[Finding]]:
     if not (wanted := [name for name in (names.rating, names.time) if name]):
         return {}, list(origin.findings)
-    table = typed(cells, origin, wanted)
+    table = type_only(cells, origin, wanted)
     measured, findings = {}, list(table.findings)
     for name, column in table.columns.items():
         is_time = name == names.time

@@ -7,7 +7,7 @@ import numpy as np
 
 from learnloop import losses
 from learnloop.arrays import Array, Floats, Ints
-from learnloop.steps.statistics import moments, slices
+from learnloop.steps.statistics import moments, renumbered, slices
 from learnloop.steps.step import Step
 from learnloop.steps.variable import Kind
 
@@ -61,7 +61,7 @@ def ranking(step: Step, sheet: "Sheet", names: list[str], method: str) -> list[W
 
 def classes_of(values: Array, weights: Floats) -> Ints:
     """Number the classes that occur, or cut numbers into tenths."""
-    return np.unique(values, return_inverse=True)[1] if values.dtype.kind == "i" else slices(values, weights)
+    return renumbered(values) if values.dtype.kind == "i" else slices(values, weights)
 
 
 def correlation(values: Array, labels: Array, weights: Floats) -> tuple[float, float]:
@@ -90,9 +90,10 @@ def correlation(values: Array, labels: Array, weights: Floats) -> tuple[float, f
 def information_gain(values: Array, classes: Ints, weights: Floats) -> tuple[float, float]:
     """Return the bits of the classes' entropy that knowing the value removes, and the same for shuffled values."""
     levels, rng = classes_of(values, weights), np.random.default_rng(0)
+    shares = weights / weights.sum()
 
     def gain(levels: Ints) -> float:
-        joint = _joint(levels, classes, weights / weights.sum())
+        joint = _joint(levels, classes, shares)
         return losses.kl_divergence(joint.ravel(), np.outer(joint.sum(axis=1), joint.sum(axis=0)).ravel(), base=2)
 
     return gain(levels), float(np.mean([gain(rng.permutation(levels)) for _ in range(_SHUFFLES)]))

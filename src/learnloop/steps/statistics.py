@@ -40,7 +40,18 @@ def equal_frequency_edges(values: Floats, weights: Floats, bins: int) -> Floats:
 def slices(numbers: Floats, weights: Floats, bins: int = 10) -> Ints:
     """Number equal-frequency bins, or each value if there are few. Missing numbers get a bin of their own."""
     known = ~np.isnan(numbers)
-    edges = np.unique(numbers[known])
+    edges, place = np.unique(numbers[known], return_inverse=True)
     if len(edges) > bins:
-        edges = equal_frequency_edges(numbers[known], weights[known], bins)
-    return np.unique(np.where(known, edges.searchsorted(numbers), -1), return_inverse=True)[1]
+        place = equal_frequency_edges(edges, np.bincount(place, weights[known]), bins).searchsorted(edges)[place]
+    codes = np.zeros(len(numbers), np.int64)
+    codes[known] = place + 1
+    return renumbered(codes)
+
+
+def renumbered(codes: Ints) -> Ints:
+    """Number the codes that occur from 0, in their order.
+
+    >>> renumbered(np.array([7, 2, 7])).tolist()
+    [1, 0, 1]
+    """
+    return (np.bincount(codes).astype(bool).cumsum() - 1)[codes]

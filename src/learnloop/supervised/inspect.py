@@ -10,7 +10,7 @@ import polars as pl
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.bands import Bands, cut
 from learnloop.data.columns import Column
-from learnloop.data.identifiers import named_as_id
+from learnloop.data.identifiers import names_rows
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import MEASURED, blanks, to_numbers
 from learnloop.data.reading import Data, as_table
@@ -21,7 +21,7 @@ from learnloop.data.target import Target
 from learnloop.errors import DataError, check_seed
 from learnloop.evaluation import views
 from learnloop.evaluation.views import Crossing, Outcome, Scatter
-from learnloop.features.usable import named_columns
+from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding
 from learnloop.supervised.checks.sample import FEWEST_ROWS
 from learnloop.supervised.inspection import Components, Inspection
@@ -96,19 +96,14 @@ def inspect(
 def _inputs(table: Table, ignore: Iterable[str], keep: Iterable[str]) -> tuple[list[Column], list[Finding]]:
     """Return the columns worth relating, with the findings that need no target."""
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
-    columns, findings = [], list(table.findings)
-    for name, column in table.columns.items():
-        if name in ignored or column.kind == "other":
-            continue
-        distinct = table.values[name].n_unique()
-        may_name_rows = column.kind == "category" or (column.kind == "number" and named_as_id(name))
-        if distinct == 1 < len(table):
-            findings.append(Finding("constant", (name,), f"{name!r} is blank, or the same, in every row."))
-        elif may_name_rows and name not in kept and distinct == len(table) >= FEWEST_ROWS:
-            findings.append(Finding("identifier", (name,), f"{name!r} identifies rows: each has a value of its own."))
-        else:
-            columns.append(column)
-    return columns, findings
+    names, findings = usable_columns(table, [name for name in table.columns if name not in ignored])
+    tried = [name for name in names if name not in kept and table.values[name].count() >= FEWEST_ROWS]
+    identifiers = [name for name in tried if names_rows(table.values[name], table.columns[name])]
+    findings += [
+        Finding("identifier", (name,), f"{name!r} identifies rows: each has a value of its own.")
+        for name in identifiers
+    ]
+    return [table.columns[name] for name in names if name not in identifiers], [*table.findings, *findings]
 
 
 def _repeated_rows(table: Table) -> int:

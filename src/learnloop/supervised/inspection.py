@@ -56,7 +56,8 @@ class Inspection(Result):
         return inspection_report(self)
 
     def summary(self) -> dict[str, Any]:
-        return dict(vars(self))
+        drawn = ("histograms", "pairs", "components")
+        return {name: value for name, value in vars(self).items() if name not in drawn}
 
     def headline(self) -> str:
         count = len(self.summaries)
