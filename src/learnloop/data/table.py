@@ -1,13 +1,13 @@
 """A table as the jobs see it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 
-from learnloop.arrays import Bools, Ints
+from learnloop.arrays import Bools, Ints, row_blocks
 from learnloop.data.columns import Column
 from learnloop.data.names import find_name
 from learnloop.data.options import GUESS, ReadOptions
@@ -80,3 +80,10 @@ class Table:
         return replace(
             self, values={name: cells[index] for name, cells in self.values.items()}, cells=self.cells[index]
         )
+
+    def batches(self, rows: int) -> Iterator[Self]:
+        """Yield the table in parts of at most so many rows. One that is small enough is not copied."""
+        if 0 < len(self) <= rows:
+            yield self
+        else:
+            yield from map(self.take, row_blocks(len(self), rows))

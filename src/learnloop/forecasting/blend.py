@@ -5,9 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats, Ints, row_blocks
 from learnloop.forecasting.design import METHODS
-from learnloop.forecasting.methods import batches
 from learnloop.logits import softmax
 
 _PRESUMED = np.array([0.05, 0.45, 0.15, 0.35])  # The weights before any backtest.
@@ -33,7 +32,7 @@ def blend_weights(
     stage, losses = times.searchsorted(known_at), np.zeros((len(times), len(grid)))
     for index in range(len(times)):
         own = errors[stage == index].astype(np.float32)
-        for batch in batches(len(own), 4096):
+        for batch in row_blocks(len(own), 4096):
             sizes = np.minimum(np.abs(own[batch] @ grid.T.astype(np.float32)), _LARGEST_ERROR)
             losses[index] += (sizes**2 if squared else sizes).sum(axis=0)
     count = np.bincount(stage, evidence, len(times) + 1)[:-1].cumsum()[:, None]

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats, Ints, row_blocks
 from learnloop.cores import cores
 from learnloop.forecasting.design import ForecastDesign, ForecastRecipe
 from learnloop.forecasting.gappy import ratio
 from learnloop.forecasting.lags import lag_window, lags
-from learnloop.forecasting.methods import batches
 from learnloop.forecasting.panel import SeriesPanel
 from learnloop.models.boosting import Boosting
 from learnloop.models.family import Examples, Matrix
@@ -50,7 +49,7 @@ def lessons(design: ForecastDesign, panel: SeriesPanel, recipe: ForecastRecipe) 
     if not len(drawn):
         return Lessons(np.empty((0, 0)), np.empty(0), drawn, each)
     features, labels = [], []
-    for batch in batches(len(drawn), 500_000 // lag_window(design)):
+    for batch in row_blocks(len(drawn), 500_000 // lag_window(design)):
         given = lags(design, panel, series[batch], origins[batch], steps[batch])
         outcomes = panel.at(series[batch], origins[batch, None] + steps[batch])
         features.append(given.features.reshape(given.base.size, -1))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from learnloop.arrays import Ints
+from learnloop.arrays import Ints, row_blocks
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.errors import check_method, check_seconds, check_seed
@@ -18,7 +18,7 @@ from learnloop.forecasting.design import METHODS, ForecastDesign, ForecastRecipe
 from learnloop.forecasting.forecaster import Forecaster
 from learnloop.forecasting.gappy import latest
 from learnloop.forecasting.layout import SeriesLayout
-from learnloop.forecasting.methods import Forecasts, add_boosting, batch_size, batches, local
+from learnloop.forecasting.methods import Forecasts, add_boosting, batch_size, local
 from learnloop.forecasting.panel import SeriesPanel
 from learnloop.forecasting.planning import design_for, origins_for
 from learnloop.forecasting.preparation import prepare
@@ -170,7 +170,7 @@ def _local_backtests(
     chosen, done = np.random.default_rng(recipe.seed).permutation(spanning)[: recipe.series], 0
     none = np.empty(0, dtype=np.int64)
     places, parts = [(none, none)], [Forecasts.empty(design.horizon)]
-    for batch in batches(len(chosen), max(batch_size(design, panel) // max(len(times), 1), 1)):
+    for batch in row_blocks(len(chosen), max(batch_size(design, panel) // max(len(times), 1), 1)):
         if done and clock.monotonic() >= deadline:
             break
         series, origins = np.repeat(chosen[batch], len(times)), np.tile(times, len(chosen[batch]))

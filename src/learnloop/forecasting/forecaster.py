@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Ints
+from learnloop.arrays import Ints, row_blocks
 from learnloop.cores import cores
 from learnloop.data.columns import Column
 from learnloop.data.names import match_names
@@ -26,7 +26,7 @@ from learnloop.forecasting.calibration import ForecastCalibration
 from learnloop.forecasting.continuing import Situation
 from learnloop.forecasting.design import METHODS, ForecastDesign, ForecastRecipe
 from learnloop.forecasting.layout import SeriesLayout
-from learnloop.forecasting.methods import Forecasts, add_boosting, batch_size, batches, local
+from learnloop.forecasting.methods import Forecasts, add_boosting, batch_size, local
 from learnloop.forecasting.panel import SeriesPanel
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
@@ -220,7 +220,7 @@ class Forecaster(Result):
             return made
 
         with ThreadPoolExecutor(cores()) as pool:
-            made = Forecasts.joined(list(pool.map(forecast, batches(len(series), batch_size(self.design, panel)))))
+            made = Forecasts.joined(list(pool.map(forecast, row_blocks(len(series), batch_size(self.design, panel)))))
         predicted = made.by_method[row, steps - 1] @ [self.weights.get(name, 0.0) for name in METHODS]
         outlook = self.calibration.outlook(predicted, made.spread[row, steps - 1], steps, made.floor[row])
         positions = origins[row] + steps

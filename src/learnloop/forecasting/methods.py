@@ -1,11 +1,10 @@
 """Every method's forecasts from given origins. Backtests and real forecasts both come from here."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Array, Floats, Ints, row_blocks
 from learnloop.forecasting.design import METHODS, ForecastDesign
 from learnloop.forecasting.gappy import naive_error
 from learnloop.forecasting.lags import lags
@@ -41,10 +40,6 @@ def batch_size(design: ForecastDesign, panel: SeriesPanel) -> int:
     return int(np.clip(_BATCH_CELLS // (width * (1 + len(design.known) // 4)), 16, 400))
 
 
-def batches(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, count, size))
-
-
 def local(design: ForecastDesign, panel: SeriesPanel, series: Ints, origins: Ints, steps: int) -> Forecasts:
     width = min(design.window, int((origins - panel.first[series]).max()) + 2)
     past, around = panel.before(series, origins, width), origins[:, None] + np.arange(1 - width, steps + 1)
@@ -72,7 +67,7 @@ def add_boosting(
     """Put boosting's forecasts into `rows`, except those of series that are too short or have not varied."""
     rows = rows[origins[rows] - panel.first[series[rows]] + 1 >= design.fewest_periods]
     steps = np.arange(1, forecasts.spread.shape[1] + 1)
-    for batch in batches(len(rows), batch_size(design, panel)):
+    for batch in row_blocks(len(rows), batch_size(design, panel)):
         own = rows[batch]
         given = lags(design, panel, series[own], origins[own], np.tile(steps, (len(own), 1)))
         output = graph.run({"lags": given.features.reshape(given.base.size, -1)}).reshape(given.base.shape)

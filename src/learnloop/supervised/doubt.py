@@ -36,8 +36,7 @@ class Doubt:
 
 def uncertainty_columns(model: "Model", table: Table) -> pl.DataFrame:
     """Return `noise`, `ignorance`, `unfamiliar` and `unfamiliar_in`, for a table that was read like `columns`."""
-    batches = (table.take(slice(start, start + _BATCH_ROWS)) for start in range(0, len(table), _BATCH_ROWS))
-    return pl.concat([pl.DataFrame(schema=_SCHEMA), *(_batch(model, batch) for batch in batches)])
+    return pl.concat([pl.DataFrame(schema=_SCHEMA), *(_batch(model, batch) for batch in table.batches(_BATCH_ROWS))])
 
 
 def _batch(model: "Model", table: Table) -> pl.DataFrame:

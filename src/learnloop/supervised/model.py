@@ -102,9 +102,8 @@ class Model(Result, Evaluated):
 
     def _scores(self, table: Table) -> Floats:
         if len(table) > BATCH_ROWS and not self.featurizer.backbones:  # Those use every core themselves.
-            batches = [table.take(slice(start, start + BATCH_ROWS)) for start in range(0, len(table), BATCH_ROWS)]
             with ThreadPoolExecutor(cores()) as pool:
-                return np.concatenate(list(pool.map(self._scores, batches)))
+                return np.concatenate(list(pool.map(self._scores, table.batches(BATCH_ROWS))))
         if not len(table):
             return np.empty((0, self.output.width))
         return self.graph.run(self.featurizer.transform(table).feeds())

@@ -66,6 +66,5 @@ def _view(model: "Model", kind: type[V], lack: str, family: str) -> V:
 
 
 def _run(graph: Graph, model: "Model", table: Table, width: int) -> Floats:
-    batches = (table.take(slice(start, start + _BATCH_ROWS)) for start in range(0, len(table), _BATCH_ROWS))
-    results = [graph.run(model.featurizer.transform(batch).feeds()) for batch in batches]
+    results = [graph.run(model.featurizer.transform(batch).feeds()) for batch in table.batches(_BATCH_ROWS)]
     return np.concatenate([np.empty((0, width), dtype=np.float32), *results])
