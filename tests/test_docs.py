@@ -176,7 +176,8 @@ def test_each_name_in_a_module_is_described(module, pages):
 
 _SIZES = {
     "Any table": "data.limits.MOST_COLUMNS data.limits.MOST_CELL_BYTES features.text.MOST_CHARACTERS",
-    "`learn`": "data.limits.MOST_CLASSES supervised.several.MOST_TARGETS supervised.capacity._CELLS_A_SECOND",
+    "`learn`": "data.limits.MOST_CLASSES supervised.several.MOST_TARGETS supervised.learn.MOST_FOLDS "
+    "supervised.capacity._CELLS_A_SECOND",
     "Named models": "models.settings.MOST_COMBINATIONS models.polynomial.MOST_TERMS",
     "`evaluate`": "evaluation.evaluate.MOST_JUDGED_ROWS",
     "`drift`": "evaluation.drift.FEWEST_ROWS evaluation.drift.MOST_ROWS",

@@ -44,6 +44,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         steps: Any = (),
         metric: str | None = None,
         split: Any = "auto",
+        folds: int | None = None,
         ignore: Any = (),
         keep: Any = (),
         random_state: Any = 0,
@@ -53,6 +54,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         self.steps = steps
         self.metric = metric
         self.split = split
+        self.folds = folds
         self.ignore = ignore
         self.keep = keep
         self.random_state = random_state

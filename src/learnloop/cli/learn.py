@@ -49,17 +49,21 @@ def learn(
     split: Annotated[
         str, Option(help="auto, random, group:COL, time:COL, stratified:COL, or time for the order of the rows.")
     ] = "auto",
+    folds: Annotated[
+        int | None, Option(metavar="K", help="For k-fold cross-validation. [default: by the rows and the seconds]")
+    ] = None,
     metric: Annotated[
         str | None, Option(help="The score to optimise, such as auc, f1 or mae. [default: log_loss or rmse]")
     ] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
     baseline: Annotated[str | None, Option(metavar="COL", help="Your present rule or score, to compare with.")] = None,
     models: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             metavar="NAMES",
-            help="One family for a plain model, or several, with commas, to compare and blend: linear, tree, forest, "
-            "boosting, neighbours, svm, lda, naive-bayes, network. Settings follow a name, as in 'tree(leaves=4)'.",
+            help="One family for a plain model, or several to compare and blend: linear, tree, forest, boosting, "
+            "neighbours, svm, lda, naive-bayes, network. Settings follow a name, as in 'tree(leaves=4)'. Repeat it, "
+            "or use commas.",
         ),
     ] = None,
     steps: Steps = None,
@@ -103,12 +107,13 @@ def learn(
             seconds=left,
             task=task,
             split=split,
+            folds=folds,
             ignore=ignore or (),
             keep=keep or (),
             weights=weights,
             baseline=baseline,
             metric=metric,
-            models=models,
+            models=models or None,
             steps=steps or (),
             unlabelled=unlabelled,
             rules=rule,

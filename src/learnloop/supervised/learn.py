@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.splits import Split
-from learnloop.errors import LearnloopError, check_seconds, check_seed
+from learnloop.errors import LearnloopError, check_seconds, check_seed, check_whole
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns
+from learnloop.findings import Finding
 from learnloop.models.family import Recipe
 from learnloop.progress import progress
 from learnloop.steps.parsing import steps_of
@@ -30,6 +31,8 @@ from learnloop.supervised.training.options import FitOptions
 from learnloop.supervised.unlabelled.rules import rules_of
 from learnloop.workers import AnyExecutor, check_executor
 
+MOST_FOLDS = 100
+
 Models: TypeAlias = Training | Recipe | Sequence[Recipe | str] | Mapping[str, Any] | None
 RulesOfThumb: TypeAlias = Mapping[Any, str | Sequence[str]] | Sequence[str] | None
 
@@ -39,6 +42,7 @@ class _Options(TypedDict, total=False):
 
     seconds: float
     split: Split | str
+    folds: int | None
     ignore: Iterable[str]
     keep: Iterable[str]
     weights: Any
@@ -77,6 +81,7 @@ def learn(
     seconds: float = 30,
     task: str | None = None,
     split: Split | str = "auto",
+    folds: int | None = None,
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     weights: Any = None,
@@ -101,6 +106,7 @@ def learn(
             cells such as "a|b" as lists.
         split: "auto", "random", `ByGroup(column)`, `ByTime(column)` or `Stratified(column)`. The last three
             may be written "group:column", "time:column" and "stratified:column".
+        folds: The k of k-fold cross-validation, from 2 to 100. By default the rows and the seconds decide.
         ignore: Columns to leave out.
         keep: Columns to use even if they look like identifiers or leaks.
         weights: A column's name, or a number for each row.
@@ -111,7 +117,8 @@ def learn(
         unlabelled: Whether rows in which the target is blank may help the default blend, where they are most of the
             table. docs/few-labels.md describes how.
         rules: Noisy labels for those rows, as conditions by label: `{"spam": "text ILIKE '%prize%'"}`.
-        pretrained: True, or a model's name, to embed text and pictures. That takes time on top of `seconds`.
+        pretrained: True, or a model's name, to embed text and pictures. That counts towards `seconds`, but cannot be
+            cut short, and a finding says if the call ran over.
         seed: Seeds every random choice.
         executor: A `concurrent.futures` executor or a Dask client to run the fits, in place of a thread on each core.
         reading: How a file is written, where that cannot be guessed.
@@ -122,6 +129,7 @@ def learn(
     if not isinstance(unlabelled, bool):
         raise LearnloopError(f"unlabelled is {unlabelled!r}. Make it True or False, and name a method in `models`.")
     seed = check_seed(seed)
+    folds = None if folds is None else check_whole(folds, "folds", least=2, most=MOST_FOLDS)
     # Weights by position would not fit a sample.
     most = None if weights is None or isinstance(weights, str) else sys.maxsize
     recorded: list[Any] = list(models.values()) if isinstance(models, Mapping) else [models]
@@ -132,25 +140,44 @@ def learn(
         say("Reading and checking the data")
         table, sample = read_affordable(data, target, split, seconds, most, reading)
         ignore = named_columns(table, ignore, "ignore")
+        deadline = started + seconds
         if pretrained:
             say("Embedding")
-            paused = time.monotonic()
+            before = time.monotonic()
             table = with_pretrained(table, pretrained, ignore, target)
-            started += time.monotonic() - paused
+            deadline, overrun = _after_embedding(time.monotonic() - before, seconds, deadline)
+            table = replace(table, findings=(*table.findings, *overrun))
         keep = tuple(sorted(named_columns(table, keep, "keep")))
         request = Request(target, task, split, ignore, keep, weights, baseline, metric, rules_of(rules))
         several = is_several(table, request)
-        options = FitOptions(steps_of(steps), unlabelled, seed, executor, sample, curve=not several)
+        options = FitOptions(steps_of(steps), unlabelled, folds, seed, executor, sample, curve=not several)
         # The split, task, metric and the like can be read off the model, and these cannot.
-        asked = {"seconds": float(seconds), "keep": keep, "unlabelled": unlabelled, "rules": request.rules}
+        asked = {
+            "seconds": float(seconds),
+            "folds": folds,
+            "keep": keep,
+            "unlabelled": unlabelled,
+            "rules": request.rules,
+        }
         fit = partial(_fit, options, asked)
         if several:
             if request.rules:
                 raise LearnloopError("Rules suggest labels for one target. Leave them out, or learn that target alone.")
-            return learn_several(table, request, models, started + seconds, fit, say)
+            return learn_several(table, request, models, deadline, fit, say)
         if isinstance(models, Mapping):
             raise LearnloopError("A dict of `models` is for several targets. Give this target's own entry.")
-        return fit(prepare(table, request), models, started + seconds, say)
+        return fit(prepare(table, request), models, deadline, say)
+
+
+def _after_embedding(took: float, seconds: float, deadline: float) -> tuple[float, list[Finding]]:
+    """Return the deadline for learning. It moves only if so little time is left that the embedding would be wasted."""
+    if (needed := time.monotonic() + min(took / 2, seconds)) <= deadline:
+        return deadline, []
+    message = (
+        f"Fetching the pretrained model and embedding took {took:,.1f} s and cannot be cut short, so the call was "
+        f"given {needed - deadline:,.1f} s more than it was allowed. Allow more seconds, or give fewer rows."
+    )
+    return needed, [Finding("over_time", (), message)]
 
 
 def _fit(

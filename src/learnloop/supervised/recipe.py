@@ -38,3 +38,4 @@ class Training:
     refit: bool  # Whether each candidate's one fit on all rows is shipped, rather than the mean of its folds.
     runs: tuple[Run, ...] = ()
     sample: int | None = None  # The rows that were read, of a table too large to read whole.
+    pool: int | None = None  # The unlabelled rows that there was time to embed.

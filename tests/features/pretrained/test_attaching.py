@@ -1,5 +1,6 @@
 import io
 import shutil
+import time
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from support import LINEAR, fixed, quick_learn, run_cli
 
 import learnloop as ll
+from learnloop.features.pretrained.sentences import SentenceBackbone
+from learnloop.supervised.training import fitting
 
 
 @pytest.fixture(scope="module")
@@ -185,3 +188,41 @@ def test_pictures_to_label_are_chosen_by_their_embeddings(home, tmp_path):
     resumed = ll.label(tmp_path, "colour", answers=tmp_path / "a.jsonl")  # As `learn --answers` does.
     assert resumed.counts == session.counts
     assert "pictures" in {each.kind for each in resumed.findings} - {each.kind for each in resumed.table.findings}
+
+
+@pytest.fixture
+def slow_embedding(monkeypatch):
+    """Stop the clock, but for a tenth of a second that each text takes to embed. Return what has been spent."""
+    spent, run = [0.0], SentenceBackbone._run
+
+    def slowly(self, cells):
+        spent.append(0.1 * len(cells))
+        return run(self, cells)
+
+    monkeypatch.setattr(SentenceBackbone, "_run", slowly)
+    monkeypatch.setattr(time, "monotonic", lambda: sum(spent))
+    return spent
+
+
+@pytest.mark.parametrize(("seconds", "overruns"), [(30, False), (4, True)])
+def test_embedding_counts_towards_the_seconds_and_an_overrun_is_told(
+    home, slow_embedding, monkeypatch, seconds, overruns
+):
+    deadlines, fit = [], fitting.fit_model
+    monkeypatch.setattr(fitting, "fit_model", lambda *given: deadlines.append(given[3]) or fit(*given))
+    options = {"models": "linear", "pretrained": home / "sentences", "split": "random"}
+    model = ll.learn(reviews(60), "liked", seconds=seconds, **options)
+    assert deadlines == [pytest.approx(1.5 * sum(slow_embedding)) if overruns else seconds]
+    assert ("over_time" in [finding.kind for finding in model.findings]) == overruns
+    assert model.beats_baseline
+
+
+def test_only_the_blank_rows_that_there_is_time_for_are_embedded_and_the_recipe_repeats_that(home, slow_embedding):
+    table = pl.DataFrame(reviews(900)).with_row_index()
+    table = table.select(
+        review=pl.format("{} {}", "review", "index"), liked=pl.when(pl.col("index") < 40).then("liked")
+    )
+    options = {"pretrained": home / "sentences", "split": "random", "folds": 2}
+    model = ll.learn(table, "liked", models="self-training linear(penalties=1)", seconds=40, **options)
+    assert (model.recipe.pool, sum(slow_embedding) < 40) == (256, True)
+    assert ll.learn(table, "liked", models=model.recipe, **options).predict(table).equals(model.predict(table))

@@ -216,3 +216,14 @@ def test_the_challenger_also_has_the_unlabelled_rows_the_rules_and_the_marks_of_
     assert [finding.kind for finding in updated.findings].count("rule") == 1
     assert "dropped_rules" in kinds(updated)
     assert len(updated.held_out.rows) == updated.rows - 30
+
+
+@pytest.mark.parametrize("models", ["rule-labels", "rule-labels tree(leaves=8)", "its recipe"])
+def test_a_model_whose_rules_all_read_other_columns_is_challenged_without_them(models):
+    history = HISTORY.with_columns(y=pl.when(pl.int_range(pl.len()) < 60).then("y"), hint=-pl.col("a"))
+    options = {"rules": ["0: hint > 1"], "ignore": ["hint"], "seconds": 300, "folds": 2}
+    if models == "its recipe":
+        models = learned(history, models="rule-labels linear(penalties=1)", **options).recipe
+    updated = learned(history, models=models, **options).update(CHANGED, history=history)
+    assert (updated.last_update.replaced, updated.recipe.folds) == (True, 2)
+    assert "dropped_rules" in kinds(updated)

@@ -28,6 +28,7 @@ from learnloop.supervised.unlabelled.pool import Pool
 from learnloop.workers import workers_of
 
 _FEW_STEPS = 30  # Rounds of boosting, or steps down a gradient.
+_EMBEDDING_SHARE = 0.5  # Of the time that is left, for unlabelled rows.
 
 
 def fit_model(
@@ -36,15 +37,14 @@ def fit_model(
     problem, seed = Problem.pose(prepared, options.steps), options.seed
     unasked = models is None and options.unlabelled and worth_trying(prepared)
     if _asks_for_pool(prepared, models, options.unlabelled) or unasked:
-        paused = time.monotonic()
-        problem = replace(problem, pool=Pool.draw(prepared, problem.featurizer, seed))
-        if problem.featurizer.backbones:  # Embedding comes on top of the budget.
-            deadline += time.monotonic() - paused
+        most = models.pool if isinstance(models, Training) else None
+        embed_until = (now := time.monotonic()) + _EMBEDDING_SHARE * (deadline - now)
+        problem = replace(problem, pool=Pool.draw(prepared, problem.featurizer, seed, most, embed_until))
     # A few labelled rows, perhaps chosen for being odd, are a poor picture of the usual inputs.
     usual = prepared.whole if problem.pool or prepared.scored is not None else prepared.table
     summaries = summarise_inputs(usual, problem.featurizer.columns)
     with workers_of(options.executor) as workers:
-        found = search(problem, models, seed, deadline, workers, say, pool_entries(problem, unasked=unasked))
+        found = search(problem, models, options, deadline, workers, say, pool_entries(problem, unasked=unasked))
     say("Blending and scoring")
     ensemble = assemble(prepared, problem, found.folds, found.bags)
     held_out, evaluation = prepared.judge(ensemble.held_out)
@@ -53,6 +53,8 @@ def fit_model(
         output = replace(output, thresholds=evaluation.terms.thresholds)
     positions, thresholds = prepared.rows.searchsorted(held_out.rows), evaluation.terms.thresholds
     tried = [member.candidate for member in ensemble.members]
+    runs = tuple(bag.run for bag in found.bags)
+    pool_rows = len(problem.pool) if problem.pool and problem.featurizer.backbones else None
     model = Model(
         target=prepared.target,
         rows=len(prepared.rows),
@@ -65,7 +67,7 @@ def fit_model(
             *(starved(found.bags, len(prepared.rows)) if models is None else ()),
         ),
         members=ensemble.members,
-        recipe=replace(found.training, runs=tuple(bag.run for bag in found.bags), sample=options.sample),
+        recipe=replace(found.training, runs=runs, sample=options.sample, pool=pool_rows),
         held_out=held_out,
         prior=ensemble.prior,
         featurizer=problem.featurizer,

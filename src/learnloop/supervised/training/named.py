@@ -1,8 +1,6 @@
 """From the names and recipes given as `models` to the candidates that are fitted."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,6 @@ from learnloop import models
 from learnloop.errors import DataError, LearnloopError, as_list, listing, suggestion
 from learnloop.features.encoding import Encoding
 from learnloop.features.plain import own_numbers
-from learnloop.findings import Finding
 from learnloop.models import Linear, OneVsOne, OneVsRest
 from learnloop.models.family import Recipe
 from learnloop.models.given import GivenFormula
@@ -19,17 +16,11 @@ from learnloop.models.guessing import SemiSupervised
 from learnloop.models.objectives import LogLoss
 from learnloop.models.pretraining import Pretraining
 from learnloop.models.settings import combinations, innermost, with_settings
-from learnloop.models.single_stage import SingleStage
-from learnloop.supervised.recipe import Candidate, Run, Training
-from learnloop.supervised.training.bag import Bag
+from learnloop.supervised.recipe import Candidate
 from learnloop.supervised.training.problem import Problem
-from learnloop.supervised.training.scheduler import Entry
-from learnloop.supervised.training.sizing import TooSlow, size
 from learnloop.supervised.unlabelled.candidates import can_pretrain, with_student
 
-FOLDS = 5
 MOST_PAIRS = 2000
-_ENOUGH_JUDGED_ROWS = 50_000
 
 _SCALED, _RAW = Encoding(plain=True, smooth=True), Encoding(plain=True)
 # What each family is shown, and the library that fits it.
@@ -193,67 +184,3 @@ def _given_formula(recipe: Linear, problem: Problem, classes: int) -> GivenFormu
     columns = [places[name] for name in names or places]
     bias = (recipe.bias or 0) + weights @ problem.featurizer.origins[own[columns]] - problem.centre
     return GivenFormula(tuple(columns), tuple((weights / problem.spread).tolist()), float(bias / problem.spread))
-
-
-def _shares(settings: Sequence[Candidate]) -> list[float]:
-    """Divide a family's time. What one setting leaves goes to the later ones."""
-    others = len(settings) - 1
-    if others and isinstance(innermost(settings[0].model), SingleStage):
-        return [0.8] + [0.2 / others] * others  # One setting on many rows beats a search on few.
-    return [1 / len(settings)] * len(settings)
-
-
-class NamedSearch:
-    """The portfolio for `models`: every setting of every family, judged on folds and then refitted on all rows."""
-
-    FINISHING_SHARE = 0.06  # Of the time, for lowering a forest or stored rows and for making the views.
-
-    def __init__(self, problem: Problem, given: Any, seed: int) -> None:
-        self.training = Training(
-            seed, FOLDS, max(FOLDS, FOLDS * len(problem.labels) // _ENOUGH_JUDGED_ROWS), refit=True
-        )
-        self._problem = problem
-        self._refusals: dict[str, str] = {}
-        self._short_of_time: set[str] = set()
-        self._families: dict[str, dict[Candidate, None]] = {}
-        # Families that can use any amount of time go last, and get what the others leave.
-        for recipe in sorted(recipes_of(given), key=lambda recipe: not isinstance(innermost(recipe), SingleStage)):
-            for candidate in candidates_of(recipe, problem):
-                self._families.setdefault(candidate.model.family, {})[candidate] = None
-        self.portfolio = [
-            Entry(partial(self._plan, candidate), share)
-            for candidates in self._families.values()
-            for candidate, share in zip(candidates, _shares(list(candidates)), strict=True)
-        ]
-
-    def _plan(self, candidate: Candidate, seconds: float) -> Run | None:
-        if (family := candidate.model.family) in self._short_of_time:
-            return None
-        try:
-            run = size(candidate, self._problem, self.training, seconds)
-        except TooSlow as reason:
-            self._refusals[family], run = str(reason), None
-        if run is None or run.most_rows:
-            self._short_of_time.add(family)
-        return run
-
-    def review(self, bags: Sequence[Bag], findings: Sequence[Finding]) -> list[Finding]:
-        """Return the findings, with what went untried. If every family was refused or failed, raise the reason."""
-        findings = list(dict.fromkeys(findings))
-        failed = any(finding.kind == "model_failed" for finding in findings)
-        for family, candidates in self._families.items():
-            own = [bag for bag in bags if bag.run.candidate.model.family == family]
-            done = len(own)
-            if any(bag.out_of_time for bag in own):
-                message = f"The {family} model was stopped by the clock before it had finished. Allow more seconds."
-                findings.append(Finding("out_of_time", (), message))
-            if not done and family in self._refusals:
-                findings.append(Finding("model_refused", (), self._refusals[family]))
-            elif bags and done < len(candidates) and not failed:
-                tried = f"only {done} of the {len(candidates)} settings" if done else "no fit"
-                message = f"There was time for {tried} of the {family} model. Allow more seconds."
-                findings.append(Finding("out_of_time", (), message))
-        reasons = [finding.message for finding in findings if finding.kind in ("model_failed", "model_refused")]
-        if reasons and not bags:
-            raise LearnloopError(" ".join(reasons).replace(" and was left out", ""))
-        return findings

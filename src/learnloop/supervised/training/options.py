@@ -8,10 +8,11 @@ from learnloop.workers import AnyExecutor
 
 @dataclass(frozen=True)
 class FitOptions:
-    """The first four are the arguments of `learn` of the same names."""
+    """The first five are the arguments of `learn` of the same names."""
 
     steps: tuple[Step, ...]
     unlabelled: bool
+    folds: int | None
     seed: int
     executor: AnyExecutor
     sample: int | None  # How many rows were read, if not all.

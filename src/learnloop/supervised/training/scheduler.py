@@ -58,6 +58,7 @@ class Scheduler:
         self._jobs: list[_Job] = []
         self._bags: dict[int, Bag] = {}
         self.findings: list[Finding] = []
+        self.failures: dict[str, str] = {}  # The first error of each family that had one.
 
     def run(self, portfolio: Sequence[Entry]) -> list[Bag]:
         """Return the candidates that finished, in the portfolio's order."""
@@ -122,9 +123,9 @@ class Scheduler:
         try:
             fit = future.result()
         except Exception as error:  # One family's failure must not cost the user the others.
-            if not job.failed:
-                message = f"The {job.run.candidate.name} model failed and was left out: {error}"
-                self.findings.append(Finding("model_failed", (), message))
+            if (name := job.run.candidate.name) not in self.failures:
+                self.failures[name] = str(error)
+                self.findings.append(Finding("model_failed", (), f"The {name} model failed and was left out: {error}"))
             job.failed = True
             return
         if index not in job.fits or len(fit.steps) > len(job.fits[index].steps):

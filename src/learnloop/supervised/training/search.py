@@ -12,7 +12,9 @@ from learnloop.findings import Finding
 from learnloop.models.family import Recipe
 from learnloop.supervised.recipe import Run, Training
 from learnloop.supervised.training.bag import Bag
-from learnloop.supervised.training.named import NamedSearch, libraries_of
+from learnloop.supervised.training.named import libraries_of
+from learnloop.supervised.training.named_search import FINISHING_SHARE, NamedSearch, named_folds
+from learnloop.supervised.training.options import FitOptions
 from learnloop.supervised.training.portfolio import default_portfolio, plan_folds
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.scheduler import Entry, Scheduler, folds_of
@@ -33,7 +35,7 @@ class Found:
 def search(
     problem: Problem,
     models: Training | Sequence[Recipe | str] | None,
-    seed: int,
+    options: FitOptions,
     deadline: float,
     workers: Workers,
     say: Callable[[str], None],
@@ -43,18 +45,19 @@ def search(
     shape, named = Shape.of(problem, workers.count), None
     finished: list[Bag] = []
     trees = load_libraries(models, deadline - time.monotonic())
+    seconds = deadline - time.monotonic()
     if isinstance(models, Training):
-        training, portfolio = models, [_exactly(run) for run in models.runs]
+        training = _with_folds(models, options.folds, problem)
+        portfolio = [_exactly(run) for run in training.runs]
     elif models is None:
-        seconds = deadline - time.monotonic()
-        deadline -= shape.finishing_seconds(seconds)
-        training = plan_folds(shape, seconds, seed)
+        training = _with_folds(plan_folds(shape, seconds, options.seed), options.folds, problem)
         portfolio = default_portfolio(shape, training, seconds, finished, trees=trees, further=further)
+        deadline -= shape.finishing_seconds(seconds, training.folds)
     else:
-        named = NamedSearch(problem, models, seed)
-        training, portfolio = named.training, named.portfolio
-        seconds = deadline - time.monotonic()
-        deadline -= shape.finishing_seconds(seconds) + named.FINISHING_SHARE * seconds
+        training = _with_folds(named_folds(shape.rows, options.seed), options.folds, problem)
+        named = NamedSearch(problem, models, training)
+        portfolio = named.portfolio
+        deadline -= shape.finishing_seconds(seconds, training.folds) + FINISHING_SHARE * seconds
     folds = folds_of(problem, training)
     training = replace(
         training, folds=len(folds), parts=len(folds) if training.folds == training.parts else training.parts
@@ -67,11 +70,24 @@ def search(
     say("Fitting the first model")
     scheduler = Scheduler(problem, training, deadline, workers, on_bag)
     bags = scheduler.run(portfolio)
-    findings = named.review(bags, scheduler.findings) if named else scheduler.findings
+    findings = list(dict.fromkeys([*scheduler.findings, *(named.review(bags, scheduler.failures) if named else ())]))
     if not bags and not findings:
         message = "The time ran out before any model was fitted, so this one is only the baseline. Allow more seconds."
         findings.append(Finding("out_of_time", (), message))
+    if options.folds and len(folds) < options.folds:
+        message = f"Used {len(folds)} folds and not {options.folds}: the split has no more parts to hold out."
+        findings.append(Finding("folds", (), message))
     return Found(training, folds, bags, findings)
+
+
+def _with_folds(training: Training, count: int | None, problem: Problem) -> Training:
+    """Put the user's k-fold in place of the plan's. Steps that were recorded on other folds no longer apply."""
+    if count is not None:
+        count = len(problem.layout.folds(count, count, training.seed))
+        if (count, count) != (training.folds, training.parts):
+            runs = tuple(replace(run, steps=()) for run in training.runs)
+            return replace(training, folds=count, parts=count, runs=runs)
+    return training
 
 
 def load_libraries(models: Training | Sequence[Recipe | str] | None, seconds: float) -> bool:

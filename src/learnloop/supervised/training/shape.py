@@ -54,7 +54,8 @@ class Shape:
     def linear_step_seconds(self, rows: int) -> float:
         return rows * (2 * self.columns + 2.5 * self.tokens + 30) * self.outputs**0.7 * 1e-9
 
-    def finishing_seconds(self, seconds: float) -> float:
+    def finishing_seconds(self, seconds: float, folds: int) -> float:
         """For blending, scoring and lowering, after fits that had `seconds`."""
         by_size = 1.2e-6 * min(self.rows * self.outputs, 300_000) + 4e-4 * self.numbers + 4e-3 * self.codes
-        return 0.2 + 0.02 * seconds + by_size + 8e-7 * max(self.rows - 1_000_000, 0)
+        by_folds = max(folds - 6, 0) * (0.02 + by_size / 10)  # Each has its own blend, and adds to the graph.
+        return 0.2 + 0.02 * seconds + by_size + by_folds + 8e-7 * max(self.rows - 1_000_000, 0)

@@ -1,11 +1,13 @@
 """The unlabelled rows, and which of them each fold may see."""
 
+import math
+import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Bools, Ints
+from learnloop.arrays import Bools, Ints, row_blocks
 from learnloop.data.splits import ByTime, Fold
 from learnloop.features.encoder import Encoder
 from learnloop.features.featurizer import Featurizer, Inputs
@@ -16,6 +18,7 @@ from learnloop.supervised.preparation import Prepared
 _MOST_ROWS = 20_000
 _MOST_CELLS = 2_000_000
 _FEWEST_AMONG_WIDE = 1000
+_EMBEDDED_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,15 @@ class Pool:
     fair: Bools | None  # As `Prepared.scored`.
 
     @classmethod
-    def draw(cls, prepared: Prepared, featurizer: Featurizer, seed: int) -> "Pool | None":
+    def draw(
+        cls,
+        prepared: Prepared,
+        featurizer: Featurizer,
+        seed: int,
+        most: int | None = None,
+        embed_until: float = math.inf,
+    ) -> "Pool | None":
+        """Take at most so many rows, and of those as many as a pretrained model can embed by the given time."""
         blank, (units, _) = prepared.blank, named_units(prepared.whole, prepared.split)
         if units is not None and isinstance(prepared.split, ByTime):
             # No fold would see rows later than every label, so nothing could judge the guesses made for them.
@@ -38,8 +49,13 @@ class Pool:
         if not len(blank):
             return None
         width = len(prepared.columns) + sum(backbone.width for backbone in featurizer.backbones.values())
-        most = np.clip(_MOST_CELLS // width, _FEWEST_AMONG_WIDE, _MOST_ROWS)
+        most = most or int(np.clip(_MOST_CELLS // width, _FEWEST_AMONG_WIDE, _MOST_ROWS))
         rows = np.random.default_rng(seed).permutation(blank)[:most]
+        for block in row_blocks(len(rows), _EMBEDDED_AT_ONCE) if featurizer.backbones else ():
+            featurizer.transform(prepared.whole.take(rows[block]))  # The backbones remember what they have embedded.
+            if time.monotonic() > embed_until:
+                rows = rows[: block.stop]
+                break
         table, rules = prepared.whole.take(rows), prepared.rules
         inputs = featurizer.transform(table)
         votes = Votes(rules.fired(prepared.table), rules.fired(table), rules.classes) if rules else None

@@ -16,7 +16,10 @@ from learnloop.evaluation.comparison import Comparison, compare
 from learnloop.evaluation.drift import reference_of
 from learnloop.evaluation.metrics import SCORES
 from learnloop.findings import Finding
+from learnloop.models import RuleLabels
+from learnloop.models.family import Recipe
 from learnloop.supervised.model import Model
+from learnloop.supervised.recipe import Training
 from learnloop.supervised.unlabelled.rules import reading_only
 from learnloop.supervised.updates import rows
 from learnloop.supervised.updates.record import Update
@@ -102,6 +105,9 @@ def _settings(model: Model, new: Table, seconds: float | None) -> dict[str, Any]
     else:
         settings |= {"models": settings.get("models") or None, "seconds": allowed if seconds is None else seconds}
     inputs = {column.name for column in model.columns}
+    rules = reading_only(settings.get("rules", ()), model.target, inputs)
+    if not rules and settings["models"]:
+        settings["models"] = _without_rules(settings["models"], model.recipe)
     untimed = isinstance(model.split, ByTime) and not rows.has_times(model, new)
     return settings | {
         "task": model.target.task,
@@ -112,21 +118,38 @@ def _settings(model: Model, new: Table, seconds: float | None) -> dict[str, Any]
         "keep": [name for name in settings.get("keep", ()) if name in inputs],
         # Callers send only the present inputs, so the challenger may not ask for more.
         "ignore": [column.name for column in [terms.split_column] if column and column.name not in inputs],
-        "rules": reading_only(settings.get("rules", ()), model.target, inputs),
+        "rules": rules,
         "steps": model.steps,
         "seed": model.recipe.seed,
     }
 
 
+def _without_rules(models: Training | Sequence[Recipe], recipe: Training) -> Training | list[Recipe] | None:
+    """Put each family that learned from the rules' labels in the place of its `RuleLabels`."""
+    if not isinstance(models, Training):
+        chosen = [each.recipe for run in recipe.runs if isinstance(each := run.candidate.model, RuleLabels)]
+        own = (each.recipe or next(iter(chosen), None) if isinstance(each, RuleLabels) else each for each in models)
+        return [each for each in own if each is not None] or None
+    runs = [
+        replace(run, candidate=replace(run.candidate, model=each.recipe), steps=())
+        if isinstance(each := run.candidate.model, RuleLabels) and each.recipe
+        else run
+        for run in models.runs
+    ]
+    return replace(models, runs=tuple(runs))
+
+
 def _learn(model: Model, parts: Sequence[Table], settings: dict[str, Any]) -> Model:
     from learnloop.supervised.learn import learn
 
-    table = replace(stacked(parts, rows.own_columns(model)), findings=(), backbones=model.featurizer.backbones)
-    return learn(table, model.target.name, **settings)
+    table = replace(stacked(parts, rows.own_columns(model)), findings=())
+    return learn(table, model.target.name, pretrained=model.featurizer.backbones, **settings)
 
 
 def _advice(model: Model, challenger: Model, comparison: Comparison, forget: bool) -> list[Finding]:
-    findings = [found for found in challenger.findings if found.kind in ("leak", "out_of_time", "interrupted")]
+    findings = [
+        found for found in challenger.findings if found.kind in ("leak", "out_of_time", "over_time", "interrupted")
+    ]
     promised = model.evaluation.scores[comparison.metric]
     kept = comparison.challenger if comparison.won else comparison.current
     higher = SCORES[comparison.metric].higher_is_better
