@@ -46,6 +46,19 @@ def read_archive(path: str | os.PathLike[str], kinds: Container[str], prepare: C
         raise ModelFileError(f"{path} is cut short or damaged. Copy it again, or learn the model again.") from error
 
 
+def is_archive(path: Path) -> bool:
+    """Say whether a file is meant as a saved result, by its name or its contents. It may still be damaged."""
+    if path.suffix == ".model":
+        return True
+    try:
+        if not (file := path.expanduser()).is_file():  # Opening a pipe would use it up.
+            return False
+        with zipfile.ZipFile(file) as archive:
+            return "manifest.json" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
 def _manifest(archive: zipfile.ZipFile, path: object) -> dict[str, Any]:
     if "manifest.json" not in archive.namelist():
         raise _foreign(path)

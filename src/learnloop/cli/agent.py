@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import ReportFile, Seed, check_outputs, finish
+from learnloop.cli.finishing import ModelFile, ReportFile, Seed, check_outputs, finish
 from learnloop.cli.printing import AsJson
 from learnloop.errors import LearnloopError
 
@@ -33,7 +33,7 @@ def agent(
     episode_steps: Annotated[int | None, Option(help="Cut episodes off after this many steps.")] = None,
     option: EnvOptions = None,
     grid: GridShape = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="[default: named after ENV]")] = None,
+    output: ModelFile = None,
     report: ReportFile = None,
     seed: Seed = 0,
     as_json: AsJson = False,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from learnloop.cli.finishing import Ignore, ReportFile, Seed, check_outputs, finish
+from learnloop.cli.finishing import Ignore, ReportFile, RowsFile, Seed, check_outputs, finish
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -54,7 +54,7 @@ def new(
 def choose(
     model: BanditFile,
     data: DataFiles,
-    output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet or .jsonl to write.")] = None,
+    output: RowsFile = None,
     among: Annotated[list[str] | None, Option(metavar="ACTION", help="Offer only these. Repeatable.")] = None,
     reading: ReadOptions = GUESS,
 ) -> None:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
 from learnloop.cli.reading_options import with_read_options
-from learnloop.cli.saved import saved, write_rows
+from learnloop.cli.saved import saved
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
@@ -43,7 +43,7 @@ def density(
 ) -> None:
     """Estimate how the rows are distributed, give probabilities, and generate new rows."""
     from learnloop.data.reading import as_table
-    from learnloop.data.writing import check_output
+    from learnloop.data.writing import check_output, write_frame
     from learnloop.unsupervised.densities.result import Density
 
     bare, stated = ([text for text in given or () if ("=" in text) == has_value] for has_value in (False, True))
@@ -95,7 +95,7 @@ def density(
         else:
             printing.show(f"{chance:.4g}")
     if sample is not None:
-        write_rows(result.sample(sample, known, seed=seed), table)
+        write_frame(result.sample(sample, known, seed=seed), table)
 
 
 def _conditions(texts: list[str], result: "Density") -> dict[str, Any]:

@@ -12,7 +12,14 @@ from learnloop.errors import LearnloopError
 if TYPE_CHECKING:
     from learnloop.result import Result
 
-ModelFile = Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="[default: named after DATA]")]
+ModelFile = Annotated[
+    Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save it. [default: named after the input]")
+]
+RowsFile = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx, .parquet or .jsonl. [default: standard output]"),
+]
+Seconds = Annotated[float, Option(metavar="N", help="The most time to spend, from start to saved model.")]
 ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report: one page, with charts.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")]
 Keep = Annotated[list[str] | None, Option(metavar="COL", help="Use this column regardless. Repeatable.")]
@@ -69,6 +76,10 @@ def finish(result: "Result", output: Path, report: Path | None, as_json: bool, t
     else:
         words = [output if word == "{model}" else word for word in then]
         show(f"{result}\n\nSaved {output}." + (f" Next:\n  {command_line(*words)}" if then else ""))
-    if report:
-        result.report(report)
-        note(f"Wrote {report}.")
+    write_report(result, report)
+
+
+def write_report(result: "Result", path: Path | None) -> None:
+    if path:
+        result.report(path)
+        note(f"Wrote {path}.")

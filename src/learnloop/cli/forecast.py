@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, Seconds, Seed, check_outputs, finish, model_path
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -42,7 +42,7 @@ def forecast(
     method: Annotated[
         list[str] | None, Option(help="naive, smoothing, theta or boosting. Repeatable. [default: all]")
     ] = None,
-    seconds: Annotated[float, Option(help="The most time to spend, from start to saved model.")] = 30,
+    seconds: Seconds = 30,
     output: ModelFile = None,
     report: ReportFile = None,
     seed: Seed = 0,

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, Keep, ReportFile, Seed
-from learnloop.cli.printing import AsJson, note, show, show_json
+from learnloop.cli.finishing import Ignore, Keep, ReportFile, Seed, write_report
+from learnloop.cli.printing import AsJson, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 
@@ -30,6 +30,4 @@ def inspect(
         data, target, task=task, split=split, ignore=ignore or (), keep=keep or (), seed=seed, reading=reading
     )
     (show_json if as_json else show)(found)
-    if report:
-        found.report(report)
-        note(f"Wrote {report}.")
+    write_report(found, report)

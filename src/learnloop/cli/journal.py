@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from learnloop.cli.finishing import RowsFile
 from learnloop.cli.printing import note
 from learnloop.errors import LearnloopError, listing
 from learnloop.wording import counted
@@ -27,7 +28,7 @@ _AGE = re.compile(r"(\d+(?:\.\d+)?) *(s|seconds?|h|hours?|d|days?|w|weeks?|y|yea
 @app.command()
 def export(
     source: Source,
-    output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet or .jsonl to write.")] = None,
+    output: RowsFile = None,
     labelled: Annotated[
         bool, Option("--labelled", help="Only rows with a label, and only their inputs and target, to learn from.")
     ] = False,
@@ -35,7 +36,6 @@ def export(
     """Write each row as it was sent, then its id, time, model version, prediction, action and label."""
     import polars as pl
 
-    from learnloop.data.table import Table
     from learnloop.data.writing import check_output, write_beside
     from learnloop.journal.records import examples, records
 
@@ -47,7 +47,7 @@ def export(
     ours = pl.DataFrame() if labelled and inputs.width else served
     if "id" in inputs.columns and not labelled and inputs["id"].cast(pl.String).equals(served["id"]):
         ours = served.drop("id")
-    write_beside(Table({}, {}, inputs), ours, output)
+    write_beside(inputs, ours, output)
     if output:
         note(f"Wrote {served.height:,} rows to {output}.")
 

@@ -11,6 +11,7 @@ from learnloop.cli.finishing import (
     Pretrained,
     ReportFile,
     SchedulerAddress,
+    Seconds,
     Seed,
     check_outputs,
     finish,
@@ -35,7 +36,7 @@ _EXIT_SECONDS = 0.15
 def learn(
     data: DataFiles,
     target: Annotated[list[str], Option(metavar="COL", help="The column to predict. Repeat it for several.")],
-    seconds: Annotated[float, Option(help="The most time to spend, from start to saved model.")] = 30,
+    seconds: Seconds = 30,
     output: ModelFile = None,
     report: ReportFile = None,
     task: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli.agent import EnvOptions, GridShape, env_options, grid_shape, model_name, named_values
-from learnloop.cli.finishing import ReportFile, check_outputs, finish, model_path
+from learnloop.cli.finishing import ModelFile, ReportFile, check_outputs, finish, model_path
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -30,15 +30,14 @@ def plan(
     option: EnvOptions = None,
     grid: GridShape = None,
     actions: Annotated[Path | None, Option(metavar="FILE", help="Also write each state's action and value.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="[default: named after it]")] = None,
+    output: ModelFile = None,
     report: ReportFile = None,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Work out the best action in every state, from known transitions."""
     from learnloop.data.reading import read_table
-    from learnloop.data.table import Table
-    from learnloop.data.writing import check_output, write_beside
+    from learnloop.data.writing import check_output, write_frame
     from learnloop.reinforcement.environments.opening import opened
     from learnloop.reinforcement.planning.plan import is_environment, plan
 
@@ -53,5 +52,5 @@ def plan(
         found = plan(given, discount, method=method, columns=columns, grid=grid_shape(grid))
     finish(found, output, report, as_json, then=())
     if actions:
-        write_beside(Table({}, {}, found.policy.select("state")), found.policy.drop("state"), actions)
+        write_frame(found.policy, actions)
         note(f"Wrote {actions}.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import ReportFile, Seed, check_outputs, finish
+from learnloop.cli.finishing import ModelFile, ReportFile, Seed, check_outputs, finish
 from learnloop.cli.printing import AsJson, show
 from learnloop.errors import LearnloopError, suggestion
 
@@ -17,13 +17,11 @@ def play(
     name: Annotated[str, Argument(metavar="GAME", help="noughts-and-crosses or connect-four.")],
     model: Annotated[Path | None, Argument(metavar="[MODEL]", help="An evaluation, saved by --learn.")] = None,
     second: Annotated[bool, Option("--second", help="Let the computer start.")] = False,
-    seconds: Annotated[float | None, Option(help="The computer's time for a move. [default: 1]")] = None,
+    seconds: Annotated[float | None, Option(metavar="N", help="The computer's time for a move. [default: 1]")] = None,
     depth: Annotated[int | None, Option(help="The most moves that it looks ahead. 1 or 2 makes an easy game.")] = None,
     learn: Annotated[bool, Option("--learn", help="Do not play: learn an evaluation by self-play.")] = False,
     games: Annotated[int, Option(help="How many games --learn plays.")] = 2000,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="MODEL", help="[default: named after GAME]")
-    ] = None,
+    output: ModelFile = None,
     report: ReportFile = None,
     seed: Seed = 0,
     as_json: AsJson = False,

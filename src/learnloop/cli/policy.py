@@ -34,7 +34,9 @@ def policy(
     blank_reward: BlankReward = None,
     ignore: Ignore = None,
     keep: Keep = None,
-    seconds: Annotated[float | None, Option(help="About the most time to take. [default: no limit]")] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="N", help="About the most time to take. [default: no limit]")
+    ] = None,
     output: ModelFile = None,
     report: ReportFile = None,
     seed: Seed = 0,

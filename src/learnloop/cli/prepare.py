@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from learnloop.cli.finishing import RowsFile
 from learnloop.cli.printing import AsJson, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -27,7 +28,7 @@ def prepare(
     steps: Steps = None,
     target: Annotated[str | None, Option(metavar="COL", help="A column to leave alone, and to select by.")] = None,
     fit_on: Annotated[Path | None, Option(metavar="DATA", help="Take means, edges and levels from this table.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    output: RowsFile = None,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write a table as preparation steps leave it."""

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -7,7 +7,7 @@ from learnloop.cli.finishing import ReportFile, Seed, check_outputs, finish, mod
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.errors import LearnloopError, ModelFileError
+from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -67,18 +67,15 @@ def recommend(
 
 
 def _load(data: list[Path]) -> "Recommender":
+    from learnloop.archive.file import is_archive
     from learnloop.loading import load
+    from learnloop.recommending.recommender import Recommender
 
-    try:
-        model = load(data[0])
-    except ModelFileError as error:
-        is_table = "not a learnloop model" in str(error)
-        raise (
-            LearnloopError(f"{data[0]} is not a saved recommender. {_HOW_TO_LEARN}") if is_table else error
-        ) from None
-    if type(model).__name__ != "Recommender" or len(data) > 1:
+    if data[0].expanduser().exists() and not is_archive(data[0]):
+        raise LearnloopError(f"{data[0]} is not a saved recommender. {_HOW_TO_LEARN}")
+    if not isinstance(model := load(data[0]), Recommender) or len(data) > 1:
         raise LearnloopError(f"Give one file that `learnloop recommend` saved. {_HOW_TO_LEARN}")
-    return cast("Recommender", model)
+    return model
 
 
 def _lists(

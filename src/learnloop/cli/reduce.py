@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
 from learnloop.cli.reading_options import with_read_options
-from learnloop.cli.saved import saved, write_rows
+from learnloop.cli.saved import saved
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
@@ -44,7 +44,7 @@ def reduce(
 ) -> None:
     """Describe each row by a few components, and draw a map of the rows."""
     from learnloop.data.reading import as_table
-    from learnloop.data.writing import check_output, write_beside
+    from learnloop.data.writing import check_output, write_beside, write_frame
     from learnloop.unsupervised.reducing.result import Reduction
 
     learning: dict[str, object] = {"--components": components, "--method": method, "--scale": scale, "--colour": colour}
@@ -80,7 +80,7 @@ def reduce(
     if map_file:
         write_beside(table, result.places(table), map_file)
     if reconstruct:
-        write_rows(result.reconstructions(table), reconstruct)
+        write_frame(result.reconstructions(table), reconstruct)
 
 
 def _count_or_share(text: str) -> float:

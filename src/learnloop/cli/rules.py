@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, check_outputs, finish, model_path
+from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, RowsFile, check_outputs, finish, model_path
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -66,7 +66,7 @@ def itemsets(
     order: Order = None,
     item: Item = None,
     ignore: Ignore = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="A .csv, .xlsx, .parquet or .jsonl to write.")] = None,
+    output: RowsFile = None,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write every set of items that enough baskets hold."""
@@ -84,7 +84,6 @@ def are_rules(model: object) -> bool:
 
 def predict(model: object, data: Sequence[Path], output: Path | None, reading: ReadOptions, *, plain: bool) -> None:
     """Write each basket back with the item that the rules suggest. `plain` says that nothing more was asked for."""
-    from learnloop.data.table import Table
     from learnloop.data.writing import write_beside
     from learnloop.findings import warn
     from learnloop.unsupervised.baskets.reading import read_new_baskets
@@ -94,4 +93,4 @@ def predict(model: object, data: Sequence[Path], output: Path | None, reading: R
     found = cast("AssociationRules", model)
     baskets = read_new_baskets(list(data), found.layout, found.items, reading)
     warn([*baskets.findings, *found.unknown(baskets)])
-    write_beside(Table({}, {}, baskets.frame), found.predictions(baskets), output)
+    write_beside(baskets.frame, found.predictions(baskets), output)

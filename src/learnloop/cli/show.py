@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli import printing
-from learnloop.cli.finishing import ReportFile
+from learnloop.cli.finishing import ReportFile, RowsFile
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
@@ -17,7 +17,7 @@ def show(
         list[Path] | None, Argument(metavar="[DATA...]", help="Rows whose nearest neighbours or hidden units to write.")
     ] = None,
     layer: Annotated[int | None, Option(help="A network's hidden layer, from 1. [default: the last]")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    output: RowsFile = None,
     report: ReportFile = None,
     as_json: printing.AsJson = False,
     reading: ReadOptions = GUESS,

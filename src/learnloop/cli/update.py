@@ -21,7 +21,9 @@ def update(
     ] = None,
     forget: Annotated[bool, Option("--forget", help="Learn from the new rows alone, with no history.")] = False,
     journal: Annotated[Path | None, Option(metavar="FILE", help="[default: MODEL.journal, if there is one]")] = None,
-    seconds: Annotated[float | None, Option(help="For the challenger. [default: what the model had]")] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="N", help="For the challenger. [default: what the model had]")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Test a challenger, and change no file.")] = False,
     rollback: Annotated[bool, Option("--rollback", help="Put back the model that the last update replaced.")] = False,
     as_json: AsJson = False,

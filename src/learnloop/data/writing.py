@@ -52,17 +52,19 @@ def check_output(path: Path | None, inputs: Iterable[str | os.PathLike[str] | No
         raise LearnloopError(f"Cannot tell what format to write {path} in. End its name in {', '.join(FORMATS)}.")
 
 
-def write_beside(table: Table, ours: pl.DataFrame, path: Path | None, label: Column | None = None) -> None:
+def write_beside(
+    table: Table | pl.DataFrame, ours: pl.DataFrame, path: Path | None, label: Column | None = None
+) -> None:
     """Write the table's cells and our columns to a file, or as CSV to standard output.
 
     `label` is the target's column, so that predictions of true and false are spelled as its cells were.
     """
-    write_batches([(table, ours)], path, label)
+    write_batches([(table if isinstance(table, Table) else Table({}, {}, table), ours)], path, label)
 
 
 def write_frame(frame: pl.DataFrame, path: Path | None) -> None:
     """Write a frame that is wholly ours to a file, or as CSV to standard output."""
-    write_beside(Table({}, {}, pl.DataFrame()), frame, path)
+    write_beside(pl.DataFrame(), frame, path)
 
 
 def write_batches(
