@@ -51,7 +51,6 @@ def label(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Label the rows that would help most, a key for each. DATA is never changed."""
-    from learnloop.data.reading import read_table
     from learnloop.data.writing import check_output
     from learnloop.supervised.labelling.starting import label
 
@@ -65,7 +64,7 @@ def label(
     check_output(answers, data)
     check_output(output, [*data, answers, *(filled or () if count is None else ())], rows=True)
     session = label(
-        read_table(data, reading),
+        data,
         target,
         answers=answers,
         classes=classes or (),
@@ -75,6 +74,7 @@ def label(
         pretrained=pretrained_of(pretrained),
         random_share=random_share,
         seed=seed,
+        reading=reading,
     )
     for sheet in filled or ():
         _take_in(session, sheet)

@@ -23,7 +23,7 @@ def test_left_out_scores_equal_refitting_without_each_row_whatever_was_fitted_be
     kernel, expected = chooser.likeness(rows, rows), []
     for row in range(len(rows)):
         rest = np.delete(np.arange(len(rows)), row)
-        ridge = KernelRidge(alpha=0.1, kernel="precomputed").fit(kernel[np.ix_(rest, rest)], targets[rest])
+        ridge = KernelRidge(alpha=0.15, kernel="precomputed").fit(kernel[np.ix_(rest, rest)], targets[rest])
         expected.append(ridge.predict(kernel[[row]][:, rest])[0])
     assert_allclose(beliefs.left_out(np.arange(12)), expected, atol=1e-4)
 
@@ -42,3 +42,11 @@ def test_picks_lie_along_the_border_between_classes_and_apart():
     picks = points[beliefs.choose(np.arange(60, 1000), 6, NONE)]
     assert np.abs(picks[:, 0]).max() < 0.25
     assert np.ptp(picks[:, 1]) > 1
+
+
+def test_idle_categories_do_not_drown_the_number_that_decides():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({f"kind{index}": rng.choice(list("abcd"), 60) for index in range(8)})
+    size = rng.normal(size=60)
+    beliefs = chooser_of(frame.with_columns(size=size)).fit(np.arange(60), size[:, None])
+    assert np.square(beliefs.left_out(np.arange(60))[:, 0] - size).mean() < 0.25 * size.var()

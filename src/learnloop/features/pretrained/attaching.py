@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from learnloop.data.plain import blanks, plain
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing
 from learnloop.features.pretrained.backbone import Backbone
+from learnloop.features.pretrained.caching import embed_through
 from learnloop.features.pretrained.fetching import FOR_PICTURES, FOR_TEXT, fetch
 from learnloop.features.pretrained.pictures import PictureBackbone, unreadable_message
 from learnloop.features.usable import named_columns
@@ -26,9 +28,16 @@ Pretrained: TypeAlias = Named | Mapping[str, Named] | None
 
 
 def with_pretrained(
-    table: Table, pretrained: Pretrained, ignored: Collection[str] = (), target: str | Sequence[str] = ()
+    table: Table,
+    pretrained: Pretrained,
+    ignored: Collection[str] = (),
+    target: str | Sequence[str] = (),
+    cache: Path | None = None,
 ) -> Table:
-    """Return the table with a backbone for each chosen column, having embedded the rows that have any `target`."""
+    """Return the table with a backbone for each chosen column, having embedded the rows that have any `target`.
+
+    A `cache` is a file that keeps the embeddings from one run to the next.
+    """
     if not pretrained:
         return table
     if not isinstance(pretrained, bool | str | os.PathLike | Backbone | Mapping):
@@ -62,11 +71,11 @@ def with_pretrained(
     blank = np.all([blanks(table.values[name], table.columns[name]) for name in targets], axis=0)
     rows = np.flatnonzero(~blank) if targets and not blank.all() else np.arange(len(table))
     for name, backbone in backbones.items():
-        table = _attached(table, table.columns[name], backbone, rows)
+        table = _attached(table, table.columns[name], backbone, rows, cache)
     return table
 
 
-def _attached(table: Table, column: Column, backbone: Backbone, rows: Ints) -> Table:
+def _attached(table: Table, column: Column, backbone: Backbone, rows: Ints, cache: Path | None) -> Table:
     name, values = column.name, plain(table.values[column.name], column)
     message = f"Embedded {name!r} with the pretrained {backbone.name}, which the result holds a copy of."
     findings = [Finding("pretrained", (name,), message)]
@@ -74,10 +83,13 @@ def _attached(table: Table, column: Column, backbone: Backbone, rows: Ints) -> T
         # As typed, since reading a category merges the spellings that differ in case.
         column = Column(name, "category", cased=True, verbatim=True, pictures=True)
         values = located(plain(table.cells.get_column(name), column), table.origin.paths)
-        values, noticed = _distinct_pictures(values, name, backbone, rows)
-        findings += noticed
     else:
         column = replace(column, kind="text", embedded=True)
+    if cache:
+        embed_through(cache, backbone, name, values[rows].to_list())
+    if isinstance(backbone, PictureBackbone):
+        values, noticed = _distinct_pictures(values, name, backbone, rows)
+        findings += noticed
     if np.isnan(backbone.embed(values[rows].to_list())[:, 0]).all():
         raise DataError(
             f"{backbone.name} could read nothing in {name!r}, which starts {listing(table.values[name].head(2))}. "

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import ClassVar
@@ -11,6 +11,7 @@ import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.cores import cores
+from learnloop.models.graph import Graph
 from learnloop.progress import progress
 
 _REMEMBERED = 20_000  # Inputs besides those of the last call.
@@ -21,17 +22,24 @@ class Backbone(ABC):
     batch: ClassVar[int]
     name: str
     width: int
+    graph: Graph
 
     @abstractmethod
     def _run(self, cells: Sequence[str]) -> Floats:
         """Return a vector for each of a batch of cells, NaN where there can be none."""
 
-    def _key(self, cell: str) -> Hashable:
+    def key(self, cell: str) -> Hashable:
+        """Return what a cell's vector depends on."""
         return cell
+
+    def remember(self, vectors: Mapping[str, Floats]) -> None:
+        lock, known = self._memory
+        with lock:
+            known.update({self.key(cell): vector for cell, vector in vectors.items()})
 
     def embed(self, cells: Sequence[str | None]) -> Floats:
         """Return a row for each cell, NaN where it is blank."""
-        keys = {cell: self._key(cell) for cell in set(cells) if cell and cell.strip()}
+        keys = {cell: self.key(cell) for cell in set(cells) if cell and cell.strip()}
         lock, known = self._memory
         with lock:
             # Inputs of like length share a batch, so that little of it is padding.

@@ -47,7 +47,7 @@ class PictureBackbone(Backbone):
         paths = list(dict.fromkeys(cell for cell in cells if cell and is_picture(cell)))
         return [path for path, bad in zip(paths, np.isnan(super().embed(paths)[:, 0]), strict=True) if bad]
 
-    def _key(self, cell: str) -> Hashable:
+    def key(self, cell: str) -> Hashable:
         try:
             about = os.stat(cell)
         except (OSError, ValueError):

@@ -20,7 +20,9 @@ from learnloop.models.family import Matrix
 from learnloop.models.geometry import coordinates, text_share, weighted_words
 
 MOST_TAUGHT = 1000  # Labelled rows. It bounds the wait for the next row.
-_NOISE = 0.1
+_NOISE = 0.15
+_TREND = 0.25  # The weight of a linear part beside the local one. It carries a slope to rows far from any label.
+_FLAG = 0.35  # The gap between two levels, in ranges of a number: about the gap between two of its values.
 _SHARPNESS = 0.7
 _SHORTLIST = 150
 _SHORTLISTED_PER_PICK = 2
@@ -37,7 +39,7 @@ class Chooser:
         rows, none = inputs.dense_rows(slice(None)), inputs.dense_rows(slice(0))
         _, dense, _ = fit_encoder(Encoding(smooth=True), featurizer, rows, untaught, none, seed)
         matrix = Matrix(dense, tokens=None if inputs.tokens is None else inputs.tokens.matrix())
-        self._points, self._word_share = coordinates(matrix, seed), text_share(matrix) / 2
+        self._points, self._word_share = _points(matrix, seed), text_share(matrix) / 2
         self._lengths = np.square(self._points).sum(axis=1)
         self._words = None if matrix.tokens is None else weighted_words(matrix.tokens)
         self._rows_by_word = None if self._words is None else self._words.T.tocsr()
@@ -46,13 +48,14 @@ class Chooser:
         self._slots: list[int] = []
 
     def likeness(self, rows: Ints, others: Ints | slice = slice(None)) -> Floats:
-        """Return the kernel: nearness of the rows' points, and for text, the words that they share."""
-        squares = self._lengths[rows, None] + self._lengths[others] - 2 * self._points[rows] @ self._points[others].T
+        """Return the kernel: nearness of the rows' points, a linear trend, and for text, the words that they share."""
+        products = self._points[rows] @ self._points[others].T
+        squares = self._lengths[rows, None] + self._lengths[others] - 2 * products
         near = np.exp(-_SHARPNESS * np.maximum(squares, 0))
-        if self._words is None:
-            return near
-        by_word = self._rows_by_word if isinstance(others, slice) else self._words[others].T
-        return (1 - self._word_share) * near + self._word_share * (self._words[rows] @ by_word).toarray()
+        if self._words is not None:
+            by_word = self._rows_by_word if isinstance(others, slice) else self._words[others].T
+            near = (1 - self._word_share) * near + self._word_share * (self._words[rows] @ by_word).toarray()
+        return near + _TREND * (1 + products)
 
     def fit(self, rows: Ints, targets: Floats) -> "Beliefs":
         """`targets` has a 0/1 column for each class, or one of standardised numbers."""
@@ -70,6 +73,16 @@ class Chooser:
         order, likeness = np.array([place[row] for row in slots], dtype=np.int64), self._likeness[: len(rows)]
         factor = cho_factor(likeness[:, slots] + _NOISE * np.eye(len(rows)), check_finite=False)
         return Beliefs(self, likeness, factor, targets[order], order)
+
+
+def _points(matrix: Matrix, seed: int) -> Floats:
+    """Return centred coordinates. With levels a whole range apart, a few categories would drown every number."""
+    points = coordinates(matrix, seed)
+    plain = points[:, : matrix.dense.shape[1]]
+    if variance := plain.var(axis=0).sum():
+        plain[:, ((plain == plain.min(axis=0)) | (plain == plain.max(axis=0))).all(axis=0)] *= _FLAG
+        plain *= np.sqrt(variance / plain.var(axis=0).sum())
+    return points - points.mean(axis=0)
 
 
 @dataclass(frozen=True)

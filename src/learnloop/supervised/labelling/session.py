@@ -17,9 +17,10 @@ from learnloop.data.writing import check_output
 from learnloop.errors import DataError, LearnloopError, check_whole, did_you_mean
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding
+from learnloop.supervised.labelling import sheets
+from learnloop.supervised.labelling.answer_file import Answer, AnswerFile
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import MOST_ASKED, Asking, State
-from learnloop.supervised.labelling.journal import Answer, Journal
 from learnloop.supervised.labelling.marks import Key, Marks
 from learnloop.supervised.preparation import CHOSEN
 
@@ -28,12 +29,12 @@ class Labelling:
     """What `label` returns. It changes with every answer. Rows are counted from 0, as in a data frame."""
 
     def __init__(
-        self, data: Table, answering: Answering, journal: Journal, asking: Asking, about_asking: Sequence[Finding]
+        self, data: Table, answering: Answering, file: AnswerFile, asking: Asking, about_asking: Sequence[Finding]
     ) -> None:
         self.data, self.target, self.is_number = data, answering.column.name, answering.is_number
-        self._answering, self._journal = answering, journal
-        self._marks = Marks(data, journal.settings["columns"])
-        self._places = self._marks.find((answer.key for answer in journal.answers), {})
+        self._answering, self._file = answering, file
+        self._marks = Marks(data, file.settings["columns"])
+        self._places = self._marks.find((answer.key for answer in file.answers), {})
         self._asking, self._about_asking = asking, about_asking
         self._drawn: set[int] = set()
         self.findings = (*data.findings, *about_asking, *self._noticed())
@@ -65,23 +66,21 @@ class Labelling:
 
     def undo(self) -> int | None:
         """Take back the latest answer or skip, even one from an earlier session. Return its row, if there was one."""
-        for answer in reversed(self._journal.answers):
+        for answer in reversed(self._file.answers):
             if (row := self._place(answer)) is not None:
-                self._journal.undo(answer)
+                self._file.undo(answer)
                 self._drawn = self._drawn | {row} if answer.random else self._drawn - {row}
-                vars(self).pop("_state", None)
+                self._changed()
                 return row
         return None
 
     def write_sheet(self, path: str | os.PathLike[str], count: int) -> int:
         """Write the next rows to a file, to be labelled in a spreadsheet. Return how many there were."""
-        from learnloop.supervised.labelling import sheets
-
-        check_output(path := Path(path).expanduser(), [*self.data.origin.paths, self._journal.path], rows=True)
+        check_output(path := Path(path).expanduser(), [*self.data.origin.paths, self._file.path], rows=True)
         if path.exists() and (waiting := len(self._new_in(path)[0])):
             raise LearnloopError(f"{path} has {waiting:,} answers that were not read in. Read it, or name a new file.")
         rows = self.next_rows(count)
-        self._journal.add()  # The marks in the sheet depend on the settings.
+        self._file.add()  # The marks in the sheet depend on the settings.
         tickets = [Answer(*key, None, row in self._drawn) for row, key in self._keys(rows).items()]
         sheets.write(self.data, self.target, tickets, path)
         return len(rows)
@@ -157,7 +156,7 @@ class Labelling:
             return []
         given = Counter(self._answering.given.values())
         commonest = self._answering.distinct(label for label, _ in given.most_common())
-        offered = self._journal.settings["classes"]
+        offered = self._file.settings["classes"]
         named = [commonest.get(self._answering.column.canonical(label), label) for label in offered]
         return [*named, *sorted(commonest.values())]
 
@@ -179,17 +178,20 @@ class Labelling:
             drawn={row for row, answer in answers.items() if self._is_random(answer)},
             chosen={
                 self._places[each.key]
-                for each in self._journal.answers
+                for each in self._file.answers
                 if each.key in self._places and each.label is not None and not self._is_random(each)
             },
         )
 
+    def _changed(self) -> None:
+        vars(self).pop("_state", None)
+
     def _is_random(self, answer: Answer) -> bool:
-        return answer.random or answer.key in self._journal.reached
+        return answer.random or answer.key in self._file.reached
 
     def _answers(self) -> dict[int, Answer]:
         """Return each row's latest answer. A label that the data has since been given wins over it."""
-        placed = ((self._place(answer), answer) for answer in self._journal.answers)
+        placed = ((self._place(answer), answer) for answer in self._file.answers)
         return {row: answer for row, answer in placed if row is not None}
 
     def _place(self, answer: Answer) -> int | None:
@@ -206,13 +208,13 @@ class Labelling:
                 raise LearnloopError(f"Row {row} has a label in the data itself. Change it there.")
         keys = self._keys([int(row) for row in labels])
         drawn = self._drawn | {row for row, answer in self._answers().items() if answer.random}
-        self._journal.add(*(Answer(*key, labels[row], row in drawn) for row, key in keys.items()))
+        self._file.add(*(Answer(*key, labels[row], row in drawn) for row, key in keys.items()))
         self._places |= {key: row for row, key in keys.items()}
-        vars(self).pop("_state", None)
+        self._changed()
         # Sorted data is drawn in another order. Without these hard rows, the random ones would then flatter the score.
         answers, fair = self._answers(), self._state.fair
         if reached := [each.key for row, each in answers.items() if row in fair and not self._is_random(each)]:
-            self._journal.reach(reached)
+            self._file.reach(reached)
 
     def _keys(self, rows: Sequence[int]) -> dict[int, Key]:
         """A row that has moved keeps its key. With a second, its earlier answer could pass to an identical row."""
@@ -221,33 +223,23 @@ class Labelling:
 
     def _new_in(self, path: Path) -> tuple[dict[int, Any], set[int]]:
         """Return the labels in a sheet that differ from those known, and which of their rows were drawn at random."""
-        from learnloop.supervised.labelling.sheets import Sheet, ticket
-
-        sheet, classes = Sheet.read(path, self.target), self._classes
+        sheet = sheets.Sheet.read(path, self.target)
         self._places = self._marks.find((answer.key for answer in sheet.asked), self._places)
-        labels: dict[int, Any] = {}
-        for row, answer in (filled := sheet.filled(self.data, self._places)):
-            try:
-                meant = self._answering.meaning(answer.label, classes)
-            except LearnloopError as error:
-                raise DataError(f"In {path}, at {ticket(answer)}: {error}") from error
-            classes.setdefault(self._answering.column.canonical(meant), meant)
-            if labels.setdefault(row, meant) != meant:
-                raise DataError(f"In {path}, {ticket(answer)} is both {labels[row]!r} and {meant!r}. Delete one.")
+        labels, drawn = sheet.labels(self.data, self._places, self._answering, self._classes)
         known, given = self._state.labels, self._answering.given
         new = {row: label for row, label in labels.items() if row not in given and known.get(row) != label}
-        return new, {row for row, answer in filled if answer.random and row in new}
+        return new, drawn & new.keys()
 
     def _noticed(self) -> list[Finding]:
         findings = []
-        if self.target not in self.data.columns and not self._journal.answers:
+        if self.target not in self.data.columns and not self._file.answers:
             near = did_you_mean(self.target, self.data.columns)
             message = f"The data has no column {self.target!r}, so the answers will make a new one."
             findings.append(Finding("new_target", (self.target,), f"{message} {near}".rstrip()))
-        if lost := len({answer.key for answer in self._journal.answers} - self._places.keys()):
+        if lost := len({answer.key for answer in self._file.answers} - self._places.keys()):
             if not self._places:
                 raise DataError(
-                    f"None of the {lost:,} rows answered in {self._journal.path} is in this data. "
+                    f"None of the {lost:,} rows answered in {self._file.path} is in this data. "
                     "Give the same data and reading options as before, or name a new file for the answers."
                 )
             message = f"{lost:,} answered rows are no longer in the data as they were, so their answers are not used."

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,9 @@ from learnloop.data.names import match_names
 from learnloop.data.reading import read_cells
 from learnloop.data.table import Table
 from learnloop.data.writing import write_beside
-from learnloop.errors import DataError, listing
-from learnloop.supervised.labelling.journal import Answer
+from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.supervised.labelling.answer_file import Answer
+from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.marks import Key, spelled, spelled_column
 from learnloop.supervised.preparation import CHOSEN
 
@@ -68,7 +70,23 @@ class Sheet:
         shown = cells[np.array(list(asked), dtype=np.int64)].drop(names.values())
         return cls(path, list(asked.values()), shown, origin.decimal or ".")
 
-    def filled(self, table: Table, places: Mapping[Key, int]) -> list[tuple[int, Answer]]:
+    def labels(
+        self, table: Table, places: Mapping[Key, int], answering: Answering, classes: Mapping[str, Any]
+    ) -> tuple[dict[int, Any], set[int]]:
+        """Return the label that each answered row of the table was given, and which rows were drawn at random."""
+        filled, classes = self._filled(table, places), dict(classes)
+        labels: dict[int, Any] = {}
+        for row, answer in filled:
+            try:
+                meant = answering.meaning(answer.label, classes)
+            except LearnloopError as error:
+                raise DataError(f"In {self.path}, at {ticket(answer)}: {error}") from error
+            classes.setdefault(answering.column.canonical(meant), meant)
+            if labels.setdefault(row, meant) != meant:
+                raise DataError(f"In {self.path}, {ticket(answer)} is both {labels[row]!r} and {meant!r}. Delete one.")
+        return labels, {row for row, answer in filled if answer.random}
+
+    def _filled(self, table: Table, places: Mapping[Key, int]) -> list[tuple[int, Answer]]:
         """Return each answer with its row in the table, unless any of them might be about another row."""
         filled = [answer for answer in self.asked if answer.label is not None]
         if gone := [ticket(answer) for answer in filled if answer.key not in places]:

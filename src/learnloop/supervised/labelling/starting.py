@@ -9,15 +9,16 @@ from typing import Any
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import names_rows
 from learnloop.data.names import match_names
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, as_list, check_seed, check_share
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding
+from learnloop.supervised.labelling.answer_file import AnswerFile
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import Asking
-from learnloop.supervised.labelling.journal import Journal
 from learnloop.supervised.labelling.marks import marked_columns
 from learnloop.supervised.labelling.session import Labelling
 from learnloop.supervised.preparation import CHOSEN
@@ -37,6 +38,7 @@ def label(
     pretrained: Pretrained = None,
     random_share: float = 0.2,
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> Labelling:
     """Start or resume labelling the rows in which `target` is blank. The data is never changed.
 
@@ -48,9 +50,11 @@ def label(
         task: "classification" or "regression". By default the labels decide, and with none it is classes.
         ignore: Columns that should not sway the choice of rows.
         keep: Columns that should, even if they look like identifiers.
-        pretrained: True, or a model's name, to compare text and pictures by their embeddings.
+        pretrained: True, or a model's name, to compare text and pictures by their embeddings. Those are kept
+            beside `answers`, so that a later call embeds only new rows.
         random_share: The share of the rows to draw at random. Only those can score a model.
         seed: Seeds every random choice. A file of answers keeps the seed that it began with.
+        reading: How the file is written, where that cannot be guessed.
 
     >>> session = label({"size": [1.5, 2.5, 8.5, 9.5]}, "kind")
     >>> for row in session.next(4).iter_rows(named=True):
@@ -61,17 +65,17 @@ def label(
     check_share(random_share, "random_share")
     if not isinstance(target, str) or not target.strip():
         raise LearnloopError(f"The target is {target!r}. Give the name of one column, which may be a new one.")
-    table, path = as_table(data), None if answers is None else Path(answers).expanduser()
+    table, path = as_table(data, options=reading), None if answers is None else Path(answers).expanduser()
     if not len(table):
         raise DataError("The data has no rows to label. Give a table with a row for each example.")
-    name, journal = match_names([target], table.columns).get(target, target), Journal.open(path)
-    earlier, offered = journal.settings, as_list(classes)
+    name, file = match_names([target], table.columns).get(target, target), AnswerFile.open(path)
+    earlier, offered = file.settings, as_list(classes)
     if not match_names([name], [earlier.get("target", name)]):
         raise DataError(f"The answers in {path} are for {earlier['target']!r}, not {name!r}. Name another file.")
     if offered and (task or earlier.get("task")) == "regression":
         raise LearnloopError("Classes were given for a target that is a number. Drop them, or set the task.")
     answering = Answering.of(table, name, task or earlier.get("task") or ("classification" if offered else None))
-    journal.settings = {
+    file.settings = {
         "target": name,
         "task": "regression" if answering.is_number else "classification",
         "classes": [answering.meaning(each, {}) for each in offered] or earlier.get("classes", []),
@@ -80,11 +84,12 @@ def label(
     }
     ignored = named_columns(table, ignore, "ignore") | {name, CHOSEN}
     # Only the choice of rows sees the embedded table. Answers find their rows by the cells as they were given.
-    seen = with_pretrained(replace(table, findings=()), pretrained, ignored)
+    cache = path and Path(f"{path}.embeddings")
+    seen = with_pretrained(replace(table, findings=()), pretrained, ignored, cache=cache)
     inputs, unseen = _inputs(seen, ignored, named_columns(table, keep, "keep") | seen.backbones.keys())
-    asking = Asking(seen, inputs, answering.given, float(random_share), journal.settings["seed"])
+    asking = Asking(seen, inputs, answering.given, float(random_share), file.settings["seed"])
     told = [finding for finding in (*seen.findings, *unseen) if finding.kind != "pretrained"]
-    return Labelling(table, answering, journal, asking, told)
+    return Labelling(table, answering, file, asking, told)
 
 
 def _inputs(table: Table, ignored: set[str], keep: set[str]) -> tuple[list[Column], list[Finding]]:

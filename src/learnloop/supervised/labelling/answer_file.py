@@ -27,7 +27,7 @@ class Answer:
 
 
 @dataclass
-class Journal:
+class AnswerFile:
     """`answers` has those that were not undone, oldest first. With no `path` they are kept in memory alone."""
 
     path: Path | None
@@ -37,10 +37,10 @@ class Journal:
     _written: dict[str, Any] | None = None  # The settings as the file has them.
 
     @classmethod
-    def open(cls, path: Path | None) -> "Journal":
-        journal = cls(path)
+    def open(cls, path: Path | None) -> "AnswerFile":
+        opened = cls(path)
         if path is None or not path.exists():
-            return journal
+            return opened
         try:
             text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
         except OSError as error:
@@ -49,11 +49,11 @@ class Journal:
             raise DataError(f"{path} is not a file of answers from `label`, and was left as it is. Name another file.")
         for number, line in enumerate(text.splitlines(), start=1):
             try:
-                journal._replay(json.loads(line))
+                opened._replay(json.loads(line))
             except (ValueError, TypeError, KeyError) as error:
                 if line.rstrip().endswith(b"}"):  # Otherwise a crash cut it short, before its answer was accepted.
                     raise DataError(f"Line {number:,} of {path} is damaged. Mend or delete that line.") from error
-        return journal
+        return opened
 
     def add(self, *answers: Answer) -> None:
         self._commit([vars(answer) for answer in answers])
