@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from kept.makers import HERE, everything
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import learnloop as ll
 from learnloop.cli.app import app
+from learnloop.findings import Finding
 from learnloop.result import Result
 
 each_kind = pytest.mark.parametrize("path", [HERE / f"{name}.model" for name in everything()], ids=list(everything()))
@@ -49,9 +51,18 @@ def test_its_page_has_a_verdict(path):
 def test_opening_any_of_them_imports_no_library_for_learning():
     script = f"""
 import sys
+from dataclasses import replace
 import learnloop as ll
 for path in {[str(path) for path in HERE.glob("*.model")]!r}:
     str(ll.load(path))
 print(*sorted({{"sklearn", "lightgbm", "onnx", "pandas", "matplotlib", "torch", "implicit"}} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_a_caution_comes_first_in_print_and_on_the_page_however_much_else_was_noticed():
+    mended = [Finding("spellings", (), f"Mended {number}.") for number in range(20)]
+    model = replace(ll.load(HERE / "churn.model"), findings=(*mended, Finding("model_failed", (), "One failed.")))
+    notes = next(section.blocks for section in model.page().sections if section.title == "Findings")
+    assert str(model).index("One failed.") < str(model).index("Mended 0.")
+    assert notes[0].text == "One failed."

@@ -6,6 +6,14 @@ from collections.abc import Iterable
 from learnloop.errors import LearnloopWarning
 from learnloop.frozen import frozen
 
+_CAUTIONS = {
+    *("suspect", "suspect_groups", "suspect_split", "stray_labels"),
+    *("unchecked", "unchecked_als", "unchecked_steps"),
+    *("out_of_time", "interrupted", "model_failed"),
+    *("few_units", "rare_classes", "unknown_classes"),
+    *("cannot_tell", "estimated_propensities", "unsupported"),
+}
+
 
 @frozen
 class Finding:
@@ -14,6 +22,11 @@ class Finding:
     kind: str
     columns: tuple[str, ...]
     message: str
+
+    @property
+    def is_caution(self) -> bool:
+        """Whether the reader must act on it, or it weakens the scores. The rest tell of something put right."""
+        return self.kind in _CAUTIONS
 
     def __str__(self) -> str:
         return self.message

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from learnloop.evaluation.scorecard import scorecard
+from learnloop.findings import Finding
 from learnloop.supervised.inspection import what_it_is
 from learnloop.supervised.readable.views import summarise_views
 from learnloop.wording import counted
@@ -12,11 +13,7 @@ if TYPE_CHECKING:
     from learnloop.supervised.model import Model
 
 _MOST_FINDINGS = 8
-_WEIGHTY = {
-    *("leak", "suspect", "stray_labels"),
-    *("entity", "near_duplicates", "time_order", "suspect_split", "chosen_rows", "unlabelled"),
-    *("interrupted", "out_of_time"),
-}
+_BEHIND_THE_SCORE = {"leak", "entity", "near_duplicates", "time_order", "chosen_rows", "unlabelled"}
 
 
 def summarise(model: "Model") -> str:
@@ -39,9 +36,13 @@ def summarise(model: "Model") -> str:
         ]
     lines += summarise_views(model.views)
     # What could make the score wrong comes first.
-    findings = sorted((*model.findings, *model.evaluation.findings), key=lambda finding: finding.kind not in _WEIGHTY)
+    findings = sorted((*model.findings, *model.evaluation.findings), key=lambda finding: not _is_weighty(finding))
     if findings:
-        shown = max(_MOST_FINDINGS, sum(finding.kind in _WEIGHTY for finding in findings))
+        shown = max(_MOST_FINDINGS, sum(map(_is_weighty, findings)))
         lines += ["", "Noticed:", *(f"- {finding}" for finding in findings[:shown])]
         lines += [f"- And {len(findings) - shown} more, in `findings` or with --json."] * (len(findings) > shown)
     return "\n".join(lines)
+
+
+def _is_weighty(finding: Finding) -> bool:
+    return finding.is_caution or finding.kind in _BEHIND_THE_SCORE

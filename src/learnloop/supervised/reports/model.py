@@ -13,7 +13,7 @@ from learnloop.evaluation.evaluate import Evaluation, judge, predict_labelled
 from learnloop.evaluation.metrics import SCORES
 from learnloop.evaluation.scorecard import headline_scores, verdict
 from learnloop.evaluation.segments import worst_segments
-from learnloop.report.findings import findings_section, is_caution
+from learnloop.report.findings import findings_section
 from learnloop.report.sections import Block, Note, Report, Section, Stat, Stats, Tone
 from learnloop.supervised.inspection import what_it_is
 from learnloop.supervised.reports.columns import columns_section
@@ -66,7 +66,7 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
     tone: Tone = "good" if evaluation.beats_baseline else "bad"
     if not evaluation.beats_baseline:
         sentences.append("These rows give no reason to use it.")
-    elif cautions := sum(map(is_caution, findings)):
+    elif cautions := sum(finding.is_caution for finding in findings):
         tone = "warning"
         sentences.append(f"But check {'one finding' if cautions == 1 else f'{cautions} findings'} below.")
     title = f"Predicting {target.name}" if data is None else f"Predicting {target.name}: an evaluation"

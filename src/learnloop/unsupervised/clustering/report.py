@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from learnloop.estimate import figure, percent
-from learnloop.report.findings import findings_section, is_caution
+from learnloop.report.findings import findings_section
 from learnloop.report.sections import (
     Axis,
     Bar,
@@ -45,7 +45,9 @@ def clustering_report(found: Clustering) -> Report:
         Section("Which are alike", [_tree(found)] if 2 < found.count <= _MOST_DRAWN else []),
         findings_section(found.findings),
     ]
-    tone: Tone = "warning" if any(map(is_caution, found.findings)) else "good" if found.has_groups else "plain"
+    tone: Tone = (
+        "warning" if any(finding.is_caution for finding in found.findings) else "good" if found.has_groups else "plain"
+    )
     return Report("Groups of like rows", found.headline(), tone, [Stats(stats)], sections)
 
 
