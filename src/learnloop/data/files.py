@@ -42,6 +42,16 @@ _NOT_TABLES = {
     rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table))": "a web page or XML",
 }
 _NOT_TEXT = rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15"
+_TABLE_NAME = re.compile(r"(?i)\.(csv|tsv|tab|xls[xmb]?|ods|parquet|pq|arrow|jsonl?|ndjson|arff)(\.(gz|bz2|xz|zip))?$")
+
+
+def named_as_table(data: object) -> bool:
+    """For jobs that also take other files. To them a line of prose or mail would look like a row.
+
+    >>> [named_as_table(name) for name in ("Notes.CSV.gz", "notes.ndjson", "notes.txt", "notes.csv.txt")]
+    [True, True, False, False]
+    """
+    return isinstance(data, str | os.PathLike) and bool(_TABLE_NAME.search(str(data)))
 
 
 def is_file(data: object) -> bool:

@@ -4,13 +4,12 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from learnloop.arrays import Ints
 from learnloop.data.columns import Column
-from learnloop.data.files import File, is_file, text_of_file
+from learnloop.data.files import is_file, named_as_table, text_of_file
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
@@ -24,7 +23,6 @@ MOST_CHARACTERS = 5_000_000
 _LONGEST_SEPARATE_SHARE = 0.05
 _TEST_SHARE, _MOST_TEST = 0.1, 200_000
 _CHECK_SHARE, _MOST_CHECK = 0.03, 10_000
-_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".json", ".jsonl", ".arff"}
 _LONGEST_PATH = 1_000
 
 
@@ -102,7 +100,7 @@ def _texts(data: Data, column: str | None, options: ReadOptions) -> tuple[list[s
     words = bool(items) and all(isinstance(item, str | None) for item in items)
     if words and not is_file(data) and not os.path.isfile(os.path.expanduser(items[0] or "")):
         return items, plain, [], True
-    if items and all(map(is_file, items)) and column is None and not _named_as_table(items[0]):
+    if items and all(map(is_file, items)) and column is None and not named_as_table(items[0]):
         read = [text_of_file(file, options.encoding) for file in items]
         return [text for text, _ in read], plain, [finding for _, found in read for finding in found], False
     table = as_table(data, options=options)
@@ -112,10 +110,6 @@ def _texts(data: Data, column: str | None, options: ReadOptions) -> tuple[list[s
     findings = [finding for finding in table.findings if name in finding.columns or not finding.columns]
     texts = [None if cell is None else str(cell) for cell in table.values[name]]
     return list(filter(None, texts)), Column(name, "text", verbatim=True), findings, True
-
-
-def _named_as_table(file: File) -> bool:
-    return isinstance(file, str | os.PathLike) and bool(_TABLE_SUFFIXES & set(Path(str(file).lower()).suffixes[-2:]))
 
 
 def _prose_column(table: Table) -> str:

@@ -1,7 +1,6 @@
 """Mail, or a table of texts, as the `Table` that evaluating, explaining and deciding work on."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from email.message import Message
@@ -12,6 +11,7 @@ import polars as pl
 
 from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text
+from learnloop.data.files import named_as_table
 from learnloop.data.names import find_name, match_names
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import as_table
@@ -35,7 +35,6 @@ BATCH_MESSAGES = 1024
 
 _FIELDS = ["source", *("from" if name == "author" else name for name in Mail._fields)]
 _SHOWN = ("source", "date", "from", "subject", "message_id")
-_TABLE_NAME = re.compile(r"(?i)\.(csv|tsv|tab|xls[xmb]?|ods|parquet|arrow|jsonl?|ndjson|arff)(\.(gz|bz2|xz|zip))?$")
 _TEXT_NAMES = ("text", "body", "message", "content", "sms")
 _LABEL_NAMES = ("label", "class", "spam", "is_spam", "category")
 _LABELS = dict.fromkeys(("ham", "not spam", "good", "no", "false", "0"), "ham")
@@ -125,7 +124,7 @@ def _listed(data: Messages) -> Sequence[Any]:
 
 def _is_mail(data: object) -> bool:
     if isinstance(data, str | os.PathLike):
-        return not _TABLE_NAME.search(str(data))
+        return not named_as_table(data)
     return isinstance(data, bytes | Message)
 
 
