@@ -36,6 +36,13 @@ class Target:
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
 
+    def index_of(self, label: Any) -> int | None:
+        """Return the position of the class that the user named, in its own type or as text."""
+        for spell in (str, self.column.canonical):
+            if spell(label) in (spellings := [spell(known) for known in self.classes]):
+                return spellings.index(spell(label))
+        return None
+
     def encode(self, labels: pl.Series) -> Floats:
         """Return each number, or each class's index: NaN where blank, and `len(classes)` for an unknown class."""
         if not self.classes:

@@ -92,10 +92,8 @@ def _row(cost: Any, target: Target, place: str) -> tuple[Formula, ...]:
 
 
 def class_index(label: Any, target: Target, place: str) -> int:
-    """Return the position of the class that the user named, in its own type or as text."""
-    for spell in (str, target.column.canonical):
-        if spell(label) in (spellings := [spell(known) for known in target.classes]):
-            return spellings.index(spell(label))
+    if (index := target.index_of(label)) is not None:
+        return index
     hint = suggestion(str(label), map(str, target.classes))
     raise LearnloopError(f"{place} names {label!r}, which is not a label of {target.name!r}. {hint}")
 

@@ -17,7 +17,6 @@ from learnloop.errors import LearnloopError, check_whole, suggestion
 from learnloop.estimate import figure
 from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
-from learnloop.wording import shortened
 
 _STEPS_PER_ROW = 280  # About a third of them need a prediction: the rest repeat a row that has one.
 _FEWEST_REFERENCES, _EMBEDDED_REFERENCES, _MOST_REFERENCES = 2, 8, 32
@@ -75,11 +74,10 @@ def _outputs(target: Target, expected: Floats, label: Any) -> Ints:
         return expected.argmax(axis=1)
     if not target.classes:
         raise LearnloopError(f"Target {target.name!r} is a number, so it has no label {label!r}. Leave `label` out.")
-    index = target.encode(pl.Series([label if np.isscalar(label) else str(label)]))[0]
-    if not index < len(target.classes):
+    if (index := target.index_of(label)) is None:
         choices = suggestion(str(label), map(str, target.classes))
         raise LearnloopError(f"Target {target.name!r} has no class {label!r}. {choices}")
-    return np.full(len(expected), int(index))
+    return np.full(len(expected), index)
 
 
 def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints, most: int) -> list[list[Reason]]:

@@ -76,14 +76,12 @@ def reading_only(written: Iterable[str], target: Target, names: Collection[str])
 
 def _parted(rule: str, target: Target) -> tuple[int, str]:
     """Return the class and the condition. Either may itself hold a colon."""
-    canonical = target.column.canonical
-    known = {canonical(label): index for index, label in enumerate(target.classes)}
     colons = [at for at, mark in enumerate(rule) if mark == ":"]
     if not colons:
         raise LearnloopError(f"The rule {rule!r} names no label. {_HOW}")
     for at in reversed(colons):
-        if (label := canonical(rule[:at].strip())) in known:
-            return known[label], rule[at + 1 :].strip()
+        if (index := target.index_of(rule[:at].strip())) is not None:
+            return index, rule[at + 1 :].strip()
     name = rule[: colons[0]].strip()
     raise DataError(
         f"The rule {rule!r} suggests {name!r}, and no row has that label. {suggestion(name, map(str, target.classes))} "
