@@ -42,7 +42,7 @@ def test_density_answers_as_the_library_does():
     conditions = "--given plan=plus --given plan=basic --given tenure=..30"
     answer = json.loads(run(f"density shop-density.model --probability fee=10..20.5 {conditions} --json"))
     assert answer["probability"] == fitted.probability({"fee": (10, 20.5)}, given)
-    rows = pl.read_csv(io.StringIO(run(f"density shop.csv --components 2 --sample 7 {conditions}")))
+    rows = pl.read_csv(io.StringIO(run(f"density shop.csv --components 2 --samples 7 {conditions}")))
     assert rows.equals(fitted.sample(7, given))
     assert json.loads(run("show shop-density.model --json"))["components"] == 2
 
@@ -66,10 +66,10 @@ def test_language_scores_and_writes():
     ("line", "message"),
     [
         ("density shop-reduce.model", "another command"),
-        ("density shop-density.model --method kernel --sample 1", "--method does not apply"),
+        ("density shop-density.model --method kernel --samples 1", "--method does not apply"),
         ("density shop-density.model --probability fee", "not a condition"),
         ("density shop-density.model --given fee=3", "goes with"),
-        ("density shop.csv --sample 3 --table shop.csv", "also an input"),
+        ("density shop.csv --samples 3 --table shop.csv", "also an input"),
         ("reduce shop-reduce.model --map a.csv", "name both"),
         ("reduce shop-reduce.model", "learnloop show"),
         ("reduce shop.csv --components most", "whole number"),

@@ -16,14 +16,15 @@ ROWS = customers(300).with_row_index("customer_id").with_columns(country=pl.lit(
 def fitted(data, **options):
     table = as_table(data)
     space = fit_space(table, **options)
-    return space, space.transform(table)
+    return space, np.nan_to_num(space.transform(table))
 
 
 def test_every_kind_of_column_gets_coordinates_but_ids_and_constants():
     space, matrix = fitted(ROWS, ignore=["spend"])
     assert {column.name for column in space.columns} == set(ROWS.columns) - {"customer_id", "country", "spend"}
     assert {"identifier", "constant", "blanks"} <= {finding.kind for finding in space.findings}
-    assert np.isfinite(matrix).all()
+    gaps = space.by_column(np.isnan(space.transform(as_table(ROWS)))).sum(axis=0)
+    assert gaps.tolist() == [ROWS[column.name].null_count() for column in space.columns]
     assert_allclose(matrix[:, space.places("tenure")].std(), 1, rtol=1e-5)
     assert_allclose(space.by_column(matrix**2).sum(axis=1), (matrix**2).sum(axis=1), rtol=1e-5)
     assert len(fitted(ROWS, keep=["customer_id"])[0].places("customer_id")) == 1

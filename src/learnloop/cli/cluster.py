@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -38,18 +38,22 @@ def cluster(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Find groups of like rows and describe each, or say that there are none."""
-    from learnloop.data.reading import read_table
-    from learnloop.unsupervised.clustering.cluster import cluster, cluster_in_batches
+    from learnloop.unsupervised.clustering.cluster import cluster
 
     output = output or model_path(data, "cluster")
     check_outputs(data, output, report)
-    options: dict[str, Any] = {"method": method, "ignore": ignore, "keep": keep, "scale": scale, "seed": seed}
-    if batches and not pretrained:
-        found = cluster_in_batches(data, reading, groups, **options)
-    else:
-        found = cluster(
-            read_table(data, reading), groups, batches=batches, pretrained=pretrained_of(pretrained), **options
-        )
+    found = cluster(
+        data,
+        groups,
+        method=method,
+        ignore=ignore or (),
+        keep=keep or (),
+        scale=scale,
+        batches=batches,
+        pretrained=pretrained_of(pretrained),
+        seed=seed,
+        reading=reading,
+    )
     finish(
         found,
         output,

@@ -27,11 +27,11 @@ def density(
     probability: Annotated[
         list[str] | None, Option(metavar="CONDITION", help=f"Print the probability of {_CONDITION}. Repeatable.")
     ] = None,
-    sample: Annotated[int | None, Option(metavar="N", help="Generate N new rows, as CSV on standard output.")] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Generate N new rows, as CSV on standard output.")] = None,
     table: Annotated[Path | None, Option(metavar="FILE", help="Write the new rows here.")] = None,
     given: Annotated[
         list[str] | None,
-        Option(metavar="CONDITION", help="For --probability and --sample. A bare COL makes `predict` condition on it."),
+        Option(metavar="CONDITION", help="For --probability or --samples. A bare COL makes `predict` condition on it."),
     ] = None,
     output: finishing.ModelFile = None,
     report: finishing.ReportFile = None,
@@ -42,17 +42,16 @@ def density(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Estimate how the rows are distributed, give probabilities, and generate new rows."""
-    from learnloop.data.reading import as_table
     from learnloop.data.writing import check_output, write_frame
     from learnloop.unsupervised.densities.result import Density
 
     bare, stated = ([text for text in given or () if ("=" in text) == has_value] for has_value in (False, True))
-    asking = bool(probability) or sample is not None
-    if (stated and not asking) or (table and sample is None):
+    asking = bool(probability) or samples is not None
+    if (stated and not asking) or (table and samples is None):
         raise LearnloopError(
-            "--given COL=VALUE goes with --probability or --sample, and --table with --sample. Add one."
+            "--given COL=VALUE goes with --probability or --samples, and --table with --samples. Add one."
         )
-    if sample is not None and not table and (probability or as_json):
+    if samples is not None and not table and (probability or as_json):
         raise LearnloopError(
             "New rows and another answer cannot share standard output. Write the rows with --table FILE."
         )
@@ -71,7 +70,7 @@ def density(
 
         finishing.check_outputs(data, output, report)
         result = fitting.density(
-            as_table(data, options=reading),
+            data,
             column,
             given=bare,
             method=method or "auto",
@@ -80,10 +79,11 @@ def density(
             ignore=ignore or (),
             keep=keep or (),
             seed=seed,
+            reading=reading,
         )
         # Standard output is for the answer, if one was asked for.
         with redirect_stdout(sys.stderr if asking else sys.stdout):
-            finishing.finish(result, output, report, as_json and not asking, ("density", "{model}", "--sample", "10"))
+            finishing.finish(result, output, report, as_json and not asking, ("density", "{model}", "--samples", "10"))
     elif data[1:]:
         raise LearnloopError(f"For the density of rows, run: {printing.command_line('predict', *data)}")
 
@@ -94,8 +94,8 @@ def density(
             printing.show_json({"probability": chance})
         else:
             printing.show(f"{chance:.4g}")
-    if sample is not None:
-        write_frame(result.sample(sample, known, seed=seed), table)
+    if samples is not None:
+        write_frame(result.sample(samples, known, seed=seed), table)
 
 
 def _conditions(texts: list[str], result: "Density") -> dict[str, Any]:

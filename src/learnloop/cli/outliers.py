@@ -30,7 +30,7 @@ def outliers(
     false_alarm_rate: Annotated[
         float | None, Option(metavar="SHARE", help="The share of normal rows that may be flagged. [default: 0.01]")
     ] = None,
-    labels: Annotated[str | None, Option(metavar="COL", help="Measure against this column: 1, 0 or blank.")] = None,
+    target: Annotated[str | None, Option(metavar="COL", help="Measure against this column: 1, 0 or blank.")] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The label of an outlier, if it is not 1.")] = None,
     output: ModelFile = None,
     report: ReportFile = None,
@@ -43,22 +43,22 @@ def outliers(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Score each row by how unlike the others it is, flag the oddest, and say why."""
-    from learnloop.data.reading import read_table
     from learnloop.unsupervised.anomalies.outliers import outliers
 
     output = output or model_path(data, "outliers")
     check_outputs(data, output, report)
     found = outliers(
-        read_table(data, reading),
+        data,
         normal=normal,
         false_alarm_rate=false_alarm_rate,
-        labels=labels,
+        target=target,
         positive=positive,
         ignore=ignore or (),
         keep=keep or (),
         scale=scale,
         pretrained=pretrained_of(pretrained),
         seed=seed,
+        reading=reading,
     )
     rows = ["NEW.csv"] if normal else map(str, data)
     finish(found, output, report, as_json, then=("predict", "{model}", *rows, "-o", "scored.csv"))
@@ -67,7 +67,7 @@ def outliers(
 def evaluate(
     loaded: Any,
     data: list[Path] | None,
-    labels: str | None,
+    target: str | None,
     positive: str | None,
     reading: ReadOptions,
     *,
@@ -75,7 +75,6 @@ def evaluate(
     plain: bool,
 ) -> None:
     """Do the work of `learnloop evaluate` for a result with no target. `plain` says that no option needs one."""
-    from learnloop.data.reading import read_table
     from learnloop.estimate import score_table
     from learnloop.unsupervised.anomalies.result import Outliers
 
@@ -86,11 +85,11 @@ def evaluate(
         )
     if not isinstance(loaded, Outliers):
         raise LearnloopError("This kind of model was judged as it was made. `learnloop show` prints its scores.")
-    if not data or labels is None or not plain:
+    if not data or target is None or not plain:
         raise LearnloopError(
             "To judge outliers, give DATA and its column of labels as --target COL, with no costs, threshold or report."
         )
-    scores = loaded.evaluate(read_table(data, reading), labels, positive)
+    scores = loaded.evaluate(data, target, positive, reading=reading)
     if as_json:
         show_json({"scores": scores})
     else:

@@ -16,6 +16,7 @@ from learnloop.report.axes import axis_of
 from learnloop.report.sections import Curve, Plot
 from learnloop.result import RowResult
 from learnloop.unsupervised.metric import RowMetric
+from learnloop.unsupervised.pca import principal_components
 from learnloop.wording import shortened
 
 MOST_DOTS = 1200
@@ -40,11 +41,8 @@ class Dots:
                 return cls((space.columns[0], space.columns[1]), places, kinds)
             height = np.random.default_rng(0).random(len(points))
             return cls((space.columns[0], Column("(spread at random)", "number")), np.c_[places, height], kinds)
-        centred = np.c_[points - points.mean(axis=0, dtype=np.float64), np.zeros(len(points))]
-        directions = np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
-        return cls(
-            (Column("First component", "number"), Column("Second component", "number")), centred @ directions, kinds
-        )
+        places = np.pad(principal_components(points, 2).encode(points), [(0, 0), (0, 1)])[:, :2]
+        return cls((Column("First component", "number"), Column("Second component", "number")), places, kinds)
 
     def plot(self, title: str, names: dict[int, str], caption: str = "") -> Plot:
         own = {name: self.places[self.kinds == kind] for kind, name in names.items()}

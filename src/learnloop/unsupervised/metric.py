@@ -5,16 +5,12 @@ few large amounts do not decide everything, and a blank gets the value that the 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints
-from learnloop.data.plain import blanks
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import listing
-from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.unsupervised.space import Space
 
@@ -36,14 +32,13 @@ class RowMetric:
     tailed: Ints  # The coordinates that become `arcsinh(x / knee) / spread`.
     knees: Floats
     spreads: Floats
-    related: Ints  # The coordinates that fill in each other's blanks, as a Gaussian of this mean and precision.
-    mean: Floats
+    mean: Floats  # Of the first coordinates, which fill in each other's blanks as a Gaussian would.
     precision: Floats
 
     @classmethod
     def fit(cls, space: Space, table: Table) -> "RowMetric":
         sample = table.take(spread_rows(len(table), _MOST_ROWS))
-        matrix, numbers = space.transform(sample).astype(np.float64), space.of_kind("number")
+        matrix, numbers = np.nan_to_num(space.transform(sample)).astype(np.float64), space.of_kind("number")
         # Columns that were scaled together must stay in proportion.
         units = [space.coordinates[place].unit for place in numbers]
         alone = [np.isclose(unit, units, rtol=1e-12, atol=0).sum() == 1 for unit in units]
@@ -52,48 +47,32 @@ class RowMetric:
         drawn_in = np.arcsinh(matrix[:, tailed] / knees)
         spreads = drawn_in.clip(-4, 4).std(axis=0)  # Or one wild cell would still shrink all the rest.
         matrix[:, tailed] = drawn_in / spreads
-        related = np.arange(min(space.width, _MOST_PREDICTORS))
-        ordinary = matrix[:, related].clip(-5, 5)
-        covariance = np.atleast_2d(np.cov(ordinary.T)) + _RIDGE * np.eye(len(related))
-        return cls(space, tailed, knees, spreads, related, ordinary.mean(axis=0), np.linalg.inv(covariance))
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """The space's findings, put right about blanks."""
-        filled = "Blanks in {} were filled with what each row's other columns suggest."
-        return tuple(
-            replace(own, message=filled.format(listing(own.columns))) if own.kind == "blanks" else own
-            for own in self.space.findings
-        )
+        ordinary = matrix[:, :_MOST_PREDICTORS].clip(-5, 5)
+        covariance = np.atleast_2d(np.cov(ordinary.T)) + _RIDGE * np.eye(ordinary.shape[1])
+        return cls(space, tailed, knees, spreads, ordinary.mean(axis=0), np.linalg.inv(covariance))
 
     def points(self, table: Table) -> Floats:
-        return self.of_matrix(self.space.transform(table), self.gaps(table))
+        return self.of_matrix(self.space.transform(table))
 
-    def gaps(self, table: Table) -> Bools:
-        """Return which coordinates stand for a blank number."""
-        gaps = np.zeros((len(table), self.space.width), dtype=bool)
-        for place in self.space.of_kind("number", "flag"):
-            name = self.space.coordinates[place].column
-            gaps[:, place] = blanks(table.values[name], table.columns[name])
-        return gaps
+    def of_matrix(self, matrix: Floats) -> Floats:
+        gaps = np.isnan(matrix)
+        points = np.where(gaps, 0, matrix)
+        points[:, self.tailed] = np.arcsinh(points[:, self.tailed] / self.knees) / self.spreads
+        self._fill(points[:, : len(self.mean)], gaps[:, : len(self.mean)])
+        return points
 
-    def of_matrix(self, matrix: Floats, gaps: Bools) -> Floats:
-        points = matrix.copy()
-        points[:, self.tailed] = np.arcsinh(matrix[:, self.tailed] / self.knees) / self.spreads
-        gaps = gaps[:, self.related]
+    def _fill(self, points: Floats, gaps: Bools) -> None:
+        """Put in each gap its mean given the rest of its row. Rows with as many gaps are solved together."""
         counts = gaps.sum(axis=1)
         for count in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == count)
-            for block in _blocks(len(alike), max(count**2, len(self.related))):
+            for block in _blocks(len(alike), max(count**2, len(self.mean))):
                 rows = alike[block]
                 places = gaps[rows].nonzero()[1].reshape(len(rows), count)
-                pull = (
-                    np.where(gaps[rows], 0, points[np.ix_(rows, self.related)].clip(-5, 5) - self.mean) @ self.precision
-                )
+                pull = np.where(gaps[rows], 0, points[rows].clip(-5, 5) - self.mean) @ self.precision
                 among = self.precision[places[:, :, None], places[:, None, :]]
                 offsets = np.linalg.solve(among, np.take_along_axis(pull, places, axis=1)[..., None])[..., 0]
-                points[rows[:, None], self.related[places]] = self.mean[places] - offsets
-        return points
+                points[rows[:, None], places] = self.mean[places] - offsets
 
     def to_matrix(self, points: Floats) -> Floats:
         """Return the space's own coordinates of these points."""

@@ -1,15 +1,19 @@
-"""A mixture of Gaussians. scikit-learn fits it, and using it needs only NumPy."""
+"""A mixture of Gaussians, and the expectation-maximisation that fits any mixture."""
 
-import warnings
+from collections.abc import Callable
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
+from learnloop.unsupervised.kmeans import fit_kmeans
 
 Covariance = Literal["full", "tied", "diag"]
+Mixture = TypeVar("Mixture")
+
+_TOLERANCE = 1e-3  # In nats a row.
 
 
 def log_sum(logs: Floats) -> Floats:
@@ -24,6 +28,16 @@ def log_sum(logs: Floats) -> Floats:
     return largest + np.log(np.exp(terms, out=terms).sum(axis=1))
 
 
+def normalised(logs: Floats) -> tuple[Floats, Floats]:
+    """Return `log_sum` and `shares` for the price of one, in the memory of `logs`. Each row must have a finite term."""
+    largest = logs.max(axis=1, keepdims=True)
+    logs -= largest
+    terms = np.exp(np.maximum(logs, -60, out=logs), out=logs)
+    sums = terms.sum(axis=1, keepdims=True)
+    terms *= 1 / sums
+    return (largest + np.log(sums))[:, 0], terms
+
+
 def shares(logs: Floats) -> Floats:
     """Return each term's share of its row's sum, given their logarithms."""
     terms = np.exp(logs - logs.max(axis=1, keepdims=True))
@@ -32,24 +46,26 @@ def shares(logs: Floats) -> Floats:
 
 @frozen
 class GaussianMixture:
-    """A weight, a row of `means` and a square of `covariances` for each component."""
+    """A weight and a row of `means` for each component, with a square of `covariances` or else just its diagonal."""
 
     weights: Floats
     means: Floats
     covariances: Floats
-    covariance: Covariance = "full"  # How the squares were constrained, which sets the count of free parameters.
 
     @cached_property
     def _whiteners(self) -> Floats:
+        if self.covariances.ndim == 2:
+            return self.covariances**-0.5
         return np.linalg.inv(np.linalg.cholesky(self.covariances)).transpose(0, 2, 1)
 
     def log_joint(self, points: Floats) -> Floats:
         """Return the log of weight times density, with a row for each point and a column for each component."""
-        distances = np.empty((len(self.weights), len(points)))
+        distances, square = np.empty((len(self.weights), len(points))), self.covariances.ndim == 3
         for distance, mean, whitener in zip(distances, self.means, self._whiteners, strict=True):
-            white = (points - mean) @ whitener
+            white = (points - mean) @ whitener if square else (points - mean) * whitener
             np.einsum("ij,ij->i", white, white, out=distance)
-        heights = np.log(np.diagonal(self._whiteners, axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
+        scales = np.diagonal(self._whiteners, axis1=1, axis2=2) if square else self._whiteners
+        heights = np.log(scales / np.sqrt(2 * np.pi)).sum(axis=1)
         return np.log(self.weights) + heights - 0.5 * distances.T
 
     def log_density(self, points: Floats) -> Floats:
@@ -59,32 +75,76 @@ class GaussianMixture:
         """Return the probability that each point came from each component."""
         return shares(self.log_joint(points))
 
+    def take(self, components: Ints) -> "GaussianMixture":
+        weights = self.weights[components]
+        return GaussianMixture(weights / weights.sum(), self.means[components], self.covariances[components])
+
 
 def fit_mixture(
     points: Floats,
     components: int,
-    seed: int,
+    rng: np.random.Generator,
     *,
     covariance: Covariance = "full",
     floor: float = 1e-3,
     starts: int = 1,
     rounds: int = 100,
 ) -> GaussianMixture:
-    """Fit by expectation-maximisation from k-means, and put the heaviest component first.
+    """Return the likeliest of several fits, with its heaviest component first.
 
     `floor` is added to every variance, so that no component collapses onto repeated values. The default suits columns
     whose spread is about 1.
     """
-    from sklearn import mixture
-    from sklearn.exceptions import ConvergenceWarning
+    points = np.asarray(points, dtype=np.float64)
 
-    fitted = mixture.GaussianMixture(
-        components, covariance_type=covariance, reg_covar=floor, n_init=starts, max_iter=rounds, random_state=seed
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # The last round's mixture is still a mixture.
-        fitted.fit(np.asarray(points, dtype=np.float64))
-    width, order = points.shape[1], np.argsort(-fitted.weights_, kind="stable")
-    squares = fitted.covariances_[:, None] * np.eye(width) if covariance == "diag" else fitted.covariances_
-    squares = np.broadcast_to(squares, (components, width, width))
-    return GaussianMixture(fitted.weights_[order], fitted.means_[order], squares[order], covariance)
+    def maximise(responsibilities: Floats) -> tuple[GaussianMixture, Floats]:
+        sizes = responsibilities.sum(axis=0)[:, None] + 1e-12
+        means = responsibilities.T @ points / sizes
+        if covariance == "diag":
+            spreads = np.maximum(responsibilities.T @ points**2 / sizes - means**2, 0) + floor
+        else:
+            own = scatters(points, responsibilities, means)
+            spreads = (
+                own / sizes[..., None] if covariance == "full" else np.stack([own.sum(0) / len(points)] * len(own))
+            )
+            spreads += floor * np.eye(points.shape[1])
+        mixture = GaussianMixture(sizes[:, 0] / len(points), means, spreads)
+        return mixture, mixture.log_joint(points)
+
+    beginnings = (kmeans_start(points, components, rng) for _ in range(starts))
+    fits = (expectation_maximisation(maximise, start, rounds, _TOLERANCE) for start in beginnings)
+    best = max(fits, key=lambda fit: fit[1])[0]
+    return best.take(np.argsort(-best.weights, kind="stable"))
+
+
+def expectation_maximisation(
+    maximise: Callable[[Floats], tuple[Mixture, Floats]], responsibilities: Floats, rounds: int, tolerance: float
+) -> tuple[Mixture, float]:
+    """Return a mixture and the rows' mean log density, once a round changes that by less than `tolerance`.
+
+    `maximise` gives the mixture that suits some responsibilities best, with its `log_joint` of the rows.
+    """
+    likelihood = -np.inf
+    for _ in range(rounds):
+        mixture, logs = maximise(responsibilities)
+        totals, responsibilities = normalised(logs)
+        before, likelihood = likelihood, float(totals.mean())
+        if abs(likelihood - before) < tolerance:
+            break
+    return mixture, likelihood
+
+
+def kmeans_start(points: Floats, components: int, rng: np.random.Generator, rounds: int = 100) -> Floats:
+    """Return responsibilities of 0 and 1. There are fewer components if there are fewer distinct points."""
+    labels = fit_kmeans(points, min(components, len(points)), rng, rounds=rounds).labels
+    return (labels[:, None] == np.unique(labels)).astype(np.float64)
+
+
+def scatters(points: Floats, responsibilities: Floats, means: Floats) -> Floats:
+    """Return for each component the weighted sum of the outer products of the points' offsets from its mean."""
+    squares = np.empty((len(means), points.shape[1], points.shape[1]))
+    for square, weights, mean in zip(squares, responsibilities.T, means, strict=True):
+        rows = np.flatnonzero(weights > 1e-6)
+        offsets = (points[rows] - mean) * np.sqrt(weights[rows, None])
+        square[:] = offsets.T @ offsets
+    return squares

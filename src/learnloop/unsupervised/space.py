@@ -1,6 +1,6 @@
 """A raw table with no target as a dense matrix, in which distance between rows means something.
 
-A number becomes one coordinate, centred on its median and scaled to variance 1. A blank is 0, the median. A category
+A number becomes one coordinate, centred on its median and scaled to variance 1. A blank is NaN. A category
 becomes a 0/1 coordinate for each common level, and a text a few coordinates for its topics. `fitting_space` makes one.
 """
 
@@ -12,18 +12,18 @@ import polars as pl
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.plain import from_numbers
+from learnloop.data.plain import from_numbers, to_numbers
 from learnloop.data.table import Table
-from learnloop.features.featurizer import Featurizer
 from learnloop.features.pretrained.pictures import PictureBackbone
 from learnloop.features.pretrained.sentences import SentenceBackbone
 from learnloop.features.text import Tokens, tokenize
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
-from learnloop.models.graph import Graph
+from learnloop.unsupervised.levels import BLANK, Levels
 
 TOKEN_BITS = 22
 _BATCH_ROWS = 16_384
+_FARTHEST = 1e6  # In standard deviations. It only keeps a wild cell from overflowing.
 
 
 @frozen
@@ -52,35 +52,46 @@ class Part(Protocol):
     """Some of the user's columns as some of the coordinates. It is a `@frozen` value."""
 
     @property
-    def columns(self) -> tuple[Column, ...]: ...
-
-    @property
     def coordinates(self) -> tuple[Coordinate, ...]: ...
 
     def transform(self, table: Table) -> Floats: ...
 
 
 @frozen
-class PlainPart:
-    """Numbers, dates and categories."""
+class NumbersPart:
+    """Numbers, truth values, dates and times, with a coordinate each."""
 
-    featurizer: Featurizer
-    graph: Graph
+    columns: tuple[Column, ...]
     coordinates: tuple[Coordinate, ...]
 
+    def transform(self, table: Table) -> Floats:
+        pairs = zip(self.columns, self.coordinates, strict=True)
+        scores = [(to_numbers(table.values[column.name], column) - own.origin) / own.unit for column, own in pairs]
+        return np.clip(scores, -_FARTHEST, _FARTHEST).T
+
+
+@frozen
+class LevelsPart:
+    """A category, with a coordinate for each common level and then, if they are common too, one for blanks."""
+
+    levels: Levels
+    has_blanks: bool
+
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return self.featurizer.columns
+    def coordinates(self) -> tuple[Coordinate, ...]:
+        names = [*self.levels.names, *[None] * self.has_blanks]
+        return tuple(Coordinate(self.levels.column.name, "level", name) for name in names)
 
     def transform(self, table: Table) -> Floats:
-        return self.graph.run(self.featurizer.transform(table).feeds())
+        codes = self.levels.codes(table.values[self.levels.column.name])
+        return (codes[:, None] == [*range(len(self.levels)), *[BLANK] * self.has_blanks]).astype(np.float32)
 
 
 @frozen
 class TopicsPart:
     """A text as its latent semantic coordinates. Deerwester et al. (1990), Indexing by Latent Semantic Analysis."""
 
-    columns: tuple[Column, ...]
+    column: Column
     coordinates: tuple[Coordinate, ...]
     vocabulary: Ints  # Hashes, in order.
     vectors: Floats  # A row for each.
@@ -88,7 +99,7 @@ class TopicsPart:
     unit: float
 
     def transform(self, table: Table) -> Floats:
-        return (self.directions(words(table, self.columns[0])) - self.mean) / self.unit
+        return (self.directions(words(table, self.column)) - self.mean) / self.unit
 
     def directions(self, tokens: Tokens) -> Floats:
         """Return the sum of each text's vectors at length 1, so that long and short texts on one topic are alike."""
@@ -104,14 +115,14 @@ class TopicsPart:
 class PretrainedPart:
     """A text or a picture as the principal components of its embedding. A blank is at their mean."""
 
-    columns: tuple[Column, ...]
+    column: Column
     coordinates: tuple[Coordinate, ...]
     backbone: SentenceBackbone | PictureBackbone
     mean: Floats
     axes: Floats
 
     def transform(self, table: Table) -> Floats:
-        vectors = directions(self.backbone.embed(table.values[self.columns[0].name].to_list()))
+        vectors = directions(self.backbone.embed(table.values[self.column.name].to_list()))
         return np.nan_to_num(vectors - self.mean) @ self.axes
 
 
@@ -151,12 +162,12 @@ class Space:
         return np.flatnonzero([coordinate.kind in kinds for coordinate in self.coordinates])
 
     def transform(self, table: Table) -> Floats:
-        """Return a finite float32 row for each row of a table that was read like `columns`."""
+        """Return a float32 row for each row of a table that was read like `columns`."""
         matrix = np.empty((len(table), self.width), dtype=np.float32)
         for start in range(0, len(table), _BATCH_ROWS):
             rows = slice(start, start + _BATCH_ROWS)
             batch = table if len(table) <= _BATCH_ROWS else table.take(rows)
-            matrix[rows] = np.hstack([part.transform(batch) for part in self.parts])
+            np.concatenate([part.transform(batch) for part in self.parts], axis=1, out=matrix[rows])
         return matrix
 
     def by_column(self, amounts: Floats | Bools) -> Floats:

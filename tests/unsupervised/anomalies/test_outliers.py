@@ -6,7 +6,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
 import learnloop as ll
-from learnloop.unsupervised.anomalies.fitting import isolation_forest
+from learnloop.unsupervised.anomalies.isolation import isolation_forest
 
 
 def people(rows=500, seed=0):
@@ -31,7 +31,10 @@ def found():
 def test_the_isolation_score_is_scikit_learns():
     points = np.random.default_rng(0).normal(size=(400, 3)).astype(np.float32)
     theirs = -IsolationForest(n_estimators=300, max_samples=128, random_state=0).fit(points).score_samples(points)
-    ours = [2.0 ** -isolation_forest(points, 128, seed).run({"points": points})[:, 0] for seed in range(5)]
+    ours = [
+        2.0 ** -isolation_forest(points, 128, np.random.default_rng(seed)).run({"points": points})[:, 0]
+        for seed in range(5)
+    ]
     assert np.abs(np.mean(ours, axis=0) - theirs).mean() < 0.01 < theirs.std() / 4
 
 
@@ -104,7 +107,7 @@ def test_a_small_table_gets_a_rate_that_it_can_support():
 def test_a_few_labels_measure_it_and_change_nothing():
     rows = people(200).with_columns(pl.col("weight") + 12 * (pl.int_range(200) < 8))
     labelled = rows.with_columns(checked=pl.Series(["fraud"] * 8 + ["fine"] * 30 + [None] * 162))
-    found = ll.outliers(labelled, labels="checked", positive="Fraud", false_alarm_rate=0.05)
+    found = ll.outliers(labelled, target="checked", positive="Fraud", false_alarm_rate=0.05)
     assert_allclose(found.row_scores, ll.outliers(rows).row_scores)
     assert found.scores["auc"].value == pytest.approx(roc_auc_score(np.arange(38) < 8, found.row_scores[:38]))
     assert found.scores["recall"].value == pytest.approx(found.flags[:8].mean())
@@ -117,9 +120,9 @@ def test_a_few_labels_measure_it_and_change_nothing():
     [
         ({"false_alarm_rate": 5}, "0.01 for 1%"),
         ({"false_alarm_rate": 0.001}, "Ask for 0.0198 or more"),
-        ({"labels": "town"}, "Name it in positive"),
-        ({"labels": "town", "positive": "Olso"}, "Did you mean 'oslo'"),
-        ({"labels": "town", "positive": "Oslo", "normal": True}, "said to be normal"),
+        ({"target": "town"}, "Name it in positive"),
+        ({"target": "town", "positive": "Olso"}, "Did you mean 'oslo'"),
+        ({"target": "town", "positive": "Oslo", "normal": True}, "said to be normal"),
         ({"positive": "Oslo"}, "no column of labels"),
         ({"normal": "normal.csv"}, "normal is True or False"),
         ({"data": people(4)}, "at least 10 rows"),

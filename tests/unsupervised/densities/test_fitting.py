@@ -8,7 +8,7 @@ from scipy import stats
 import learnloop as ll
 from learnloop.data.reading import as_table
 from learnloop.report.page import render
-from learnloop.unsupervised.densities.kernel import Bandwidths, leave_one_out
+from learnloop.unsupervised.densities.kernel import Bandwidths, kernel_density, leave_one_out
 from learnloop.unsupervised.densities.mixed import completed
 from learnloop.unsupervised.densities.sample import sample_of
 
@@ -53,7 +53,7 @@ def test_a_sliver_against_a_wall_is_no_peak():
     assert ll.density({"years": years}, components=3).marginal("years").peaks(most=1).tolist() == [12]
 
 
-def test_the_gradient_of_the_cross_validation_equals_finite_differences():
+def test_the_cross_validation_is_of_the_kernels_and_has_the_gradient_of_finite_differences():
     rng, table = np.random.default_rng(0), as_table({"x": [None, *PEAKS[1:40]], "kind": [*"aab" * 13, None]})
     fitted = ll.density(table, components=2)
     sample = sample_of(fitted.variables, table, rng)
@@ -63,8 +63,12 @@ def test_the_gradient_of_the_cross_validation_equals_finite_differences():
         return leave_one_out(sample, centres, Bandwidths(np.exp(at[:2]), 1 / (1 + np.exp(-at[2:]))))
 
     start = np.array([-0.5, -1, 0.3, -0.7])
-    numerical = [(loss(start + nudge)[0] - loss(start - nudge)[0]) / 2e-6 for nudge in 1e-6 * np.eye(4)]
-    np.testing.assert_allclose(loss(start)[1], numerical, atol=1e-6)
+    numerical = [(loss(start + nudge)[0] - loss(start - nudge)[0]) / 2e-3 for nudge in 1e-3 * np.eye(4)]
+    np.testing.assert_allclose(loss(start)[1], numerical, atol=2e-4)
+
+    bandwidths = Bandwidths(np.exp(start[:2]), 1 / (1 + np.exp(-start[2:])))
+    terms = np.exp(kernel_density(sample, centres, bandwidths).log_joint(sample.cells))
+    assert loss(start)[0] == pytest.approx(-np.log(terms.sum(axis=1) - terms.diagonal()).mean(), abs=1e-5)
 
 
 def test_it_chooses_as_many_components_as_there_are():

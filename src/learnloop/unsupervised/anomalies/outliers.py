@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import words_of
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
@@ -18,13 +19,14 @@ from learnloop.errors import DataError, LearnloopError, check_seed, listing
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
-from learnloop.unsupervised.anomalies.fitting import fit_with_held_out
+from learnloop.unsupervised.anomalies.fitting import MOST_REFERENCES, cross_fitted_views, fit_detector
 from learnloop.unsupervised.anomalies.measuring import measure, read_labels
 from learnloop.unsupervised.anomalies.rarity import Rarity
 from learnloop.unsupervised.anomalies.result import Outliers, checked_rate
 from learnloop.unsupervised.anomalies.scoring import OutlierScorer, located
 from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.glimpse import MOST_DOTS, Dots, Glimpse, beside
+from learnloop.unsupervised.inputs import is_folder_label
 from learnloop.unsupervised.metric import RowMetric
 
 FEWEST_ROWS = 10
@@ -32,7 +34,8 @@ FEWEST_ROWS = 10
 _RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
 _WATCHED = ("number", "boolean", "category")  # The kinds of constant column in which a change is odd.
 _CALENDAR = {"year", "yr", "quarter", "month", "week", "day"}  # These change for every later row.
-_MOST_FITTED_ROWS = 40_000
+_MOST_COUNTED_ROWS = 40_000
+_MOST_HELD_OUT = 30_000
 _LEAST_SPREADS = np.array([0.02, 0.1, 0.1])  # Of each view. Among identical rows there would be none.
 _MOST_BLAMED = 500
 _MOST_LISTED = 20
@@ -43,13 +46,14 @@ def outliers(
     *,
     normal: bool = False,
     false_alarm_rate: float | None = None,
-    labels: str | None = None,
+    target: str | None = None,
     positive: object = None,
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     scale: str = "auto",
     pretrained: Pretrained = None,
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> Outliers:
     """Score each row by how unlike the others it is, and flag the oddest.
 
@@ -57,48 +61,47 @@ def outliers(
         data: Any table that `learn` takes.
         normal: Whether the rows are known to be normal. Otherwise some of them are presumed to be outliers.
         false_alarm_rate: The share of normal rows that may be flagged: 0.01, or more if there are under 200 rows.
-        labels: A column that marks some rows as outliers (1) or normal (0). It only measures the result.
+        target: A column that marks some rows as outliers (1) or normal (0). It only measures the result.
         positive: The label of an outlier, if that is not plain.
         ignore: Columns to leave out.
         keep: Columns to use even if they are dates or look like identifiers.
         scale: "each" standardises every number; "together" keeps numbers that share a unit in proportion.
         pretrained: True, or a model's name, to compare text and pictures by their embeddings.
         seed: Seeds every random choice.
+        reading: How a file is written, where that should not be guessed.
     """
     if not isinstance(normal, bool | np.bool_):
         raise LearnloopError(
             "normal is True or False. Give the normal rows as the data with normal=True, and then predict the others."
         )
-    seed, table = check_seed(seed), as_table(data)
+    seed, table = check_seed(seed), as_table(data, options=reading)
     if len(table) < FEWEST_ROWS:
         raise DataError(
             f"It takes at least {FEWEST_ROWS} rows to say which are odd, and there are {len(table)}. Add rows."
         )
-    if labels is None and positive is not None:
-        raise LearnloopError("positive says which label marks an outlier, but no column of labels is named. Name one.")
+    if target is None and positive is not None:
+        raise LearnloopError(
+            "positive says which label marks an outlier, but no column of labels is named. Name one as the target."
+        )
     if false_alarm_rate is None:
         # The oddest training row ranks behind its own held-out score, so the rate must allow for two.
         false_alarm_rate = next(rate for rate in _RATES if rate * (len(table) + 1) >= 2)
     checked_rate(false_alarm_rate, len(table))
     ignored = named_columns(table, ignore, "ignore")
-    if labels is not None:
-        ignored.add(labels := table.find(labels, "column of labels"))
-        known, odd = read_labels(table, labels, positive)
+    if target is not None:
+        ignored.add(target := table.find(target, "target"))
+        known, odd = read_labels(table, target, positive)
         if normal and odd.any():
             raise DataError(
-                f"The rows are said to be normal, but {labels!r} marks {odd.sum():,} as outliers. "
+                f"The rows are said to be normal, but {target!r} marks {odd.sum():,} as outliers. "
                 "Leave out normal, or learn without those rows and then measure with `evaluate`."
             )
     table = with_pretrained(table, pretrained, ignored)
     metric, constants, findings = _inputs(table, ignored, named_columns(table, keep, "keep"), scale)
 
-    sample = table.take(spread_rows(len(table), _MOST_FITTED_ROWS))
-    with threadpool_limits(1):  # The fits are small, and threads would cost more than they save.
-        scorer, held_out = _scorer(metric, Rarity.fit(metric, sample, constants), sample, bool(normal), seed)
-    row_scores = scorer.blend(scorer.views(table))
-    # Many identical rows share one score, which must not pass the threshold because two detectors differ slightly.
-    own = np.sort(row_scores)[(np.arange(1, len(held_out) + 1) * len(table) - 1) // len(held_out)]
-    held_out = np.maximum(held_out, own) if len(held_out) == len(table) else held_out
+    rarity = Rarity.fit(metric.space, table.take(spread_rows(len(table), _MOST_COUNTED_ROWS)), constants)
+    with threadpool_limits(1):  # The matrices are small, and whole batches run side by side instead.
+        scorer, row_scores, held_out = _scored(metric, rarity, table, bool(normal), np.random.default_rng(seed))
     held = len(scorer.detector.references)
     message = (
         f"A row is scored by its distance from ordinary ones, so a saved file holds {held:,} "
@@ -107,7 +110,7 @@ def outliers(
     findings = (*findings, Finding("holds_rows", (), message))
     rate = checked_rate(false_alarm_rate, len(held_out))
     result = Outliers(bool(normal), rate, row_scores, held_out, {}, {}, findings, scorer)
-    if labels is not None:
+    if target is not None:
         result = replace(result, scores=measure(row_scores[known], result.flags[known], odd[known]))
     return _with_oddest(result, table)
 
@@ -127,22 +130,36 @@ def _inputs(
         ("constant", constants, "{} never varied, so any other value makes a row odd. If it should not, ignore it."),
     )
     findings = [Finding(kind, tuple(names), text.format(listing(names))) for kind, names, text in notes if names]
-    return metric, tuple(table.columns[name] for name in constants), (*metric.findings, *findings)
+    return metric, tuple(table.columns[name] for name in constants), (*metric.space.findings, *findings)
 
 
 def _should_not_vary(table: Table, column: Column) -> bool:
-    if column.kind not in _WATCHED or _CALENDAR.intersection(words_of(column.name)):
+    if (
+        column.kind not in _WATCHED
+        or _CALENDAR.intersection(words_of(column.name))
+        or is_folder_label(table, column.name)
+    ):
         return False
     cells = table.values[column.name]
     return cells[:50].n_unique() == 1 and cells.n_unique() == 1 and bool(column.canonical(cells[0]))
 
 
-def _scorer(metric: RowMetric, rarity: Rarity, table: Table, normal: bool, seed: int) -> tuple[OutlierScorer, Floats]:
-    """Return the scorer, and the sorted scores of rows that it has not seen."""
-    detector, views = fit_with_held_out(located(metric, rarity, table)[0], normal, seed)
-    low, middles, high = np.quantile(views, [0.25, 0.5, 0.75], axis=0)
-    scorer = OutlierScorer(metric, rarity, detector, middles, np.maximum((high - low) / 1.349, _LEAST_SPREADS))
-    return scorer, np.sort(scorer.blend(views))
+def _scored(
+    metric: RowMetric, rarity: Rarity, table: Table, normal: bool, rng: np.random.Generator
+) -> tuple[OutlierScorer, Floats, Floats]:
+    """Return the scorer, its score of each row, and the sorted scores of rows by a detector that had not seen them."""
+    order, enough_to_spare = rng.permutation(len(table)), len(table) >= 3 * MOST_REFERENCES
+    points = located(metric, rarity, table.take(order[:MOST_REFERENCES] if enough_to_spare else order))[0]
+    scorer = OutlierScorer(metric, rarity, fit_detector(points, normal, rng), np.zeros(3), np.ones(3))
+    views = scorer.views(table)
+    unseen = (
+        views[order[MOST_REFERENCES:][:_MOST_HELD_OUT]] if enough_to_spare else cross_fitted_views(points, normal, rng)
+    )
+    low, middles, high = np.quantile(unseen, [0.25, 0.5, 0.75], axis=0)
+    scorer = replace(scorer, middles=middles, spreads=np.maximum((high - low) / 1.349, _LEAST_SPREADS))
+    row_scores, held_out = scorer.blend(views), np.sort(scorer.blend(unseen))
+    # Many identical rows share one score, which must not pass the threshold because two detectors differ slightly.
+    return scorer, row_scores, held_out if enough_to_spare else np.maximum(held_out, np.sort(row_scores))
 
 
 def _with_oddest(result: Outliers, table: Table) -> Outliers:

@@ -6,7 +6,6 @@ from learnloop.arrays import Bools, Floats
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.frozen import frozen
-from learnloop.unsupervised.metric import RowMetric
 from learnloop.unsupervised.space import Space
 
 _FREE = 1.5  # A value counts only as far as it is this many nats more surprising than its column's usual one.
@@ -24,9 +23,9 @@ class Rarity:
     when_varied: float
 
     @classmethod
-    def fit(cls, metric: RowMetric, table: Table, constants: tuple[Column, ...]) -> "Rarity":
-        space, matrix, gaps = metric.space, metric.space.transform(table), metric.gaps(table)
-        is_set, other, blank = (states.sum(axis=0) for states in _states(space, matrix, gaps))
+    def fit(cls, space: Space, table: Table, constants: tuple[Column, ...]) -> "Rarity":
+        matrix = space.transform(table)
+        is_set, other, blank = (states.sum(axis=0) for states in _states(space, matrix))
         shares = [(counts + 0.5) / (len(matrix) + 1) for counts in (is_set, other, blank)]
         terms = [-share * np.log(share) for share in shares]
         usual = space.by_column(terms[0] * (is_set > 0)) + terms[1] + terms[2] + _FREE
@@ -35,9 +34,9 @@ class Rarity:
         values = tuple(column.canonical(table.values[column.name][0]) for column in constants)
         return cls(when_set, otherwise, when_blank, constants, values, float(np.log(2 * len(table) + 2) - _FREE))
 
-    def surprise(self, space: Space, table: Table, matrix: Floats, gaps: Bools) -> Floats:
+    def surprise(self, space: Space, table: Table, matrix: Floats) -> Floats:
         """Return the excess for each row, in nats: for each of the space's columns, and then for each constant."""
-        is_set, other, blank = _states(space, matrix, gaps)
+        is_set, other, blank = _states(space, matrix)
         varying = space.by_column(is_set * self.when_set) + other * self.otherwise + blank * self.when_blank
         varied = (_differs(table, *each) for each in zip(self.constants, self.usual, strict=True))
         return np.column_stack([varying, *(self.when_varied * own for own in varied)])
@@ -49,8 +48,8 @@ def _differs(table: Table, column: Column, usual: str) -> Bools:
     return ~cells.is_in(same).fill_null(False).to_numpy()
 
 
-def _states(space: Space, matrix: Floats, gaps: Bools) -> tuple[Bools, Bools, Bools]:
+def _states(space: Space, matrix: Floats) -> tuple[Bools, Bools, Bools]:
     is_set, discrete = np.zeros(matrix.shape, dtype=bool), space.of_kind("level", "flag")
     is_set[:, discrete] = np.abs(matrix[:, discrete]) > 0.9  # A flag is 0 at its commoner value.
-    blank = space.by_column(gaps) > 0
+    blank = space.by_column(np.isnan(matrix)) > 0
     return is_set, ~blank & (space.by_column(is_set) == 0), blank

@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop.arrays import Bools, Floats
 from learnloop.data.columns import Column
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError, check_whole
@@ -97,10 +98,12 @@ class Outliers(GlimpsedResult):
             columns[f"share_{place + 1}"] = pl.Series([own and own.share for own in found], dtype=pl.Float64)
         return pl.DataFrame(columns)
 
-    def evaluate(self, data: Data, labels: str, positive: object = None) -> dict[str, Estimate]:
-        """Measure the scores and flags on those rows that have a label in the column `labels`."""
-        afresh = as_table(data)
-        known, odd = read_labels(afresh, afresh.find(labels, "column of labels"), positive)
+    def evaluate(
+        self, data: Data, target: str, positive: object = None, *, reading: ReadOptions = GUESS
+    ) -> dict[str, Estimate]:
+        """Measure the scores and flags on those rows that have a label in the column `target`."""
+        afresh = as_table(data, options=reading)
+        known, odd = read_labels(afresh, afresh.find(target, "target"), positive)
         warn((table := self._read(afresh)).findings)
         scores = self.scorer.blend(self.scorer.views(table.take(known)))
         return measure(scores, scores > self.threshold, odd[known])

@@ -1,11 +1,14 @@
 """From a row to its score and its reasons."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Bools, Floats
+from learnloop.cores import cores
 from learnloop.data.columns import Column
 from learnloop.data.plain import MEASURED, brief, to_numbers
 from learnloop.data.table import Table
@@ -37,10 +40,10 @@ def _batches(table: Table, width: int) -> Iterator[Table]:
 
 def located(metric: RowMetric, rarity: Rarity, table: Table) -> tuple[Floats, Floats]:
     """Return each row's point, whose last coordinate is the size of its surprises, and those for each column."""
-    matrix, gaps = metric.space.transform(table), metric.gaps(table)
-    surprise = rarity.surprise(metric.space, table, matrix, gaps)
+    matrix = metric.space.transform(table)
+    surprise = rarity.surprise(metric.space, table, matrix)
     size = np.linalg.norm(surprise, axis=1).astype(np.float32)
-    return np.column_stack([metric.of_matrix(matrix, gaps), size]), surprise
+    return np.column_stack([metric.of_matrix(matrix), size]), surprise
 
 
 @frozen
@@ -63,8 +66,14 @@ class OutlierScorer:
         return ((views - self.middles) / self.spreads).mean(axis=1).round(6)
 
     def views(self, table: Table) -> Floats:
-        parts = _batches(table, self.metric.space.width)
-        return np.concatenate([self.detector.views(self.points(part)) for part in parts])
+        def views(part: Table) -> Floats:
+            return self.detector.views(self.points(part))
+
+        parts = list(_batches(table, self.metric.space.width))
+        if len(parts) == 1:
+            return views(table)
+        with threadpool_limits(1), ThreadPoolExecutor(cores()) as pool:
+            return np.concatenate(list(pool.map(views, parts)))
 
     def oddities(self, table: Table, most: int) -> list[list[Oddity]]:
         """Return for each row the columns in which it differs most from its neighbours."""

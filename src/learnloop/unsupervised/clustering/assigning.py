@@ -5,7 +5,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints
 from learnloop.frozen import frozen
 from learnloop.unsupervised.metric import nearest
 from learnloop.unsupervised.mixture import GaussianMixture
@@ -65,16 +65,13 @@ class MixtureGroups:
         return np.concatenate([self.mixture.responsibilities(batch) for batch in batches])
 
     def renumbered(self, order: Ints) -> Self:
-        old = self.mixture
-        weights = old.weights[order] / old.weights[order].sum()
-        kept = replace(old, weights=weights, means=old.means[order], covariances=old.covariances[order])
-        return replace(self, mixture=kept)
+        return replace(self, mixture=self.mixture.take(order))
 
 
 Assigner: TypeAlias = Prototypes | MixtureGroups
 
 
-def sums(values: Floats, labels: Ints, count: int) -> Floats:
+def sums(values: Floats | Bools, labels: Ints, count: int) -> Floats:
     """Return the sum of the rows with each label from 0 up to `count`.
 
     >>> sums(np.array([[1.0], [2.0], [4.0]]), np.array([1, NOISE, 1]), 2).tolist()

@@ -3,10 +3,8 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Floats, Ints
@@ -27,6 +25,7 @@ from learnloop.unsupervised.clustering.profiles import GroupTally, word_traits
 from learnloop.unsupervised.clustering.result import Clustering
 from learnloop.unsupervised.clustering.survey import blurs
 from learnloop.unsupervised.fitting_space import fit_space
+from learnloop.unsupervised.kmeans import refined
 from learnloop.unsupervised.metric import RowMetric
 
 MOST_GROUPS = 200
@@ -47,6 +46,7 @@ def cluster(
     batches: bool = False,
     pretrained: Pretrained = None,
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> Clustering:
     """Find groups of like rows, or say that there are none.
 
@@ -60,41 +60,31 @@ def cluster(
         batches: Run k-means through a file a batch at a time, so that it need not fit in memory.
         pretrained: True, or a model's name, to compare text and pictures by their embeddings.
         seed: Seeds every random choice.
+        reading: How a file is written, where that should not be guessed.
     """
     if batches and pretrained:
         raise LearnloopError("Embedding needs all the rows at once. Leave out batches, or pretrained.")
-    if batches:
-        return cluster_in_batches(data, GUESS, groups, method=method, ignore=ignore, keep=keep, scale=scale, seed=seed)
     seed = check_seed(seed)
     method = check_method(method, ["auto", *METHODS])
     groups = None if groups is None else check_whole(groups, "groups", 1, MOST_GROUPS)
-    table = as_table(data)
+    if batches:
+        if method not in ("auto", "kmeans"):
+            raise LearnloopError(
+                f"Only k-means works in batches. Leave out the method {method!r}, or leave out batches."
+            )
+        most = _STREAM_SAMPLE_ROWS if is_large(data) else sys.maxsize  # Anything else, such as a pipe, is read once.
+        method, (table, rows) = "kmeans", read_sample(data, most, options=reading)
+    else:
+        rows = len(table := as_table(data, options=reading))
     table = with_pretrained(table, pretrained, ignore := named_columns(table, ignore, "ignore"))
     metric = RowMetric.fit(fit_space(table, ignore=ignore, keep=keep, scale=scale), table)
     with threadpool_limits(1):  # The fits are small, and threads would cost more than they save.
-        return _cluster(table, metric, groups, method, seed)
+        result = _cluster(table, metric, groups, method, seed)
+    return result if rows == len(table) else _through_the_file(result, data, reading)
 
 
-def cluster_in_batches(
-    data: Data,
-    reading: ReadOptions,
-    groups: int | None,
-    *,
-    method: str,
-    ignore: Iterable[str],
-    keep: Iterable[str],
-    scale: str,
-    seed: int,
-) -> Clustering:
-    """Read a file twice: for a fair sample, which sets the scales and the first centres, and then to move those."""
-    if method not in ("auto", "kmeans"):
-        raise LearnloopError(f"Only k-means works in batches. Leave out the method {method!r}, or leave out batches.")
-    data = Path(data).expanduser() if isinstance(data, str) else data
-    most = _STREAM_SAMPLE_ROWS if is_large(data) else sys.maxsize  # Anything else, such as a pipe, is read once.
-    table, rows = read_sample(data, most, options=reading)
-    result = cluster(table, groups, method="kmeans", ignore=ignore, keep=keep, scale=scale, seed=seed)
-    if rows == len(table):
-        return result
+def _through_the_file(result: Clustering, data: Data, reading: ReadOptions) -> Clustering:
+    """Move the centres that a sample of a file gave, by reading all of it again."""
     # The sample's rows go on weighing on the centres, but are then taken out of the tally, which meets them again.
     of_sample, labels = result.tally, []
     for batch in read_batches(data, result.columns, reading):
@@ -103,10 +93,10 @@ def cluster_in_batches(
 
 
 def _cluster(table: Table, metric: RowMetric, groups: int | None, method: str, seed: int) -> Clustering:
-    matrix, gaps = metric.space.transform(table), metric.gaps(table)
-    points = metric.of_matrix(matrix, gaps)
+    matrix = metric.space.transform(table)
+    points = metric.of_matrix(matrix)
     rows = _sample_rows(points, groups or 2, seed)
-    sample = Sample(points[rows].astype(np.float64), blurs(metric, points[rows], gaps[rows]), seed)
+    sample = Sample(points[rows].astype(np.float64), blurs(metric, points[rows], np.isnan(matrix[rows])), seed)
     wanted = min(groups or sample.survey.count, sample.distinct)
     if wanted == 1:
         method, assigner = "kmeans", METHODS["kmeans"](sample, 1)
@@ -131,11 +121,11 @@ def _cluster(table: Table, metric: RowMetric, groups: int | None, method: str, s
         metric=metric,
         assigner=assigner,
         middles=means(points, labels, count),
-        tally=GroupTally.of(matrix, gaps, labels, count),
+        tally=GroupTally.of(matrix, labels, count),
         stabilities=stabilities,
         words=word_traits(metric.space, table, labels, count),
     )
-    findings = (*_findings(result, groups, sample), *metric.findings)
+    findings = (*_findings(result, groups, sample), *metric.space.findings)
     return replace(result, findings=findings).glimpsing(table, points)
 
 
@@ -152,8 +142,7 @@ def _kmeans_on_all(points: Floats, start: Assigner, counts: Ints, seed: int) -> 
     assert isinstance(start, Prototypes)
     if points.size > _MOST_LLOYD_CELLS:
         return start.moved(points[np.random.default_rng(seed).permutation(len(points))], counts)
-    fitted = KMeans(len(counts), init=start.points, n_init=1, max_iter=50).fit(points.astype(np.float64))
-    return replace(start, points=fitted.cluster_centers_)
+    return replace(start, points=refined(points.astype(np.float64), start.points, rounds=50).points)
 
 
 def _findings(result: Clustering, asked: int | None, sample: Sample) -> list[Finding]:

@@ -1,11 +1,11 @@
 """How far to trust a clustering."""
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 from learnloop.arrays import Floats, Ints
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.unsupervised.clustering.agreement import adjusted_rand, best_overlaps
 from learnloop.unsupervised.clustering.assigning import NOISE
 from learnloop.unsupervised.clustering.methods import Sample, refits
 
@@ -21,26 +21,29 @@ def judge(sample: Sample, labels: Ints, method: str, count: int) -> tuple[dict[s
     """
     if count < 2:
         return {}, np.full(count, np.nan)
-    rng, others = np.random.default_rng(sample.seed), refits(sample, method, count, _REFITS)
-    agreements = [adjusted_rand_score(labels, again) for again in others]
+    rng, others = sample.rng(), refits(sample, method, count, _REFITS)
+    agreements = [adjusted_rand(labels, again) for again in others]
     overlaps = [best_overlaps(labels, again, count) for again in others]
     scores = {"stability": _mean(np.array(agreements))}
     grouped = rng.permutation(np.flatnonzero(labels != NOISE))[:_MOST_ROWS]
     if 1 < len(np.unique(labels[grouped])) < len(grouped):
-        scores["silhouette"] = _mean(silhouette_samples(sample.points[grouped], labels[grouped]))
+        scores["silhouette"] = _mean(silhouettes(sample.points[grouped], labels[grouped]))
     return scores, np.mean(overlaps, axis=0)
 
 
-def best_overlaps(labels: Ints, others: Ints, count: int) -> Floats:
-    """Return each group's greatest Jaccard index with one of the other groups.
-
-    >>> best_overlaps(np.array([0, 0, 1, 1]), np.array([1, 1, 1, 0]), 2).round(2).tolist()
-    [0.67, 0.5]
-    """
-    shared = np.zeros((count + 1, max(others.max(), 0) + 2))  # Noise is last.
-    np.add.at(shared, (labels, others), 1)
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return (shared / np.maximum(either, 1))[:-1, :-1].max(axis=1)
+def silhouettes(points: Floats, labels: Ints) -> Floats:
+    """Return how much nearer each point is, on average, to its own group than to the next. Rousseeuw (1987)."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    members, lengths = labels[:, None] == np.arange(len(sizes)), (points**2).sum(axis=1)
+    totals = np.vstack(
+        [
+            np.sqrt(np.maximum(lengths[rows, None] + lengths - 2 * points[rows] @ points.T, 0)) @ members
+            for rows in np.array_split(np.arange(len(points)), 1 + len(points) // 64)
+        ]
+    )
+    within = totals[members] / np.maximum(sizes[labels] - 1, 1)
+    beyond = np.where(members, np.inf, totals / sizes).min(axis=1)
+    return (sizes[labels] > 1) * (beyond - within) / np.maximum(np.maximum(within, beyond), 1e-12)
 
 
 def _mean(values: Floats) -> Estimate:

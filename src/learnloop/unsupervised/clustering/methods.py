@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
-from sklearn.cluster import HDBSCAN, KMeans
-from sklearn.metrics import adjusted_rand_score
 
 from learnloop.arrays import Floats, Ints
+from learnloop.unsupervised.clustering.agreement import adjusted_rand
 from learnloop.unsupervised.clustering.assigning import NOISE, Assigner, MixtureGroups, Prototypes, means, sizes
 from learnloop.unsupervised.clustering.survey import Survey, survey
+from learnloop.unsupervised.kmeans import fit_kmeans
 from learnloop.unsupervised.metric import nearest
 from learnloop.unsupervised.mixture import Covariance, fit_mixture
 
@@ -34,6 +33,9 @@ class Sample:
 
     def take(self, rows: Ints, seed: int) -> "Sample":
         return Sample(self.points[rows], self.blur[rows], seed)
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
 
     @cached_property
     def distinct(self) -> int:
@@ -58,8 +60,8 @@ class Sample:
 
 
 def kmeans(sample: Sample, count: int) -> Prototypes:
-    fitted = KMeans(count, n_init=10 if count <= 30 else 1, random_state=sample.seed).fit(sample.points)
-    return Prototypes(fitted.cluster_centers_, np.arange(count))
+    fitted = fit_kmeans(sample.points, count, sample.rng(), starts=10 if count <= 30 else 1)
+    return Prototypes(fitted.points, np.arange(count))
 
 
 def mixture(sample: Sample, count: int) -> MixtureGroups:
@@ -67,16 +69,20 @@ def mixture(sample: Sample, count: int) -> MixtureGroups:
     shape: Covariance = "diag" if rows < 4 * width or width > 100 else "tied" if rows < 4 * width * count else "full"
     # Without a floor of the size of their steps, components would collapse onto the values of discrete columns.
     floor = 1e-3 + 0.2 * float(np.mean(sample.blur**2))
-    fitted = fit_mixture(sample.points, count, sample.seed, covariance=shape, floor=floor, starts=3, rounds=40)
+    fitted = fit_mixture(sample.points, count, sample.rng(), covariance=shape, floor=floor, starts=3, rounds=40)
     return MixtureGroups(fitted)
 
 
 def hierarchical(sample: Sample, count: int) -> Prototypes:
+    from scipy.cluster.hierarchy import fcluster, ward
+
     return Prototypes(sample.points, fcluster(ward(sample.points), count, "maxclust").astype(np.int64) - 1)
 
 
-def density(sample: Sample, count: int) -> Prototypes:
+def hdbscan(sample: Sample, count: int) -> Prototypes:
     """Run HDBSCAN with the size of the smallest group that comes nearest to `count` groups."""
+    from sklearn.cluster import HDBSCAN
+
     points, tried = sample.points, []
     for size in dict.fromkeys(min(max(round(share * len(points)), 4), len(points)) for share in _DENSE_SHARES):
         algorithm = "kd_tree" if points.shape[1] < 8 else "brute"
@@ -107,7 +113,7 @@ METHODS: dict[str, Callable[[Sample, int], Assigner]] = {
     "mixture": mixture,
     "valleys": valleys,
     "hierarchical": hierarchical,
-    "density": density,
+    "density": hdbscan,
 }
 
 
@@ -118,18 +124,20 @@ def best_method(sample: Sample, count: int) -> tuple[str, Assigner]:
         return chosen
     least = sample.cut(chosen[1])
     for name, gain in (("mixture", 0.8), ("valleys", 0.5)):  # The freer the shapes, the less steady the groups.
+        if gain * least <= _CLEAN:  # No rival could be cleaner by enough.
+            continue
         rival = METHODS[name](sample, count)
         labels, cut = rival.assign(sample.points), sample.cut(rival)
         if np.count_nonzero(sizes(labels)) < count or cut >= gain * least - _CLEAN:
             continue
-        if cut < _CLEAN or min(adjusted_rand_score(labels, own) for own in refits(sample, name, count, 2)) > UNSTABLE:
+        if cut < _CLEAN or min(adjusted_rand(labels, own) for own in refits(sample, name, count, 2)) > UNSTABLE:
             chosen, least = (name, rival), cut
     return chosen
 
 
 def refits(sample: Sample, method: str, count: int, times: int) -> list[Ints]:
     """Return the labels of the whole sample by each of several fits to a random part of it."""
-    rng, rows = np.random.default_rng(sample.seed), len(sample.points)
+    rng, rows = sample.rng(), len(sample.points)
     size = np.clip(round(_REFIT_SHARE * rows), 2, _MOST_REFIT_ROWS)
     parts = [sample.take(rng.permutation(rows)[:size], int(rng.integers(2**31))) for _ in range(times)]
     return [METHODS[method](part, min(count, part.distinct)).assign(sample.points) for part in parts]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.plain import WORD, brief
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME, spread_rows
@@ -40,11 +40,12 @@ class GroupTally:
     squares: Floats
 
     @classmethod
-    def of(cls, matrix: Floats, gaps: Bools, labels: Ints, count: int) -> "GroupTally":
+    def of(cls, matrix: Floats, labels: Ints, count: int) -> "GroupTally":
         labels, parts = labels % (count + 1), np.zeros((3, count + 1, matrix.shape[1]))
         for rows in np.array_split(np.arange(len(matrix)), 1 + matrix.size // 2**21):
-            values = np.where(gaps[rows], 0, matrix[rows].astype(np.float64))
-            parts += [sums(own, labels[rows], count + 1) for own in (1.0 - gaps[rows], values, values**2)]
+            known = ~np.isnan(matrix[rows])
+            values = np.where(known, matrix[rows], 0).astype(np.float64)
+            parts += [sums(own, labels[rows], count + 1) for own in (known, values, values**2)]
         return cls(np.bincount(labels, minlength=count + 1), *parts)
 
     def plus(self, other: "GroupTally", times: int = 1) -> "GroupTally":

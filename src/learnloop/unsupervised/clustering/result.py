@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ import polars as pl
 from learnloop.arrays import Floats, Ints
 from learnloop.data.batches import read_batches
 from learnloop.data.columns import Column
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
@@ -127,7 +127,7 @@ class Clustering(GlimpsedResult):
             )
         return self.glimpse.rows
 
-    def update(self, data: Data) -> Self:
+    def update(self, data: Data, *, reading: ReadOptions = GUESS) -> Self:
         """Return k-means continued on more rows, which a large file gives in batches. Groups keep their numbers."""
         if self.method != "kmeans":
             raise LearnloopError(
@@ -135,7 +135,7 @@ class Clustering(GlimpsedResult):
                 "Cluster again, with method set to 'kmeans'."
             )
         result, labels = self, []
-        for batch in read_batches(Path(data).expanduser() if isinstance(data, str) else data, self.columns):
+        for batch in read_batches(data, self.columns, reading):
             warn(batch.findings)
             labels.append((result := result.continued(batch)).labels)
         return replace(result, labels=np.concatenate(labels))
@@ -143,12 +143,12 @@ class Clustering(GlimpsedResult):
     def continued(self, table: Table) -> Self:
         """Do `update`'s work on one table that was read like `columns`."""
         assert isinstance(self.assigner, Prototypes)
-        matrix, gaps = self.metric.space.transform(table), self.metric.gaps(table)
-        points = self.metric.of_matrix(matrix, gaps)
+        matrix = self.metric.space.transform(table)
+        points = self.metric.of_matrix(matrix)
         shuffled = points[np.random.default_rng(0).permutation(len(points))]
         assigner = self.assigner.moved(shuffled, self.tally.rows[:-1])
         labels = assigner.assign(points)
-        tally = self.tally.plus(GroupTally.of(matrix, gaps, labels, self.count))
+        tally = self.tally.plus(GroupTally.of(matrix, labels, self.count))
         return replace(self, assigner=assigner, middles=assigner.points, tally=tally, labels=labels)
 
     def glimpsing(self, table: Table, points: Floats) -> Self:

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.metrics import adjusted_rand_score
 
 from learnloop.arrays import Bools, Floats, Ints
+from learnloop.unsupervised.clustering.agreement import adjusted_rand
 from learnloop.unsupervised.clustering.valleys import FEWEST_ROWS, settled_valley, valley_between
+from learnloop.unsupervised.kmeans import fit_kmeans
 from learnloop.unsupervised.metric import RowMetric, nearest
+from learnloop.unsupervised.pca import principal_components
 
 _CUTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 40, 50)
 _MOST_DIRECTIONS = 24
@@ -24,7 +24,8 @@ _FEW_DIRECTIONS = 3  # In more, the distance to a row's neighbours says little o
 _FEWEST_ARCS = 6
 _SPARSER = 1.1
 _AGREEMENT = 0.6  # An adjusted Rand index.
-_FAIR_EVIDENCE = 3.1
+_SOME_EVIDENCE, _FAIR_EVIDENCE = 2.0, 3.1
+_MINGLED = 0.25  # The share of a group's neighbours that are in others.
 _MOST_STEPPED_VALUES = 60
 
 
@@ -69,51 +70,53 @@ def blurs(metric: RowMetric, points: Floats, gaps: Bools) -> Floats:
         elif coordinate.kind == "number" and 1 < len(distinct) <= min(_MOST_STEPPED_VALUES, len(points) / 3):
             steps = np.diff(distinct)
             sizes[:, place] = np.quantile(steps, 0.75, method="lower") / 2
-    sizes[:, metric.related] += gaps[:, metric.related] / np.sqrt(metric.precision.diagonal())
+    related = len(metric.mean)
+    sizes[:, :related] += gaps[:, :related] / np.sqrt(metric.precision.diagonal())
     return sizes
 
 
 def survey(points: Floats, blur: Floats, seed: int) -> Survey:
     """Count the groups: the most that two cuts agree on, or that one shows with at most two of its pieces joined."""
-    noisy = points + blur * np.random.default_rng(seed).standard_normal(points.shape)
+    rng = np.random.default_rng(seed)
+    noisy = points + blur * rng.standard_normal(points.shape)
     # Copies of a row are no further evidence, and would make it a peak of its own.
     _, first, copy_of = np.unique(noisy, axis=0, return_index=True, return_inverse=True)
     points, noisy = points[first], noisy[first]
-    partitions = [Partition.whole(np.zeros(len(first), dtype=np.int64)), *_cuts(points, noisy, seed)]
+    partitions = [Partition.whole(np.zeros(len(first), dtype=np.int64)), *_cuts(points, noisy, rng)]
     counts = sorted(own.count for own in partitions)
     count = max(counts[-2:][0], *(own.count for own in partitions if own.count >= len(own.groups) - 1))
     alike = [own for own in partitions if own.count == count]
     coarsest, finest = alike[0], alike[-1]
     # Groups that only fine cuts can follow are bent, and the two ends of one would pass for two groups.
-    compact = len(coarsest.groups) <= count + 1 and adjusted_rand_score(coarsest.labels, finest.labels) > _AGREEMENT
+    compact = len(coarsest.groups) <= count + 1 and adjusted_rand(coarsest.labels, finest.labels) > _AGREEMENT
     if count > 1 and compact:
-        closer = Partition.whole(_looked_closer(points, noisy, coarsest.labels, seed))
+        closer = Partition.whole(_looked_closer(points, noisy, coarsest.labels, rng))
         if closer.count > count:
             count, partitions = closer.count, [*partitions, closer]
     return Survey(count, [Partition(own.pieces[copy_of], own.groups) for own in partitions])
 
 
-def _cuts(points: Floats, noisy: Floats, seed: int) -> Iterator[Partition]:
+def _cuts(points: Floats, noisy: Floats, rng: np.random.Generator) -> Iterator[Partition]:
     """Yield the partition that each fineness of cut gives, from the coarsest."""
     rows = len(points)
     most = min(max(rows // 12, min(rows // FEWEST_ROWS, 6)), len(np.unique(points, axis=0)))
     if most < 2:
         return
-    noisy = _in_few_directions(points, noisy, seed)
+    noisy = _in_few_directions(points, noisy)
     # With this many neighbours, chance hardly ever leaves a part of one mass out of touch with the rest.
     distances, neighbours = nearest(noisy, noisy, int(2 + 2 * np.log(rows)))
     for pieces in (pieces for pieces in _CUTS if pieces <= most):
-        cut = KMeans(pieces, n_init=3 if pieces <= 10 else 1, max_iter=30, tol=1e-3, random_state=seed).fit(noisy)
+        cut = fit_kmeans(noisy, pieces, rng, starts=3 if pieces <= 10 else 1, rounds=30, tolerance=1e-3)
         # A few stray rows are too few to show a valley, and would join everything around them.
-        centres = cut.cluster_centers_[np.bincount(cut.labels_, minlength=pieces) >= FEWEST_ROWS]
+        centres = cut.points[np.bincount(cut.labels, minlength=pieces) >= FEWEST_ROWS]
         piece = np.unique(nearest(noisy, centres)[1][:, 0], return_inverse=True)[1]
         yield Partition(piece, _joined(noisy, piece, neighbours, distances[:, -1]))
 
 
-def _in_few_directions(points: Floats, noisy: Floats, seed: int) -> Floats:
+def _in_few_directions(points: Floats, noisy: Floats) -> Floats:
     """With many directions for the rows, some direction would show a valley by chance."""
     directions = int(np.clip(len(points) // _ROWS_PER_DIRECTION, 2, _MOST_DIRECTIONS))
-    return PCA(directions, random_state=seed).fit(points).transform(noisy) if directions < min(points.shape) else noisy
+    return principal_components(points, directions).encode(noisy) if directions < min(points.shape) else noisy
 
 
 def _needed(chances: int) -> float:
@@ -121,7 +124,7 @@ def _needed(chances: int) -> float:
     return float(np.sqrt(7 + 4 * np.log(chances)))
 
 
-def _looked_closer(points: Floats, noisy: Floats, labels: Ints, seed: int) -> Ints:
+def _looked_closer(points: Floats, noisy: Floats, labels: Ints, rng: np.random.Generator) -> Ints:
     """Split each group that has a valley of its own, and then look at its halves.
 
     A k-means cut runs square to the line between two centres, which misses a valley that lies aslant. Letting the cut
@@ -131,9 +134,9 @@ def _looked_closer(points: Floats, noisy: Floats, labels: Ints, seed: int) -> In
     while group < (count := labels.max() + 1):
         rows = np.flatnonzero(labels == group)
         if len(rows) >= 2 * _ROWS_PER_DIRECTION and np.ptp(points[rows], axis=0).any():
-            own = _in_few_directions(points[rows], noisy[rows], seed)
-            upper, found = settled_valley(own, KMeans(2, n_init=3, random_state=seed).fit_predict(own) == 1)
-            if found >= _needed(count):
+            own = _in_few_directions(points[rows], noisy[rows])
+            upper, found = settled_valley(own, fit_kmeans(own, 2, rng, starts=3).labels == 1)
+            if found >= _needed(count - 1):
                 labels[rows[upper]] = count
                 continue
         group += 1
@@ -160,7 +163,23 @@ def _joined(points: Floats, piece: Ints, neighbours: Ints, radii: Floats) -> Int
             joins.append(found)
     if pieces > 2 and len(joins) == 1 and joins[0] >= _FAIR_EVIDENCE:
         groups = np.arange(pieces)  # Where every other piece is a group, one more is no great surprise.
+    if points.shape[1] > _FEW_DIRECTIONS:
+        groups = _confirmed(points, piece, groups, contacts + contacts.T, neighbours.shape[1])
     return np.unique(groups, return_inverse=True)[1]
+
+
+def _confirmed(points: Floats, piece: Ints, groups: Ints, contacts: Floats, reach: int) -> Ints:
+    """Join to its nearest any group that mingles with the rest, and has no valley between itself and all of those.
+
+    In many directions, other pieces take much of the ground between any two, which with many rows passes for a valley.
+    """
+    for group in np.unique(groups):
+        own = groups == group
+        touching = np.bincount(groups, contacts[own].sum(axis=0) * ~own)
+        mingled = touching.sum() > _MINGLED * 2 * reach * (rows := own[piece]).sum()
+        if mingled and len(groups) > 2 and valley_between(points[rows], points[~rows]) < _SOME_EVIDENCE:
+            groups = np.where(own, touching.argmax(), groups)
+    return groups
 
 
 def _run_together(pair: tuple[int, int], piece: Ints, neighbours: Ints, radii: Floats) -> bool:

@@ -1,9 +1,8 @@
 """The evidence for a valley between two sets of rows: a stretch in which rows are scarcer than on either side."""
 
 import numpy as np
-from scipy.special import xlogy
 
-from learnloop.arrays import Bools, Floats
+from learnloop.arrays import Bools, Floats, Ints
 
 FEWEST_ROWS = 5  # Of a piece that can be a group.
 
@@ -68,6 +67,10 @@ def valley(lower: Floats, upper: Floats) -> float:
         deep = sparse / (ends - starts) < _SHALLOWEST * dense / (2 * reach)
         # The likelihood ratio of two Poisson rates against one.
         rate = np.maximum(sparse + dense, 1) / (ends - starts + 2 * reach)
-        ratio = xlogy(sparse, sparse / (rate * (ends - starts))) + xlogy(dense, dense / (rate * 2 * reach))
+        ratio = _surprise(sparse, rate * (ends - starts)) + _surprise(dense, rate * 2 * reach)
         evidence.append(np.where(apart & deep, ratio, 0).max(axis=0))
     return float(np.sqrt(2 * np.minimum(*evidence).max()))
+
+
+def _surprise(counts: Ints, expected: Floats) -> Floats:
+    return counts * np.log(np.maximum(counts, 1) / expected)

@@ -102,6 +102,6 @@ def _named(variable: NamedVariable, values: Sequence[Any]) -> Bools:
     codes = [int(variable.encode(read_value(variable, value))[1][0]) for value in values]
     for value, code in zip(values, codes, strict=True):
         if code in (UNKNOWN, len(variable.levels)):
-            hint = suggestion(str(value), variable.levels)
+            hint = suggestion(str(value), variable.levels.names)
             raise LearnloopError(f"Too few rows, or none, have {value!r} for {variable.column.name!r}. {hint}")
     return np.isin(np.arange(variable.code_count), codes)

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Bools, Floats
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import blanks
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
@@ -26,7 +27,7 @@ from learnloop.unsupervised.densities.profiles import profile_of, unit_of, varia
 from learnloop.unsupervised.densities.result import Density
 from learnloop.unsupervised.densities.sample import Sample, sample_of
 from learnloop.unsupervised.densities.variables import MeasuredVariable, Variable
-from learnloop.unsupervised.fitting_space import fit_space
+from learnloop.unsupervised.inputs import choose_inputs
 
 METHODS = ("auto", "kernel", "mixture")
 FEWEST_ROWS = 5
@@ -58,6 +59,7 @@ def density(
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> Density:
     """Estimate how the rows of a table are distributed.
 
@@ -71,9 +73,10 @@ def density(
         ignore: Columns to leave out.
         keep: Columns to use even if they look like identifiers.
         seed: For the folds, the mixture's start and any sample of the rows.
+        reading: How a file is written, where that should not be guessed.
     """
     method, rng = _method(method, components, bandwidth), np.random.default_rng(check_seed(seed))
-    table = as_table(data)
+    table = as_table(data, options=reading)
     conditions = named_columns(table, given, "condition on")
     names, constants, findings = _columns(table, columns, conditions, ignore, keep)
     variables = [
@@ -157,15 +160,13 @@ def _columns(
     if prose and len(prose) == len(offered):
         raise DataError(f"Only free text is left: {listing(prose)}. To model it, use a language model.")
     left_out = [name for name in table.columns if name not in offered or name in prose]
-    space = fit_space(table, ignore=left_out, keep=named | given | named_columns(table, keep, "keep"), scale="each")
-    names = [column.name for column in space.columns]
+    chosen, noticed = choose_inputs(table, left_out, named | given | named_columns(table, keep, "keep"))
+    names = [column.name for column in chosen]
     if lost := given - set(names):
         raise DataError(f"Cannot condition on {listing(sorted(lost))}: it is ignored, constant or text. Name another.")
     if given == set(names):
         raise DataError("Every column is given, which leaves none to describe. Condition on fewer.")
-    findings = [
-        own for own in space.findings if own.kind != "blanks" and (not own.columns or offered & set(own.columns))
-    ]
+    findings = [own for own in (*table.findings, *noticed) if not own.columns or offered & set(own.columns)]
     if prose:
         findings.append(Finding("text", tuple(prose), f"Left out {listing(prose)}: free text has no density."))
     constant = [name for own in findings if own.kind == "constant" for name in own.columns]

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Bools, Floats, Ints
 from learnloop.unsupervised.densities.components import DensityComponents
 from learnloop.unsupervised.densities.sample import Sample
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
-from learnloop.unsupervised.mixture import log_sum
+from learnloop.unsupervised.mixture import normalised
 
 MOST_KERNELS = 5_000
 _WIDEST = 0.98
-_MOST_PAIRS = 4_000_000
+_MOST_PAIRS, _BATCH_PAIRS = 4_000_000, 150_000
 _BACKGROUND_ROWS, _BACKGROUND_VARIANCE = 0.1, 4.0
 
 
@@ -91,22 +91,50 @@ def leave_one_out(sample: Sample, centres: Cells, bandwidths: Bandwidths) -> tup
     Its gradient is by the logs of the widths, and then the log-odds of the redraws.
     """
     asked = sample[: _MOST_PAIRS // len(sample)]
-    logs = kernel_density(sample, centres, bandwidths).log_joint(asked.cells)
-    logs[:, :-1][asked.units[:, None] == sample.units] = -np.inf
-    totals = log_sum(logs)
-    near = np.exp(np.maximum(logs[:, :-1] - totals[:, None], -200))
-    mass, known = near.sum(axis=1), ~np.isnan(asked.cells.numbers)
+    codes, known = asked.cells.codes, ~np.isnan(asked.cells.numbers)
+    numbers, means = np.nan_to_num(asked.cells.numbers), centres.numbers * bandwidths.shrinkage
+    pairs = zip(codes.T, sample.shares, strict=True)
+    overall = np.column_stack([np.append(shares, 1)[own] for own, shares in pairs])  # UNKNOWN picks the 1.
+    redraws = np.where(codes == UNKNOWN, 1, bandwidths.redraws)
 
-    numbers = np.nan_to_num(asked.cells.numbers)
-    means = centres.numbers * bandwidths.shrinkage
-    crossed, squared = numbers * (near @ means), near @ means**2
-    by_spread = (mass[:, None] * numbers**2 - 2 * crossed + squared) / bandwidths.widths**2 - mass[:, None]
-    by_width = ((by_spread + (squared - crossed) / bandwidths.shrinkage**2) * known).mean(axis=0)
-    by_redraw = np.zeros_like(by_width)
-    for at, (overall, redraw) in enumerate(zip(sample.shares, bandwidths.redraws, strict=True)):
-        if len(overall):
-            codes = asked.cells.codes[:, at]
-            alike, fresh = (near * (codes[:, None] == centres.codes[:, at])).sum(axis=1), redraw * overall[codes]
-            redrawn = mass - alike + alike * fresh / (1 - redraw + fresh)
-            by_redraw[at] = np.mean((redrawn - redraw * mass) * (codes != UNKNOWN))
-    return -float(totals.mean()), -np.append(by_width, by_redraw)
+    # The log of a kernel is linear in its centre's `moments`, plus a bonus for each code that it shares with the row.
+    moments, precisions = np.column_stack([means, means**2, np.ones(len(means))]), known / bandwidths.widths**2
+    constants = _log_normal(numbers, known, bandwidths.widths**2) + np.log(redraws * overall).sum(axis=1)
+    slopes = np.column_stack([numbers * precisions, -precisions / 2, constants])
+    bonuses = np.log1p((1 - redraws) / (redraws * overall))
+    kernels, averages, alike = _weighed(asked, sample.units, centres.codes, slopes, moments, bonuses)
+    background = _log_normal(numbers, known, _BACKGROUND_VARIANCE) + np.log(overall).sum(axis=1)
+    totals = np.logaddexp(kernels, np.log(_BACKGROUND_ROWS) + background)
+
+    mean, square = np.hsplit(averages[:, :-1] / averages[:, -1:], 2)  # The shares add up to 1 only roughly.
+    by_spread = (numbers**2 - 2 * numbers * mean + square) / bandwidths.widths**2 - 1
+    by_width = (by_spread + (square - numbers * mean) / bandwidths.shrinkage**2) * known
+    by_redraw = 1 - redraws + alike * np.expm1(-bonuses)
+    gradient = np.exp(kernels - totals) @ np.hstack([by_width, by_redraw]) / len(asked)
+    return float(np.log(len(sample) + _BACKGROUND_ROWS) - totals.mean()), -gradient
+
+
+def _weighed(
+    asked: Sample, units: Ints, codes: Ints, slopes: Floats, moments: Floats, bonuses: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return the log sum of each row's kernels and, weighed by those, their mean moments and share with each code."""
+    totals, averages, alike = np.empty(len(asked)), np.empty(slopes.shape), np.zeros(bonuses.shape)
+    coded = np.flatnonzero(asked.code_counts)
+    ours, theirs = (own.T[coded].astype(np.int16) for own in (asked.cells.codes, codes))
+    # The terms of a narrow kernel's logarithm nearly cancel, so only their sum can do with 32 bits.
+    bonuses = bonuses.astype(np.float32)
+    for rows in np.array_split(np.arange(len(asked)), 1 + len(asked) * len(units) // _BATCH_PAIRS):
+        logs, matches = (slopes[rows] @ moments.T).astype(np.float32), ours[:, rows, None] == theirs[:, None]
+        for at, match in zip(coded, matches, strict=True):
+            logs += match * bonuses[rows, at, None]
+        logs[asked.units[rows, None] == units] = -1e30
+        totals[rows], shares = normalised(logs)
+        averages[rows] = shares.astype(np.float64) @ moments
+        for at, match in zip(coded, matches, strict=True):
+            alike[rows, at] = np.vecdot(shares, match.astype(np.float32))
+    return totals, averages, alike
+
+
+def _log_normal(numbers: Floats, known: Bools, variances: Floats | float) -> Floats:
+    """Return the log density of each row's known numbers, about 0."""
+    return -0.5 * ((numbers**2 / variances + np.log(2 * np.pi * variances)) * known).sum(axis=1)

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, Ints
 from learnloop.unsupervised.densities.components import DensityComponents
 from learnloop.unsupervised.densities.events import Events, paths_within
 from learnloop.unsupervised.densities.variables import MeasuredVariable
 from learnloop.unsupervised.mixture import shares
 
 _GRID = 600
+_ALIKE = 0.25  # In deviations. Gaussians of one width that are this close act as one.
 _REACH = 5  # In deviations.
 _LEAST_PROMINENCE = 0.1  # As a share of the highest peak.
 _WINDOW = 0.05  # As a share of the range between the quartiles.
@@ -51,8 +52,6 @@ class Marginal:
 
     def peaks(self, most: int | None = None) -> Floats:
         """Return the highest few in order of value."""
-        from scipy.signal import find_peaks
-
         variable = self.variable
         if variable.warp is None:
             values, heights = variable.atoms, self.atom_shares
@@ -63,7 +62,7 @@ class Marginal:
             # Against a wall the curve may rise to a spike that holds next to nothing, so heights are of windows.
             reach = max(variable.step, _WINDOW * (self.quantile(0.75) - self.quantile(0.25))) / 2
             heights = self._below(values + reach) - self._below(values - reach)
-        found = find_peaks(np.pad(heights, 1), prominence=_LEAST_PROMINENCE * heights.max())[0] - 1
+        found = prominent_peaks(heights, _LEAST_PROMINENCE * heights.max())
         piles = variable.atoms[self.atom_shares >= _LEAST_PILE] if variable.warp else values[:0]
         return np.unique(np.append(piles, variable.snapped(values[found[np.argsort(-heights[found])]]))[:most])
 
@@ -100,10 +99,37 @@ def marginal_of(components: DensityComponents, variable: MeasuredVariable, at: i
     which, logs, cells, variances = paths_within(components, given)
     weights, levels = shares(logs[None])[0], components.levels[at][which]
     smooth = weights * levels[:, -1] if variable.code_count else weights
-    return Marginal(
-        variable,
-        weights @ levels[:, : len(variable.atoms)],
-        smooth,
-        cells.numbers[:, at],
-        np.sqrt(variances[which, at]),
-    )
+    gaussians = _merged(smooth, cells.numbers[:, at], np.sqrt(variances[which, at]))
+    return Marginal(variable, weights @ levels[:, : len(variable.atoms)], *gaussians)
+
+
+def _merged(weights: Floats, means: Floats, deviations: Floats) -> tuple[Floats, Floats, Floats]:
+    """Replace each set of Gaussians that nearly coincide, as thousands of kernels do, by one of the same moments."""
+    cells = np.round(means / (_ALIKE * deviations)) + 1j * deviations  # Complex numbers sort as pairs.
+    cell, weights = np.unique(cells, return_inverse=True)[1], np.maximum(weights, 1e-200)
+    totals = np.bincount(cell, weights)
+    middles = np.bincount(cell, weights * means) / totals
+    variances = np.bincount(cell, weights * (deviations**2 + (means - middles[cell]) ** 2)) / totals
+    return totals, middles, np.sqrt(variances)
+
+
+def prominent_peaks(heights: Floats, least: float) -> Ints:
+    """Return the places from which the heights fall by `least` on both sides before they rise higher. Beyond is 0.
+
+    scipy.signal does this too, but takes longer to import than a small table takes to fit.
+
+    >>> prominent_peaks(np.array([5, 4, 4.5, 1, 3, 3, 3]), 1).tolist()
+    [0, 5]
+    """
+    peaks, floor, top, first, last = [], 0.0, 0.0, 0, 0
+    for place, height in enumerate([*heights.tolist(), 0.0]):
+        if height > top:
+            top, first, last = height, place, place
+        elif height == top and place == last + 1:
+            last = place
+        elif top - max(height, floor) >= least:
+            peaks.append((first + last) // 2)
+            floor = top = height
+        elif height < floor:
+            floor = top = height
+    return np.array(peaks, dtype=np.int64)

@@ -9,10 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.plain import MEASURED, plain, to_numbers
-from learnloop.data.summaries import FEWEST_ROWS_TO_NAME, MOST_LEVELS, merged_spellings, spread_rows
+from learnloop.data.plain import MEASURED, to_numbers
+from learnloop.data.summaries import FEWEST_ROWS_TO_NAME, MOST_LEVELS, spread_rows
 from learnloop.unsupervised.densities.variables import MeasuredVariable, NamedVariable, Variable, dtype_name
 from learnloop.unsupervised.densities.warp import Warp, fit_warp, standardised
+from learnloop.unsupervised.levels import Levels, level_counts
 
 _FEW_VALUES = 12
 _CROWD = 10  # Rows. Fewer on one value may be chance.
@@ -27,10 +28,9 @@ def fit_variable(values: pl.Series, column: Column, rng: np.random.Generator, *,
     """With `straight`, a number is only shifted and scaled, as a bandwidth in its own units requires."""
     novelty, dtype = 0.5 / len(values), dtype_name(values)
     if column.kind not in MEASURED:
-        spellings = merged_spellings(plain(values, column), column)
-        fewest = min(FEWEST_ROWS_TO_NAME, len(values) // 50)
-        levels = tuple(next(iter(counts)) for counts in spellings[:MOST_LEVELS] if sum(counts.values()) >= fewest)
-        return NamedVariable(column, dtype, levels, len(spellings) - len(levels), novelty)
+        rows, fewest = level_counts(values, column), min(FEWEST_ROWS_TO_NAME, len(values) // 50)
+        names = tuple(name for name, count in rows.items() if count >= fewest)[:MOST_LEVELS]
+        return NamedVariable(Levels(column, names), dtype, len(rows) - len(names), novelty)
 
     numbers = to_numbers(values, column)
     numbers = numbers[~np.isnan(numbers)]

@@ -1,20 +1,13 @@
-"""A mixture over numbers and categories together, with blanks, by expectation-maximisation.
-
-scikit-learn's mixtures take neither categories nor blanks, so it only provides the start.
-"""
-
-import warnings
+"""A mixture over numbers and categories together, with blanks."""
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.unsupervised.densities.components import DensityComponents, choose
 from learnloop.unsupervised.densities.sample import Sample
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
-from learnloop.unsupervised.mixture import log_sum, shares
+from learnloop.unsupervised.mixture import expectation_maximisation, kmeans_start, scatters, shares
 
 _MOST_LINKED = 100
 _TOLERANCE = 2e-4  # In nats a cell.
@@ -32,21 +25,18 @@ def fit_mixed(
         # A number with atoms is absent from many rows, and each pattern of absences would need its own covariances.
         linked = np.flatnonzero(smooth & np.array([not len(own) for own in sample.shares]))
         linked = linked[: _MOST_LINKED if len(linked) > 1 else 0]
-        responsibilities = _k_means(sample, start, rng)
+        responsibilities = kmeans_start(_as_points(sample), start, rng, rounds=10)
     blank, numbers = np.isnan(cells.numbers[:, linked]), cells.numbers.copy()
     numbers[:, linked] = np.nan_to_num(numbers[:, linked])
-    filled, marks, before = Cells(numbers, cells.codes), _marks(sample), -np.inf
-    for _ in range(rounds):
+    filled, marks = Cells(numbers, cells.codes), _marks(sample)
+
+    def maximise(responsibilities: Floats) -> tuple[DensityComponents, Floats]:
         mixture = _maximise(sample, numbers, marks, responsibilities, linked)
         if blank.any():
             _redraw(mixture, numbers, blank, choose(responsibilities, rng.random(len(cells))), rng)
-        logs = mixture.log_joint(filled)
-        totals = log_sum(logs)
-        responsibilities = np.exp(np.maximum(logs - totals[:, None], -200))  # Subnormal numbers are slow.
-        if abs(totals.mean() - before) < _TOLERANCE * numbers.shape[1]:
-            break
-        before = totals.mean()
-    return mixture
+        return mixture, mixture.log_joint(filled)
+
+    return expectation_maximisation(maximise, responsibilities, rounds, _TOLERANCE * numbers.shape[1])[0]
 
 
 def completed(mixture: DensityComponents, cells: Cells, rng: np.random.Generator) -> Cells:
@@ -63,14 +53,10 @@ def completed(mixture: DensityComponents, cells: Cells, rng: np.random.Generator
     return Cells(numbers, codes)
 
 
-def _k_means(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
+def _as_points(sample: Sample) -> Floats:
     pairs = zip(sample.cells.codes.T, sample.shares, strict=True)
     levels = [1.5 * (codes[:, None] == np.argsort(-own)[:_START_LEVELS]) for codes, own in pairs]
-    matrix = np.hstack([np.nan_to_num(sample.cells.numbers), *levels])
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than components.
-        groups = KMeans(min(count, len(matrix)), max_iter=10, random_state=rng.integers(2**32)).fit_predict(matrix)
-    return (groups[:, None] == np.unique(groups)).astype(float)
+    return np.hstack([np.nan_to_num(sample.cells.numbers), *levels])
 
 
 def _maximise(
@@ -85,16 +71,10 @@ def _maximise(
     floors = (0.3 * sample.gaps) ** 2
     variances = (squares + squares.sum(axis=0) / counts.sum(axis=0)) / (counts + 1) + floors
 
-    scatters = np.zeros((len(sizes), len(linked), len(linked)))
-    if len(linked):
-        block = values[:, linked]
-        for scatter, weights, mean in zip(scatters, responsibilities.T, means[:, linked], strict=True):
-            rows = np.flatnonzero(weights > 1e-6)
-            centred = block[rows] - mean
-            scatter[:] = (centred.T * weights[rows]) @ centred
-    pooled, pull = scatters.sum(axis=0) / sizes.sum(), 1 + len(linked) / 4
+    scatter = scatters(values[:, linked], responsibilities, means[:, linked])
+    pooled, pull = scatter.sum(axis=0) / sizes.sum(), 1 + len(linked) / 4
     prior = 0.9 * pooled + 0.1 * np.diag(np.diag(pooled))
-    covariances = (scatters + pull * prior) / (sizes + pull)[:, None, None] + np.diag(floors[linked])
+    covariances = (scatter + pull * prior) / (sizes + pull)[:, None, None] + np.diag(floors[linked])
     variances[:, linked] = np.diagonal(covariances, axis1=1, axis2=2)
     tallies = np.split((marks @ responsibilities).T, np.cumsum([len(own) for own in sample.shares])[:-1], axis=1)
     tallies = [own + max(0.2, len(overall) / 10) * overall for own, overall in zip(tallies, sample.shares, strict=True)]

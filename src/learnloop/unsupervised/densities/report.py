@@ -4,11 +4,14 @@ from itertools import combinations
 
 import numpy as np
 
-from learnloop.data.plain import brief, spell, to_numbers
+from learnloop.data.plain import brief, to_numbers
 from learnloop.estimate import figure
-from learnloop.report.sections import Axis, Bar, Bars, Block, Curve, Listing, Note, Plot, Report, Section, Surface
+from learnloop.report.axes import axis_of
+from learnloop.report.findings import findings_section
+from learnloop.report.sections import Axis, Bar, Bars, Block, Curve, Listing, Plot, Report, Section, Surface
 from learnloop.unsupervised.densities.result import METHOD_NAMES, MOST_SHOWN, Density
-from learnloop.unsupervised.densities.variables import UNKNOWN, Cells, MeasuredVariable, Variable
+from learnloop.unsupervised.densities.variables import UNKNOWN, Cells, MeasuredVariable
+from learnloop.unsupervised.glimpse import shown
 
 _MOST_BARS, _MOST_PAIRS, _SURFACE_SIDE = 12, 3, 60
 
@@ -23,34 +26,24 @@ def density_report(density: Density) -> Report:
         for name, own in density.compared.items()
     ]
     caption = "More is better. A gain of 0.7 means that rows which the fit never saw were twice as likely."
-    shown = range(min(len(density.variables), 2 * MOST_SHOWN))
+    drawn = range(min(len(density.variables), 2 * MOST_SHOWN))
     shapes = density.shapes()
     new = density.sample(8)[:, :MOST_SHOWN]
     return Report(
         "Density",
         density.headline(),
-        opening=[
-            *([Listing(("Column", "Mean", "Middle 90%", "Densest at"), shapes)] if shapes else []),
-            *(Note(finding.message) for finding in density.findings),
-        ],
+        opening=[Listing(("Column", "Mean", "Middle 90%", "Densest at"), shapes)] if shapes else [],
         sections=[
-            Section("Each column", [_column(density, at) for at in shown]),
+            Section("Each column", [_column(density, at) for at in drawn]),
             Section("Columns together", _pairs(density)),
             Section(
                 "How well it fits",
                 [Listing(("Method", "Held-out log density", "95% interval"), scores, caption=caption)],
             ),
-            Section("Generated rows", [Listing(new.columns, [[_cell(cell) for cell in row] for row in new.rows()])]),
+            Section("Generated rows", [Listing(new.columns, [[shown(cell) for cell in row] for row in new.rows()])]),
+            findings_section(density.findings),
         ],
     )
-
-
-def _cell(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else spell(value)
-
-
-def _axis(variable: Variable) -> Axis:
-    return Axis(variable.column.name, "date" if variable.column.kind == "datetime" else "linear")
 
 
 def _column(density: Density, at: int) -> Block:
@@ -59,7 +52,7 @@ def _column(density: Density, at: int) -> Block:
     names = (
         [brief(atom, column) for atom in variable.atoms]
         if isinstance(variable, MeasuredVariable)
-        else [*variable.levels, "(rarer)"]
+        else [*variable.levels.names, "(rarer)"]
     )
     if not len(profile.edges):
         rows = list(zip(names, profile.code_shares, fitted, strict=False))[:_MOST_BARS]
@@ -74,7 +67,7 @@ def _column(density: Density, at: int) -> Block:
         Curve(grid, density.marginal(column.name).curve(grid), "fitted"),
     ]
     atoms = ", ".join(f"{share:.1%} at {name}" for name, share in list(zip(names, fitted, strict=False))[:4])
-    return Plot(column.name, _axis(variable), Axis("density"), curves, caption=f"Not drawn: {atoms}." if atoms else "")
+    return Plot(column.name, axis_of(column), Axis("density"), curves, caption=f"Not drawn: {atoms}." if atoms else "")
 
 
 def _pairs(density: Density) -> list[Block]:
@@ -93,7 +86,7 @@ def _pairs(density: Density) -> list[Block]:
         for at, values in zip(pair, np.meshgrid(x, y), strict=True):
             cells.numbers[:, at], cells.codes[:, at], factors[:, at] = smooth[at].encode_numbers(values.ravel())
         heights = np.exp(density.components.log_density(cells) + factors.sum(axis=1)).reshape(_SURFACE_SIDE, -1)
-        across, up = (smooth[at] for at in pair)
+        across, up = (smooth[at].column for at in pair)
         surface = Surface(x, y, heights, label="density")
-        plots.append(Plot(f"{across.column.name} and {up.column.name}", _axis(across), _axis(up), surface=surface))
+        plots.append(Plot(f"{across.name} and {up.name}", axis_of(across), axis_of(up), surface=surface))
     return plots

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.plain import from_numbers, plain, to_numbers
+from learnloop.data.plain import from_numbers, to_numbers
 from learnloop.data.table import Table
 from learnloop.frozen import frozen
 from learnloop.unsupervised.densities.warp import Warp
+from learnloop.unsupervised.levels import BLANK, Levels
 
-UNKNOWN = -1
+UNKNOWN = BLANK
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,8 @@ class Cells:
 class NamedVariable:
     """A category. Where some levels were too rare to keep, one last code stands for all `pooled` of them."""
 
-    column: Column
+    levels: Levels
     dtype: str
-    levels: tuple[str, ...]
     pooled: int
     novelty: float  # The probability given to a level that was never seen.
 
@@ -46,23 +45,20 @@ class NamedVariable:
     def code_count(self) -> int:
         return len(self.levels) + bool(self.pooled)
 
-    @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {self.column.canonical(level): code for code, level in enumerate(self.levels)}
+    @property
+    def column(self) -> Column:
+        return self.levels.column
 
     def encode(self, values: pl.Series) -> tuple[Floats, Ints, Floats]:
         """Return the numbers, the codes, and the log of what turns their density into that of the values."""
-        cells = plain(values, self.column).to_list()
-        keys = {cell: self.column.canonical(cell) for cell in set(cells)}
-        found = {cell: self._codes.get(key, len(self.levels)) if key else UNKNOWN for cell, key in keys.items()}
-        codes = np.fromiter(map(found.__getitem__, cells), np.int32, len(cells))
+        codes = self.levels.codes(values)
         strange = codes == len(self.levels)
         if not self.pooled:
             codes[strange] = UNKNOWN
         return np.full(len(codes), np.nan), codes, strange * math.log(1 / self.pooled if self.pooled else self.novelty)
 
     def decode(self, numbers: Floats, codes: Ints) -> pl.Series:
-        return typed(pl.Series([*self.levels, None], dtype=pl.String)[codes], self.column, self.dtype)
+        return typed(pl.Series([*self.levels.names, None], dtype=pl.String)[codes], self.column, self.dtype)
 
 
 @frozen

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Array, Floats, Ints
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import MEASURED, brief, plain, spell, to_numbers
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
@@ -21,8 +22,8 @@ from learnloop.findings import Finding
 from learnloop.models.autoencoder import Autoencoder
 from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.metric import RowMetric
+from learnloop.unsupervised.pca import above_noise, principal_components
 from learnloop.unsupervised.reducing.boltzmann import fit_boltzmann
-from learnloop.unsupervised.reducing.pca import above_noise, principal_components
 from learnloop.unsupervised.reducing.result import METHOD_NAMES, Codec, MapDots, Reduction, filled, mapped
 
 FEWEST_ROWS = 5
@@ -54,6 +55,7 @@ def reduce(
     keep: Iterable[str] = (),
     pretrained: Pretrained = None,
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> Reduction:
     """Describe each row of a table by a few numbers, from which it can nearly be rebuilt.
 
@@ -67,6 +69,7 @@ def reduce(
         keep: Columns to use even if they look like identifiers.
         pretrained: True, or a model's name, to describe text and pictures by their embeddings.
         seed: For the held-out rows and a network's training.
+        reading: How a file is written, where that should not be guessed.
     """
     method = "pca" if method == "auto" else method
     method = check_method(method, METHOD_NAMES)
@@ -76,7 +79,7 @@ def reduce(
         raise LearnloopError(
             f"components is {components!r}. Give a whole number from 1 to {MOST_COMPONENTS}, or a share such as 0.9."
         )
-    rng, table = np.random.default_rng(seed := check_seed(seed)), as_table(data)
+    rng, table = np.random.default_rng(seed := check_seed(seed)), as_table(data, options=reading)
     if len(table) < FEWEST_ROWS:
         raise DataError(f"The table has {len(table)} rows, and components need {FEWEST_ROWS}. Give more rows.")
     left_out = named_columns(table, ignore, "ignore") | named_columns(table, colour, "colour by")
@@ -87,7 +90,7 @@ def reduce(
             f"The columns make {space.width:,} inputs, and a network takes {MOST_NETWORK_INPUTS:,}. Use PCA."
         )
     metric = RowMetric.fit(space, table)
-    findings, rows = list(metric.findings), rng.permutation(len(table))[: _MOST_CELLS // space.width]
+    findings, rows = list(space.findings), rng.permutation(len(table))[: _MOST_CELLS // space.width]
     if len(rows) < len(table):
         findings.append(Finding("sampled", (), f"Fitted to a random {len(rows):,} of the {len(table):,} rows."))
     matrix, gaps = filled(metric, table.take(rows))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from learnloop.report.sections import Axis, Bar, Bars, Curve, HeatMap, Note, Plot, Report, Section, Stat, Stats
+from learnloop.report.findings import findings_section
+from learnloop.report.sections import Axis, Bar, Bars, Curve, HeatMap, Plot, Report, Section, Stat, Stats
 from learnloop.unsupervised.reducing.result import METHOD_NAMES, MOST_SHOWN, Reduction
 
 _MOST_INPUTS, _MOST_BARS = 24, 12
@@ -25,10 +26,11 @@ def reduction_report(reduction: Reduction) -> Report:
     return Report(
         "Components",
         reduction.headline(),
-        opening=[Stats(headline), *(Note(finding.message) for finding in reduction.findings)],
+        opening=[Stats(headline)],
         sections=[
             Section("The rows", [chart, _variance(reduction)]),
             Section("The columns", [_loadings(reduction), _rebuilt(reduction)]),
+            findings_section(reduction.findings),
         ],
     )
 

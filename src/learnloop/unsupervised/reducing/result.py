@@ -17,8 +17,8 @@ from learnloop.frozen import frozen
 from learnloop.models.autoencoder import Coder
 from learnloop.result import RowResult
 from learnloop.unsupervised.metric import RowMetric
+from learnloop.unsupervised.pca import Projection
 from learnloop.unsupervised.reducing.boltzmann import BoltzmannMachine
-from learnloop.unsupervised.reducing.pca import Projection
 from learnloop.unsupervised.space import Space
 
 if TYPE_CHECKING:
@@ -44,9 +44,10 @@ class MapDots:
 
 def filled(metric: RowMetric, table: Table) -> tuple[Floats, Bools]:
     """Return the rows' matrix, with each blank number as the row's other columns suggest, and where those are."""
-    matrix, gaps = metric.space.transform(table), metric.gaps(table)
+    matrix = metric.space.transform(table)
+    gaps = np.isnan(matrix)
     rows = gaps.any(axis=1)
-    matrix[gaps] = metric.to_matrix(metric.of_matrix(matrix[rows], gaps[rows]))[gaps[rows]]
+    matrix[gaps] = metric.to_matrix(metric.of_matrix(matrix[rows]))[gaps[rows]]
     return matrix, gaps
 
 

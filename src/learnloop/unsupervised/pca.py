@@ -5,6 +5,8 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
 
+_NARROW, _WIDE = 100, 1_000  # In columns.
+
 
 @frozen
 class Projection:
@@ -24,11 +26,20 @@ class Projection:
 
 def principal_components(matrix: Floats, count: int) -> Projection:
     """Return up to `count` components. In each, the largest loading is positive."""
-    from sklearn.decomposition import PCA
+    (rows, width), count = matrix.shape, min(count, *matrix.shape)
+    centre = matrix.mean(axis=0, dtype=np.float64)
+    centred = matrix - centre
+    if width <= np.clip(rows, _NARROW, _WIDE):
+        squares, axes = np.linalg.eigh(centred.T @ centred)
+        squares, axes = np.maximum(squares[::-1], 0), axes.T[::-1]
+    else:  # The covariances would be many, and a sketch is quicker by more than its import costs.
+        from sklearn.utils.extmath import randomized_svd
 
-    with np.errstate(invalid="ignore", divide="ignore"):  # The rows of a fold may all be alike.
-        pca = PCA(min(count, *matrix.shape), random_state=0).fit(matrix.astype(np.float64))
-    return Projection(pca.mean_, pca.components_, np.nan_to_num(pca.explained_variance_ratio_))
+        _, lengths, axes = randomized_svd(centred, count, random_state=0)
+        squares = lengths**2
+    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
+    total = np.einsum("ij,ij->", centred, centred) or 1.0  # The rows of a fold may all be alike.
+    return Projection(centre, axes * signs[:, None], squares / total).first(count)
 
 
 def above_noise(matrix: Floats, owners: Ints, count: int, rng: np.random.Generator) -> int:
