@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from itertools import product
 from numbers import Real
@@ -116,12 +117,8 @@ def with_settings(family: type[Any], text: str) -> Recipe:
     """
     called = getattr(family, "method", None) or family.family
     try:
-        match ast.parse(f"family{text.strip() or '()'}", mode="eval").body:
-            case ast.Call(func=ast.Name(), args=[], keywords=keywords):
-                settings = {str(keyword.arg): literal(keyword.value) for keyword in keywords}
-            case _:
-                raise ValueError(text)
-    except (SyntaxError, ValueError, TypeError):
+        _, settings = parse_arguments(text, by_position=False)
+    except ValueError:
         raise LearnloopError(
             f"Cannot read the settings {text.strip()!r} of {called}. "
             "Write them as in 'tree(leaves=4)' or 'tree(leaves=[2, 4, 8], depth=3)'."
@@ -133,9 +130,22 @@ def with_settings(family: type[Any], text: str) -> Recipe:
     return family(**settings)
 
 
-def literal(node: ast.expr) -> Any:
+def parse_arguments(text: str, *, by_position: bool = True) -> tuple[list[Any], dict[str, Any]]:
+    """Return what stands in a call's brackets, taking a bare word as text. Raise ValueError for anything else.
+
+    >>> parse_arguments("([age, 'unit price'], bins=4)"), parse_arguments("")
+    (([['age', 'unit price']], {'bins': 4}), ([], {}))
+    """
+    with suppress(SyntaxError, TypeError):
+        match ast.parse(f"call{text.strip() or '()'}", mode="eval").body:
+            case ast.Call(func=ast.Name(), args=args, keywords=keywords) if by_position or not args:
+                return list(map(_literal, args)), {str(keyword.arg): _literal(keyword.value) for keyword in keywords}
+    raise ValueError(text)
+
+
+def _literal(node: ast.expr) -> Any:
     if isinstance(node, ast.List):
-        return [literal(item) for item in node.elts]
+        return list(map(_literal, node.elts))
     return node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
 
 

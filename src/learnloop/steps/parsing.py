@@ -1,11 +1,10 @@
 """Steps as they are typed in a shell. The text is parsed, and never run."""
 
-import ast
 from dataclasses import MISSING, fields
 from typing import Any
 
 from learnloop.errors import LearnloopError, as_list, suggestion
-from learnloop.models.settings import literal
+from learnloop.models.settings import parse_arguments
 from learnloop.steps.step import Step
 
 
@@ -30,12 +29,8 @@ def _parsed(text: str) -> Step:
             f"There is no step {word.strip()!r}. {suggestion(word, sorted(kinds))} Write it as in 'impute(age, mean)'."
         )
     try:
-        match ast.parse(f"step{bracket + rest.strip() or '()'}", mode="eval").body:
-            case ast.Call(func=ast.Name(), args=args, keywords=keywords):
-                values, settings = list(map(literal, args)), {str(k.arg): literal(k.value) for k in keywords}
-            case _:
-                raise ValueError(text)
-    except (SyntaxError, ValueError, TypeError):
+        values, settings = parse_arguments(bracket + rest)
+    except ValueError:
         raise LearnloopError(
             f"Cannot read the step {text!r}. Write it as in \"impute([age, 'unit price'], method=mean)\", "
             "with quotes around any name that is not one plain word."

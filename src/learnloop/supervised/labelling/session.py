@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.data.columns import Column
+from learnloop.data.names import unused_name
 from learnloop.data.table import Table
 from learnloop.data.writing import check_output
 from learnloop.errors import DataError, LearnloopError, check_whole, did_you_mean
@@ -41,10 +42,9 @@ class Labelling:
 
     def next(self, count: int = 1) -> pl.DataFrame:
         """Return up to `count` rows to label, as `row` and then their own columns. Asking again gives the same."""
-        rows, name = self.next_rows(count), "row"
+        rows = self.next_rows(count)
         shown = {own: cells[np.array(rows, dtype=np.int64)] for own, cells in self.data.values.items()}
-        while name in shown:
-            name += "_learnloop"
+        name = unused_name("row", shown)
         return pl.DataFrame({name: pl.Series(rows, dtype=pl.Int64)} | shown).drop(
             own for own in (self.target, CHOSEN) if own in shown
         )
