@@ -20,9 +20,9 @@ def dense(fitted):
     return fitted.weights.block(EVERY, EVERY)
 
 
-@pytest.mark.parametrize("block", [50, 10**6])
+@pytest.mark.parametrize("block", [7, 10**6])
 def test_neighbours_are_the_largest_shrunken_cosines(block, monkeypatch):
-    monkeypatch.setattr(methods, "_BLOCK_ENTRIES", block)
+    monkeypatch.setattr(methods, "_BLOCK_ITEMS", block)
     monkeypatch.setattr(methods, "_NEIGHBOURS", 5)
     norms = np.linalg.norm(MATRIX, axis=0)
     cosines = MATRIX.T @ MATRIX / (np.outer(norms, norms) + 5) * (1 - np.eye(30))
@@ -43,6 +43,15 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
         assert_allclose(weights[:, item], np.insert(ridge, item, 0), atol=1e-5)
 
 
+def test_ease_keeps_the_weights_of_greatest_size(monkeypatch):
+    histories, neighbours = sparse(MATRIX), Neighbours().fit(sparse(MATRIX))
+    whole = dense(Ease(1.0).fit(histories, neighbours))
+    monkeypatch.setattr(methods, "_EASE_WEIGHTS", 6)
+    kept = dense(Ease(1.0).fit(histories, neighbours))
+    assert_allclose(kept, whole * (abs(whole) >= np.sort(abs(whole))[:, [-6]]))
+    assert kept.min() < 0
+
+
 def test_a_users_side_of_als_is_the_one_that_implicit_solves_for():
     from scipy.sparse import csr_matrix
 
@@ -51,7 +60,7 @@ def test_a_users_side_of_als_is_the_one_that_implicit_solves_for():
     peer.item_factors = fitted.factors
     liked = MATRIX[0].nonzero()[0]
     user = peer.recalculate_user(0, csr_matrix((MATRIX[:1] > 0) * np.float32(1 + fitted.confidence)))
-    assert_allclose(fitted.scores(Likes(liked, np.ones(len(liked)))), fitted.factors @ user, atol=1e-4)
+    assert_allclose(fitted.scores([Likes(liked, np.ones(len(liked)))])[0], fitted.factors @ user, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +70,11 @@ def test_a_users_side_of_als_is_the_one_that_implicit_solves_for():
 )
 def test_the_likes_shares_add_up_to_the_score(fit):
     scorer, likes, targets = fit(sparse(MATRIX)), Likes(np.array([3, 1, 8]), np.array([0.2, 0.5, 1])), EVERY[::-4]
-    assert_allclose(scorer.shares(likes, targets).sum(axis=0), scorer.scores(likes)[targets], atol=1e-5)
+    assert_allclose(
+        scorer.shares(likes, targets).sum(axis=0),
+        scorer.scores([likes, Likes(EVERY, np.ones(30))])[0][targets],
+        atol=1e-5,
+    )
 
 
 @pytest.mark.parametrize("size", [5, 640, 641, 5000])

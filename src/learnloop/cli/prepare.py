@@ -41,7 +41,7 @@ def prepare(
     if not steps:
         raise LearnloopError("There is nothing to do. Give at least one step, as in --step 'impute(age, mean)'.")
     check_output(output, [*data, fit_on], rows=True)
-    table, teaching = read_table(data, reading), fit_on and read_table(fit_on, reading)
+    table, teaching = read_table(data, reading), read_table(fit_on, reading) if fit_on else None
     cells = applied(table, table.cells.to_dict(), steps, target, teaching)
     write_beside(replace(table, cells=cells), pl.DataFrame(), output)
 

@@ -67,10 +67,12 @@ def settings(method: Method, histories: SparseRows, *, timed: bool) -> list[Sett
 class Fits:
     """Rankers that have learned from the same histories."""
 
-    def __init__(self, histories: SparseRows, features: SparseRows | None, seed: int) -> None:
+    def __init__(
+        self, histories: SparseRows, features: SparseRows | None, seed: int, start: ItemFactors | None = None
+    ) -> None:
         self.popularity = popularity(histories)
         self.content = None if features is None else ItemContent(features)
-        self._histories, self._seed = histories, seed
+        self._histories, self._seed, self._start = histories, seed, start
         self._fitted: dict[Setting, ItemWeights | ItemFactors] = {}
 
     def ranker(self, candidate: Candidate) -> ItemRanker:
@@ -80,6 +82,12 @@ class Fits:
         if self.content and candidate.content:
             scorers.append((self.content, candidate.content))
         return ItemRanker(self.popularity, tuple(scorers), candidate.popularity, candidate.half_life)
+
+    def refitted(self, histories: SparseRows, chosen: Candidate) -> "Fits":
+        """Return the fits to longer histories. If ALS was chosen, it goes on from where it is."""
+        fitted = self._fitted.get(chosen.setting)
+        start = fitted if isinstance(fitted, ItemFactors) else None
+        return Fits(histories, self.content.features if self.content else None, self._seed, start)
 
     def neighbours(self) -> ItemWeights:
         fitted = self._fit(Neighbours())
@@ -94,5 +102,5 @@ class Fits:
                 case Ease():
                     self._fitted[setting] = setting.fit(self._histories, self.neighbours())
                 case Als():
-                    self._fitted[setting] = setting.fit(self._histories, self._seed)
+                    self._fitted[setting] = setting.fit(self._histories, self._seed, self._start)
         return self._fitted[setting]

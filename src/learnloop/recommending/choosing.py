@@ -34,11 +34,12 @@ _FOLDS = 5
 _MOST_USERS = 2000
 _MOST_SCORES = 100_000_000  # Users times items, for each candidate. It leaves no fewer than 500 users.
 _MOST_NEW_ITEM_USERS = 300
+_USERS_AT_ONCE = 16
 _BANDS = (1, 5, 20, 100)
 
 
 @dataclass(frozen=True)
-class Split:
+class HeldOutItems:
     """`earlier` and `later` part every history. `users` are those who are scored."""
 
     earlier: SparseRows
@@ -46,20 +47,20 @@ class Split:
     users: Ints
 
 
-def hold_out(histories: SparseRows, rng: np.random.Generator) -> Split:
+def hold_out(histories: SparseRows, rng: np.random.Generator) -> HeldOutItems:
     """Hold out the latest fifth of each history, and at least one item of any that has two."""
     lengths = histories.lengths
     kept = lengths - np.where(lengths > 1, np.maximum(lengths // 5, 1), 0)
     early = places(histories.rows) < kept.repeat(lengths)
     later = histories.where(~early & (histories.values > 0))
     most = np.clip(_MOST_SCORES // histories.width, _MOST_USERS // 4, _MOST_USERS)
-    return Split(histories.where(early), later, rng.permutation(later.lengths.nonzero()[0])[:most])
+    return HeldOutItems(histories.where(early), later, rng.permutation(later.lengths.nonzero()[0])[:most])
 
 
 class Trial:
     """Candidates that learn from the earlier items, and are judged on the later ones."""
 
-    def __init__(self, split: Split, fits: Fits, methods: Sequence[Method], *, timed: bool) -> None:
+    def __init__(self, split: HeldOutItems, fits: Fits, methods: Sequence[Method], *, timed: bool) -> None:
         self._split, self._fits, self._methods, self._timed = split, fits, methods, timed
         self._made: dict[Candidate, Ints] = {}
         self._wanted = split.later.lengths[split.users]
@@ -118,6 +119,7 @@ class Trial:
     def _best(self, candidates: Iterable[Candidate], voters: Bools) -> Candidate:
         if len(candidates := list(candidates)) == 1:
             return candidates[0]
+        self._recommend(candidates)
         return max(candidates, key=lambda candidate: self._ndcg(self._lists(candidate))[voters].sum())
 
     def _out_of_fold(self, choose: Callable[[Bools], Candidate]) -> Ints:
@@ -128,18 +130,26 @@ class Trial:
         return lists
 
     def _lists(self, candidate: Candidate) -> Ints:
-        if candidate not in self._made:
-            self._made[candidate] = self._recommend(candidate)
+        self._recommend([candidate])
         return self._made[candidate]
 
-    def _recommend(self, candidate: Candidate) -> Ints:
-        """Return each user's list, padded with -1."""
-        ranker, lists = self._fits.ranker(candidate), np.full((len(self._split.users), TOP), -1)
-        for row, user in zip(lists, self._split.users, strict=True):
-            seen, weights = self._split.earlier.row(user)
-            items = ranker.rank(ranker.likes(seen, weights), seen, TOP).items
-            row[: len(items)] = items
-        return lists
+    def _recommend(self, candidates: Sequence[Candidate]) -> None:
+        """Make each user's list, padded with -1. Candidates that differ only in their blend share their scores."""
+        rankers = {each: self._fits.ranker(each) for each in candidates if each not in self._made}
+        users = self._split.users
+        self._made |= {each: np.full((len(users), TOP), -1) for each in rankers}
+        for first in range(0, len(users) if rankers else 0, _USERS_AT_ONCE):
+            histories = [self._split.earlier.row(user) for user in users[first : first + _USERS_AT_ONCE]]
+            scored: dict[tuple[int, float | None], list[Floats]] = {}
+            for candidate, ranker in rankers.items():
+                likes, parts = [ranker.likes(*history) for history in histories], []
+                for scorer, _ in ranker.scorers:
+                    if (key := (id(scorer), ranker.half_life)) not in scored:
+                        scored[key] = scorer.scores(likes)
+                    parts.append(scored[key])
+                for row, (own, (seen, _), *each) in enumerate(zip(likes, histories, *parts, strict=True), first):
+                    items = ranker.blend(each, own, seen, TOP).items
+                    self._made[candidate][row, : len(items)] = items
 
     def _hits(self, lists: Ints) -> Bools:
         keys = self._split.users[:, None] * self._split.later.width + lists
@@ -165,7 +175,7 @@ class Trial:
         areas: list[float] = []
         for user in self._split.users:
             if len(areas) < _MOST_NEW_ITEM_USERS and 0 < new[later := self._split.later.row(user)[0]].sum() < new.sum():
-                scores = content.scores(ranker.likes(*self._split.earlier.row(user)))[new]
+                scores = content.scores([ranker.likes(*self._split.earlier.row(user))])[0][new]
                 areas.append(ranking_scores(scores, np.isin(new.nonzero()[0], later), np.ones(len(scores)))["auc"])
         if len(areas) < FEWEST_USERS:
             return None

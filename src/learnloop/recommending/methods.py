@@ -1,14 +1,14 @@
 """Learning from histories which items go together."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.cores import cores
-from learnloop.data.runs import pieces, places
+from learnloop.data.runs import places
 from learnloop.errors import extra
 from learnloop.recommending.scoring import ItemFactors, ItemWeights
 from learnloop.recommending.sparse import SparseRows
@@ -18,7 +18,8 @@ WHOLE = 500  # A history is cut after this many items, since the work grows with
 _NEIGHBOURS = 100
 _EASE_WEIGHTS = 200  # For each item: the largest, whether for or against.
 _SHRINKAGE = 5  # So that two items which one user chose are not taken for twins.
-_BLOCK_ENTRIES = 20_000_000
+_BLOCK_ITEMS = 10_000
+_SWEEPS, _FURTHER_SWEEPS = 10, 3  # Of ALS: from random factors, and from those of earlier histories.
 
 
 @dataclass(frozen=True)
@@ -28,18 +29,17 @@ class Neighbours:
     window: int = WHOLE
 
     def fit(self, histories: SparseRows) -> ItemWeights:
-        matrix = _stretches(histories, self.window)
-        by_item = matrix.T.tocsr()
-        norms = np.sqrt(by_item.power(2).sum(axis=1))
-        reach = (by_item > 0) @ np.diff(matrix.indptr).astype(np.int64)
-        rows: list[tuple[Ints, Floats]] = []
-        for piece in pieces(np.minimum(reach, histories.width), _BLOCK_ENTRIES):
-            block = by_item[piece] @ matrix
-            for item, start, stop in zip(range(piece.start, piece.stop), block.indptr, block.indptr[1:], strict=False):
-                others = block.indices[start:stop]
-                cosines = block.data[start:stop] / (norms[item] * norms[others] + _SHRINKAGE) * (others != item)
-                rows.append(_largest(others, cosines, _NEIGHBOURS))
-        return _stacked(rows)
+        from learnloop.recommending.overlaps import fill_nearest
+
+        matrix, width = _stretches(histories, self.window), histories.width
+        norms, both_ways = np.sqrt(matrix.power(2).sum(axis=0)), _both_ways(matrix)
+        sums, met = np.zeros(width, np.float32), np.zeros(width + 1, np.int32)
+        blocks = []
+        for first in range(0, width, _BLOCK_ITEMS):
+            items, cosines = _room(min(_BLOCK_ITEMS, width - first), _NEIGHBOURS)
+            fill_nearest(first, *both_ways, norms, _SHRINKAGE, sums, met, items, cosines)
+            blocks.append(_without_zeros(items, cosines, width))
+        return ItemWeights(SparseRows.stacked(blocks))
 
 
 @dataclass(frozen=True)
@@ -55,24 +55,29 @@ class Ease:
     def fit(self, histories: SparseRows, neighbours: ItemWeights) -> ItemWeights:
         from scipy.linalg import lapack
 
+        from learnloop.recommending.overlaps import fill_gram, fill_largest
+
         matrix = _stretches(histories, self.window)
         counts = np.bincount(matrix.indices, minlength=histories.width)
         most = 2500 if matrix.nnz < 1_000_000 else 6000
         head = np.argsort(-counts, kind="stable")[: min(most, max(1, np.count_nonzero(counts)))]
-        matrix = matrix[:, head]
-        gram = (matrix.T @ matrix).toarray(order="F")
+        gram = np.zeros((len(head), len(head)), np.float32)
+        fill_gram(*_both_ways(matrix[:, head]), gram, np.zeros(len(head) + 1, np.int32))
         # In float32, a penalty that is tiny beside the counts would leave the matrix singular.
         gram[np.diag_indices(len(head))] += max(self.penalty, 1e-4 * gram.max())
-        upper = lapack.spotri(lapack.spotrf(gram, overwrite_a=True)[0], overwrite_c=True)[0]
-        inverse = upper + upper.T
+        upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
+        inverse = np.add(upper, upper.T, order="C")
         np.fill_diagonal(inverse, 0)
         inverse /= -upper.diagonal()
 
-        learned = {item: _largest(head, row, _EASE_WEIGHTS) for item, row in zip(head.tolist(), inverse, strict=True)}
-        own, theirs = inverse.max(axis=1).sum(), sum(neighbours.weights.row(item)[1].max(initial=0) for item in head)
-        others = (neighbours.weights.row(item) for item in range(histories.width))
-        scale = own / theirs if theirs else 1
-        return _stacked([learned.get(item) or (row[0], row[1] * scale) for item, row in enumerate(others)])
+        columns, weights = _room(len(head), _EASE_WEIGHTS)
+        fill_largest(inverse, columns, weights)
+        learned, others = _without_zeros(head[columns], weights, histories.width), neighbours.weights
+        theirs = sum(others.row(item)[1].max(initial=0) for item in head)
+        others = replace(others, values=others.values * (inverse.max(axis=1).sum() / theirs if theirs else 1))
+        rows = np.arange(len(others))
+        rows[head] = len(others) + np.arange(len(head))
+        return ItemWeights(SparseRows.stacked([others, learned]).take(rows))
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class Als:
     penalty: float
     confidence: float = 5.0
 
-    def fit(self, histories: SparseRows, seed: int) -> ItemFactors:
+    def fit(self, histories: SparseRows, seed: int, start: ItemFactors | None = None) -> ItemFactors:
         from scipy.sparse import csr_matrix
         from threadpoolctl import threadpool_limits
 
@@ -94,7 +99,9 @@ class Als:
         factors = max(1, min(self.factors, min(matrix.shape) // 8))
         threads = cores() if matrix.nnz > 200_000 else 1  # On less, they mostly wait for each other.
         with threadpool_limits(1, "blas"):  # The library has threads of its own.
-            model = least_squares(factors, self.penalty, iterations=10, num_threads=threads, random_state=seed)
+            model = least_squares(factors, self.penalty, iterations=_SWEEPS, num_threads=threads, random_state=seed)
+            if start and start.factors.shape[1] == factors:
+                model.item_factors, model.iterations = start.factors.copy(), _FURTHER_SWEEPS
             model.fit(matrix, show_progress=False)
         return ItemFactors(model.item_factors, self.penalty, self.confidence)
 
@@ -121,14 +128,18 @@ def _stretches(histories: SparseRows, window: int) -> Any:
     return csr_array((liked.values, liked.columns, starts), shape=(len(starts) - 1, histories.width))
 
 
-def _largest(items: Ints, weights: Floats, count: int) -> tuple[Ints, Floats]:
-    kept = np.argpartition(-np.abs(weights), count)[:count] if len(weights) > count else np.arange(len(weights))
-    kept = kept[weights[kept] != 0]
-    return items[kept], weights[kept]
+def _both_ways(matrix: Any) -> list[tuple[Ints, Ints, Floats]]:
+    """Return a SciPy matrix's arrays by column, and then by row."""
+    return [
+        (own.indptr.astype(np.int64), own.indices.astype(np.int32, copy=False), own.data)
+        for own in (matrix.tocsc(), matrix)
+    ]
 
 
-def _stacked(rows: list[tuple[Ints, Floats]]) -> ItemWeights:
-    items, weights = zip(*rows, strict=True)
-    starts = np.cumsum([0, *map(len, items)])
-    columns, values = np.concatenate(items, dtype=np.int32), np.concatenate(weights, dtype=np.float32)
-    return ItemWeights(SparseRows(starts, columns, values, len(rows)))
+def _room(rows: int, count: int) -> tuple[Ints, Floats]:
+    return np.zeros((rows, count), np.int32), np.zeros((rows, count), np.float32)
+
+
+def _without_zeros(columns: Ints, weights: Floats, width: int) -> SparseRows:
+    kept = weights != 0
+    return SparseRows.of(kept.nonzero()[0], columns[kept], weights[kept], (len(kept), width))

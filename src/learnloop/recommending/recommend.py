@@ -58,11 +58,10 @@ def recommend(
     histories = replace(read.histories, width=len(catalogue.items))
     methods, findings = _available(method, catalogue)
 
-    chosen, evaluation = _choose(histories, catalogue, methods, rng, seed, timed=time is not None)
+    chosen, evaluation, fits = _choose(histories, catalogue, methods, rng, seed, timed=time is not None)
     if evaluation is None:
         message = f"Fewer than {FEWEST_USERS} users have a like to hold out, so nothing was compared or scored."
         findings.append(Finding("few_units", (), message))
-    fits = Fits(histories, catalogue.features, seed)
     return Recommender(
         users=read.users,
         items=catalogue.items,
@@ -103,11 +102,15 @@ def _choose(
     seed: int,
     *,
     timed: bool,
-) -> tuple[Candidate, RecommenderEvaluation | None]:
+) -> tuple[Candidate, RecommenderEvaluation | None, Fits]:
+    """Return the best candidate, its scores, and the fits to the whole histories."""
     split = hold_out(histories, rng)
     if len(split.users) < FEWEST_USERS:
         method = "neighbours" if len(methods) > 1 else methods[0]
         chosen = Candidate.alone(method, settings(method, histories, timed=False)[0])
-        return replace(chosen, content=chosen.content or (CONTENT_WEIGHTS[0] if catalogue.features else 0.0)), None
-    trial = Trial(split, Fits(split.earlier, catalogue.features, seed), methods, timed=timed)
-    return trial.choose(np.ones(len(split.users), dtype=bool)), trial.evaluate()
+        content = chosen.content or (CONTENT_WEIGHTS[0] if catalogue.features else 0.0)
+        return replace(chosen, content=content), None, Fits(histories, catalogue.features, seed)
+    fits = Fits(split.earlier, catalogue.features, seed)
+    trial = Trial(split, fits, methods, timed=timed)
+    chosen = trial.choose(np.ones(len(split.users), dtype=bool))
+    return chosen, trial.evaluate(), fits.refitted(histories, chosen)

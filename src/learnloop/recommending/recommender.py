@@ -74,10 +74,8 @@ class Recommender(RowResult):
         given = self.users.series if users is None else from_memory({"user": _several(users)})[0].to_series()
         barred, absent = self._barred(among, new_items=new_items)
         warn(absent)
-        lists = [
-            self._list(code, _NONE, barred, check_whole(top, "top", least=1))
-            for code in self.users.codes(given.to_list())
-        ]
+        top = check_whole(top, "top", least=1)
+        lists = [self._list(code, _NONE, barred, top) for code in self.users.codes(given.to_list())]
         lengths = [len(items) for items, _, _ in lists]
         whose = {
             "user": given.gather(np.arange(len(lists)).repeat(lengths)),
@@ -91,10 +89,10 @@ class Recommender(RowResult):
         if is_list(item) or (code := self.items.codes([item]))[0] < 0:
             raise DataError(f"There is no item {item!r}. Give one id, such as {listing(self.items.labels[:3])}.")
         likes = Likes(code, np.ones(1))
-        scores = self.neighbours.scores(likes)
+        scores = self.neighbours.scores([likes])[0]
         for content in (scorer for scorer, _ in self.ranker.scorers if isinstance(scorer, ItemContent)):
             share = _CONTENT_SIMILARITY if scores.any() else 1
-            scores = (1 - share) * scores + share * content.scores(likes)
+            scores = (1 - share) * scores + share * content.scores([likes])[0]
         scores[code] = 0
         best = best_of(scores + 1e-9 * self.ranker.popularity * (scores > 0), check_whole(top, "top", least=1))
         best = best[scores[best] > 0]

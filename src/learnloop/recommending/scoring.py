@@ -1,5 +1,6 @@
 """Scoring every item for someone, from the items that they liked. Known users and new ones take the same path."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,8 +28,8 @@ class ItemWeights:
 
     weights: SparseRows
 
-    def scores(self, likes: Likes) -> Floats:
-        return self.weights.combine(likes.items, likes.weights)
+    def scores(self, users: Sequence[Likes]) -> list[Floats]:
+        return [self.weights.combine(likes.items, likes.weights) for likes in users]
 
     def shares(self, likes: Likes, targets: Ints) -> Floats:
         """Return each like's part in each target's score."""
@@ -50,9 +51,9 @@ class ItemFactors:
     def _gram(self) -> Floats:
         return self.factors.T @ self.factors + self.penalty * np.eye(self.factors.shape[1])
 
-    def scores(self, likes: Likes) -> Floats:
-        system, pulls = self._equations(likes)
-        return self.factors @ np.linalg.solve(system, pulls.sum(axis=0)).astype(np.float32)
+    def scores(self, users: Sequence[Likes]) -> list[Floats]:
+        tastes = [np.linalg.solve(system, pulls.sum(axis=0)) for system, pulls in map(self._equations, users)]
+        return list(np.array(tastes, np.float32) @ self.factors.T)
 
     def shares(self, likes: Likes, targets: Ints) -> Floats:
         system, pulls = self._equations(likes)
@@ -70,10 +71,9 @@ class ItemContent:
 
     features: SparseRows
 
-    def scores(self, likes: Likes) -> Floats:
-        taste = self.features.combine(likes.items, likes.weights)
-        present = taste.nonzero()[0]
-        return self.features.transposed.combine(present, taste[present])
+    def scores(self, users: Sequence[Likes]) -> list[Floats]:
+        tastes = (self.features.combine(likes.items, likes.weights) for likes in users)
+        return [self.features.transposed.combine(taste.nonzero()[0], taste[taste != 0]) for taste in tastes]
 
     def shares(self, likes: Likes, targets: Ints) -> Floats:
         used = self.features.combine(targets, np.ones(len(targets))).nonzero()[0]
@@ -120,10 +120,13 @@ class ItemRanker:
 
     def rank(self, likes: Likes, barred: Ints, top: int) -> Ranking:
         """Return the best items, or fewer than `top` if no more are left once the `barred` are taken out."""
+        return self.blend([scorer.scores([likes])[0] for scorer, _ in self.scorers], likes, barred, top)
+
+    def blend(self, each: Sequence[Floats], likes: Likes, barred: Ints, top: int) -> Ranking:
+        """Do `rank`, given each scorer's scores. Those of the `barred` are set to 0."""
         total = self.popularity * ((self.popularity_weight + _TIE_BREAK) if self.scorers and len(likes.items) else 1.0)
         parts = []
-        for scorer, weight in self.scorers if len(likes.items) else ():
-            scores = scorer.scores(likes)
+        for (scorer, weight), scores in zip(self.scorers, each, strict=True):
             scores[barred] = 0
             if (best := scores.max()) > 0:
                 parts.append((scorer, weight / best))

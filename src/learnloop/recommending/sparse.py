@@ -1,5 +1,6 @@
 """A sparse matrix that needs no SciPy, so that a saved recommender opens quickly."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +31,12 @@ class SparseRows:
         starts = np.append(0, np.bincount(rows, minlength=shape[0]).cumsum())
         return SparseRows(starts, columns.astype(np.int32, copy=False), values.astype(np.float32, copy=False), shape[1])
 
+    @staticmethod
+    def stacked(parts: Sequence["SparseRows"]) -> "SparseRows":
+        starts = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
+        columns, values = (np.concatenate(own) for own in zip(*((p.columns, p.values) for p in parts), strict=True))
+        return SparseRows(starts, columns, values, parts[0].width)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -50,6 +57,11 @@ class SparseRows:
     def row(self, index: int) -> tuple[Ints, Floats]:
         own = slice(self.starts[index], self.starts[index + 1])
         return self.columns[own], self.values[own]
+
+    def take(self, rows: Ints) -> "SparseRows":
+        lengths = self.lengths[rows]
+        entries = spans(self.starts[rows], lengths)
+        return SparseRows(np.append(0, lengths.cumsum()), self.columns[entries], self.values[entries], self.width)
 
     def where(self, kept: Any) -> "SparseRows":
         """Return the matrix with only some of its entries."""
