@@ -1,4 +1,4 @@
-"""Names for the kinds of NumPy array that pass between modules, and blocks of their rows."""
+"""Names for the kinds of NumPy array that pass between modules, and small operations that NumPy lacks."""
 
 from typing import Any, TypeAlias
 
@@ -20,3 +20,17 @@ def row_blocks(rows: int, size: int) -> list[slice]:
     [slice(0, 3, None), slice(3, 6, None)]
     """
     return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+def cross_table(
+    first: Ints, second: Ints, shape: tuple[int, int] | None = None, weights: Floats | None = None
+) -> Array:
+    """Return how many rows, or how much weight, each pair of codes has. By default, `shape` just holds them all.
+
+    >>> cross_table(np.array([0, 0, 1]), np.array([2, 2, 0])).tolist()
+    [[0, 0, 2], [1, 0, 0]]
+    """
+    rows, columns = shape or (int(first.max()) + 1, int(second.max()) + 1)
+    return np.bincount(first.astype(np.int64, copy=False) * columns + second, weights, rows * columns).reshape(
+        rows, columns
+    )

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from learnloop.arrays import Array, Bools, Floats
+from learnloop.arrays import Array, Bools, Floats, cross_table
 from learnloop.data.bands import Bands
 from learnloop.data.columns import Column
 from learnloop.frozen import frozen
@@ -91,8 +91,7 @@ def gaps(blank: dict[str, Bools]) -> tuple[Gap, ...]:
 
 
 def cross_counts(first: Bands, second: Bands) -> Array:
-    width = len(second.names)
-    return np.bincount(first.codes * width + second.codes, minlength=len(first.names) * width).reshape(-1, width)
+    return cross_table(first.codes, second.codes, (len(first.names), len(second.names)))
 
 
 def association(first: Bands, second: Bands) -> float:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from learnloop import losses
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Array, Floats, Ints, cross_table
 from learnloop.steps.statistics import moments, renumbered, slices
 from learnloop.steps.step import Step
 from learnloop.steps.variable import Kind
@@ -82,7 +82,7 @@ def correlation(values: Array, labels: Array, weights: Floats) -> tuple[float, f
     elif numbers:
         share = np.sum(np.bincount(levels[0], weights * numbers[0]) ** 2 / np.bincount(levels[0], weights))
     else:
-        joint = _joint(levels[0], levels[1], weights)
+        joint = cross_table(levels[0], levels[1], weights=weights)
         share = (np.sum(joint**2 / np.outer(joint.sum(axis=1), joint.sum(axis=0))) - 1) / max(min(joint.shape) - 1, 1)
     return float(np.sqrt(np.clip(share, 0, 1))), float(np.sqrt(freedom / (known.sum() - 1)))
 
@@ -93,15 +93,10 @@ def information_gain(values: Array, classes: Ints, weights: Floats) -> tuple[flo
     shares = weights / weights.sum()
 
     def gain(levels: Ints) -> float:
-        joint = _joint(levels, classes, shares)
+        joint = cross_table(levels, classes, weights=shares)
         return losses.kl_divergence(joint.ravel(), np.outer(joint.sum(axis=1), joint.sum(axis=0)).ravel(), base=2)
 
     return gain(levels), float(np.mean([gain(rng.permutation(levels)) for _ in range(_SHUFFLES)]))
-
-
-def _joint(first: Ints, second: Ints, weights: Floats) -> Array:
-    rows, columns = int(first.max()) + 1, int(second.max()) + 1
-    return np.bincount(first * columns + second, weights, rows * columns).reshape(rows, columns)
 
 
 def standard_scores(numbers: Floats, weights: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats, Ints, cross_table
 from learnloop.data.bands import cut
 from learnloop.findings import Finding
 from learnloop.reinforcement.logged import candidates
@@ -111,7 +111,7 @@ def _profiles(log: Log, context: Context, rows: Ints, choices: Ints) -> tuple[Ac
     actions, found = len(log.names), []
     for column in context.columns:
         bands = cut(log.table.values[column.name][rows], column, levels=8)
-        counts = np.bincount(bands.codes * actions + choices, minlength=len(bands.names) * actions).reshape(-1, actions)
+        counts = cross_table(bands.codes, choices, (len(bands.names), actions))
         shares = counts / bands.totals()[:, None]
         # How often the bands' own mixes of actions part from the overall one.
         moved = bands.totals() @ np.abs(shares - counts.sum(axis=0) / len(rows)).sum(axis=1) / (2 * len(rows))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Array, Bools, Floats, Ints
+from learnloop.arrays import Array, Bools, Floats, Ints, cross_table
 from learnloop.data.identifiers import words_of
 from learnloop.errors import listing
 from learnloop.findings import Finding
@@ -203,8 +203,7 @@ def _predicted(sample: Sample, names: Sequence[str]) -> Ints:
 
 def _impurity(bins: Ints, labels: Ints) -> float:
     """Return the Gini impurity within the bins, as a share of that overall, with the classes counting about equally."""
-    width = int(labels.max()) + 1
-    counts = np.bincount(bins * width + labels, minlength=(bins.max() + 1) * width).reshape(-1, width)
+    counts = cross_table(bins, labels)
     mass = counts[counts.any(axis=1)] / np.maximum(counts.sum(axis=0), 20)
     overall = mass.sum() - (mass.sum(axis=0) ** 2).sum() / mass.sum()
     within = mass.sum() - ((mass**2).sum(axis=1) / mass.sum(axis=1)).sum()
