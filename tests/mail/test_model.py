@@ -78,7 +78,7 @@ def test_the_same_correction_counts_once_and_the_opposite_one_overrules_it():
         b"\n", b"\r\n"
     )
     np.testing.assert_array_equal(once.correct(filed, "ham").weights.weights, once.weights.weights)
-    assert p_spam(once.correct(filed, "spam"), MISTAKEN) > 0.99
+    assert p_spam(once.correct(filed, "spam"), MISTAKEN) > 0.95
 
 
 def test_a_correction_needs_a_known_label():

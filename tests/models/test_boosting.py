@@ -10,7 +10,8 @@ WILD = [np.nan, np.inf, -np.inf, 3e38, -3e38, 0.0, -0.0, 1e-30]
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("objective", "width"), [("l2", 1), ("binary", 1), ("multiclass", 3)])
-def test_lowered_trees_equal_lightgbm(objective, width, seed):
+def test_lowered_trees_equal_lightgbm(objective, width, seed, monkeypatch):
+    monkeypatch.setattr("learnloop.models.trees._TREES_AN_OPERATOR", 7)
     rng = np.random.default_rng(seed)
     x = (rng.normal(size=(400, 4)) * [1, 1e-3, 1e9, 5]).astype(np.float32)
     labels = np.digitize(x[:, 0] + x[:, 1] * 1e3 + np.sin(x[:, 2] / 1e9), [0] if width == 1 else [-0.5, 0.5])

@@ -20,7 +20,7 @@ from learnloop.features.calendar import PARTS, calendar_parts
 from learnloop.features.pretrained.backbone import Backbone
 from learnloop.features.pretrained.pictures import PictureBackbone
 from learnloop.features.pretrained.sentences import SentenceBackbone
-from learnloop.features.text import Tokens, tokenize
+from learnloop.features.text import MIX, Tokens, tokenize
 from learnloop.frozen import frozen
 
 EMBEDDING = "embedding"  # As a part in `number_sources`.
@@ -62,9 +62,8 @@ class Featurizer:
     levels: Array  # Sorted keys, each a code's index above a 32-bit hash of one of its levels.
     token_bits: int
     character_grams: bool
-    backbones: dict[str, SentenceBackbone | PictureBackbone] = field(
-        default_factory=dict
-    )  # They give the last numbers.
+    # They give the last numbers.
+    backbones: dict[str, SentenceBackbone | PictureBackbone] = field(default_factory=dict)
 
     @cached_property
     def number_sources(self) -> list[tuple[str, str]]:
@@ -98,9 +97,7 @@ class Featurizer:
             keys[index] = np.fromiter(map(hashes.__getitem__, cells), np.uint64, len(cells))
         if len(self.coded_numbers):
             bits = (numbers[self.coded_numbers] + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
-            keys[len(self.categories) :] = (bits ^ bits >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(
-                32
-            )
+            keys[len(self.categories) :] = (bits ^ bits >> 29) * MIX >> 32
         return keys | self._code_marks[:, None]
 
     def _inputs(self, table: Table, numbers: Floats, keys: Array) -> Inputs:

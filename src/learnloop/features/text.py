@@ -13,7 +13,7 @@ from learnloop.arrays import Array, Floats, Ints
 
 MOST_CHARACTERS = 10_000  # Of one cell. The rest is not read.
 _GRAM = 4
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+MIX = np.uint64(0x9E3779B97F4A7C15)
 _POWERS = np.cumprod(np.full(32, 0x100000001B3, dtype=np.uint64))
 
 # What each character is. Scripts written without spaces count every character as a word.
@@ -53,7 +53,7 @@ def tokenize(columns: Sequence[Sequence[str | None]], bits: int, *, characters: 
         keys = []
         for salt, cells in enumerate(columns):
             row, hashed = _hashes(cells[first : first + 512], characters)
-            place = ((hashed + np.uint64(salt)) * _MIX >> np.uint64(64 - bits)).view(np.int64)
+            place = ((hashed + np.uint64(salt)) * MIX >> np.uint64(64 - bits)).view(np.int64)
             keys.append((row + first) << bits | place)
         ordered = np.sort(np.concatenate(keys))
         found += [ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]]
@@ -77,12 +77,12 @@ def _hashes(cells: Sequence[str | None], characters: bool) -> tuple[Ints, Array]
     words = np.add.reduceat(codes[inside] * _POWERS[place & 31], starts)
     word_row = row[inside[starts]]
     paired = word_row[1:] == word_row[:-1]
-    rows, hashes = [word_row, word_row[1:][paired]], [words, (words[:-1] * _MIX + words[1:])[paired]]
+    rows, hashes = [word_row, word_row[1:][paired]], [words, (words[:-1] * MIX + words[1:])[paired]]
 
     if characters and (count := len(codes) - _GRAM + 1) > 0:
         grams = codes[:count]
         for shift in range(1, _GRAM):
-            grams = grams * _MIX + codes[shift : shift + count]
+            grams = grams * MIX + codes[shift : shift + count]
         whole = row[:count] == row[_GRAM - 1 :]
         rows.append(row[:count][whole])
         hashes.append(grams[whole])

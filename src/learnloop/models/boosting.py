@@ -2,19 +2,19 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from learnloop.arrays import Array, Floats
 from learnloop.frozen import frozen
 from learnloop.models.family import Examples, Matrix
+from learnloop.models.lowering import Tensor
 from learnloop.models.objectives import AbsoluteLoss, LogLoss, Objective
 from learnloop.models.trees import Trees
 from learnloop.models.watch import Watch
 
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
+_FEWEST_BUNDLED_ROWS = 10_000
 
 
 @frozen
@@ -38,7 +38,7 @@ class Boosting:
 
         objective = examples.objective
         prior = objective.prior(examples.labels, examples.weights)
-        settings = self._settings(objective, seed)
+        settings = self._settings(objective, seed) | {"enable_bundle": _mostly_zero(examples.matrix.dense)}
 
         def dataset(rows: Floats, **given: Any) -> lightgbm.Dataset:
             return lightgbm.Dataset(rows, init_score=np.repeat(prior, len(rows)), params=settings, **given)
@@ -81,7 +81,6 @@ class Boosting:
             "max_bin": self.bins,
             "min_data_in_bin": 1,
             "bin_construct_sample_cnt": 20_000,
-            "enable_bundle": False,
             "is_enable_sparse": False,
             "feature_pre_filter": False,
             "metric": "None",
@@ -91,6 +90,14 @@ class Boosting:
             "num_threads": 1,  # Folds run side by side, which scales better than threads within a tree.
             "verbosity": -1,
         }
+
+
+def _mostly_zero(dense: Floats) -> bool:
+    """Say whether to scan columns that are never filled together, such as one-hot ones, as one.
+
+    Among few rows, unrelated columns would seem so by chance.
+    """
+    return len(dense) >= _FEWEST_BUNDLED_ROWS and bool(np.mean(dense[:: len(dense) // 200] == 0) > 0.5)
 
 
 def _stage_lengths(rounds: int) -> list[int]:
@@ -114,17 +121,8 @@ class Rounds:
     trees: Trees
     count: int
 
-    def lower(self, dense: "Tensor") -> "Tensor":
-        whole = self.trees
-        if not self.count:
-            return dense.for_each_row(whole.bias)
-        nodes = slice(whole.roots[self.count] if self.count < len(whole.roots) else None)
-        leaves = slice(~min(whole.left[nodes].min(), whole.right[nodes].min()) + 1)
-        splits: tuple[Array, ...] = (whole.feature, whole.threshold, whole.missing_goes_left, whole.left, whole.right)
-        feature, threshold, missing, left, right = (part[nodes] for part in splits)
-        values, outputs = whole.leaf_value[leaves], whole.leaf_output[leaves]
-        kept = Trees(whole.roots[: self.count], feature, threshold, missing, left, right, values, outputs, whole.bias)
-        return kept.lower(dense)
+    def lower(self, dense: Tensor) -> Tensor:
+        return self.trees.take(slice(self.count)).lower(dense) if self.count else dense.for_each_row(self.trees.bias)
 
 
 def read_trees(text: str, bias: Floats) -> Trees:

@@ -4,21 +4,20 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.frozen import frozen
+from learnloop.models.classes import lower_logits, widen
 from learnloop.models.family import Examples, Matrix
+from learnloop.models.lowering import Tensor
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.settings import Setting
-from learnloop.models.single_stage import SingleStage, class_shares, lower_logits, one_stage, widen
+from learnloop.models.single_stage import SingleStage, one_stage
 from learnloop.models.trees import Trees
 from learnloop.models.watch import Watch
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
 
 _TREES_PER_STEP = 5
 
@@ -48,7 +47,7 @@ class Tree(SingleStage):
         rows = estimator.tree_.weighted_n_node_samples[:, None]
         shares = widen(estimator.tree_.value[:, 0], estimator.classes_, objective.classes)
         # One imagined row, split as the classes are overall, keeps a pure leaf from claiming certainty.
-        return GrownTree(estimator, objective.scores((shares * rows + class_shares(examples)) / (rows + 1)))
+        return GrownTree(estimator, objective.scores((shares * rows + examples.class_shares) / (rows + 1)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class GrownTree:
     def scores(self, matrix: Matrix) -> Floats:
         return self.node_scores[self.estimator.apply(matrix.dense, check_input=False)]
 
-    def lower(self, dense: "Tensor") -> "Tensor":
+    def lower(self, dense: Tensor) -> Tensor:
         nodes = self.estimator.tree_
         return lower_mean([nodes], self.node_scores[nodes.children_left < 0], dense)
 
@@ -99,7 +98,7 @@ class Forest:
             for step in stage:
                 estimator.n_estimators = min((step + 1) * _TREES_PER_STEP, self.trees)
                 estimator.fit(examples.matrix.dense, examples.labels, weights)
-        model = GrownForest(estimator, examples.objective, class_shares(examples) if classify else None)
+        model = GrownForest(estimator, examples.objective, examples.class_shares if classify else None)
         return one_stage(model, examples, held_out, watch)
 
 
@@ -118,7 +117,7 @@ class GrownForest:
         votes = widen(self.estimator.predict_proba(matrix.dense), self.estimator.classes_, self.objective.classes)
         return self.objective.scores((votes * trees + self.prior) / (trees + 1))
 
-    def lower(self, dense: "Tensor") -> "Tensor":
+    def lower(self, dense: Tensor) -> Tensor:
         trees = [tree.tree_ for tree in self.estimator]
         leaves = np.concatenate([tree.value[tree.children_left < 0, 0].astype(np.float32) for tree in trees])
         if self.prior is None:
@@ -131,7 +130,7 @@ def _limits(recipe: Tree | Forest) -> dict[str, Any]:
     return {"max_leaf_nodes": recipe.leaves, "max_depth": recipe.depth, "min_samples_leaf": recipe.leaf_rows}
 
 
-def lower_mean(trees: Sequence[Any], leaves: Floats, dense: "Tensor") -> "Tensor":
+def lower_mean(trees: Sequence[Any], leaves: Floats, dense: Tensor) -> Tensor:
     """Add the mean over the trees of the row of `leaves` that each reaches."""
     if leaves.shape[1] == 1:
         return _read(trees, leaves[:, 0] / len(trees), apart=False).lower(dense)

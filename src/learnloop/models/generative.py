@@ -1,20 +1,19 @@
 """Classifiers that model how each class's rows are spread, and turn that round by Bayes' rule."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.frozen import frozen
+from learnloop.models.classes import from_logits, lower_logits, widen
 from learnloop.models.family import Examples, Matrix
 from learnloop.models.linear import Coefficients
+from learnloop.models.lowering import Tensor, token_sum
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.settings import Setting
-from learnloop.models.single_stage import SingleStage, counted, exact, from_logits, lower_logits, widen
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
+from learnloop.models.single_stage import SingleStage
 
 _ABSENT = -30.0  # The logit of a class with no training rows.
 
@@ -34,7 +33,7 @@ class LDA(SingleStage):
         # scikit-learn's estimator takes no row weights, so only the shrinkage is its own.
         from sklearn.covariance import shrunk_covariance
 
-        examples = counted(examples)
+        examples = examples.with_weight()
         objective, dense, weights = examples.objective, examples.matrix.dense.astype(np.float64), examples.weights
         assert isinstance(objective, LogLoss)
         present, labels = np.unique(examples.labels, return_inverse=True)
@@ -65,7 +64,7 @@ class NaiveBayes(SingleStage):
     def train(self, examples: Examples, seed: int) -> "Likelihoods":
         from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 
-        examples = counted(examples)
+        examples = examples.with_weight()
         matrix, labels, weights, objective = examples.matrix, examples.labels, examples.weights, examples.objective
         assert isinstance(objective, LogLoss)
         numbers, codes = _parted(matrix)
@@ -87,8 +86,7 @@ class NaiveBayes(SingleStage):
 
 
 def _parted(matrix: Matrix) -> tuple[Floats, Floats]:
-    numbers = matrix.dense.shape[1] - len(matrix.levels)
-    return matrix.dense[:, :numbers].astype(np.float64), matrix.dense[:, numbers:]
+    return matrix.numbers.astype(np.float64), matrix.codes
 
 
 @dataclass(frozen=True)
@@ -110,25 +108,23 @@ class Likelihoods:
             logits += matrix.tokens @ self.words
         return from_logits(self._all_classes(logits, -np.inf), self.objective)
 
-    def lower(self, dense: "Tensor") -> "Tensor":
-        from learnloop.models.lowering import token_sum
-
+    def lower(self, dense: Tensor) -> Tensor:
         bias, parts, numbers = np.log(self.shares[self.shares > 0]), [], 0
         if self.gaussian is not None:
             mean, variance = self.gaussian.theta_, self.gaussian.var_
             numbers = mean.shape[1]
             x = dense.columns(range(numbers)).cast(np.float64)
             powers = x.op("Concat", x * x, axis=1)
-            parts.append(powers @ exact(x, self._all_classes(np.hstack([mean / variance, -0.5 / variance]).T)))
+            parts.append(powers @ x.exact(self._all_classes(np.hstack([mean / variance, -0.5 / variance]).T)))
             bias = bias - 0.5 * (mean**2 / variance + np.log(variance)).sum(axis=1)
         if self.categorical is not None:
-            table = exact(dense, self._all_classes(np.hstack(self.categorical.feature_log_prob_).T))
+            table = dense.exact(self._all_classes(np.hstack(self.categorical.feature_log_prob_).T))
             codes = dense.columns(numbers + np.arange(len(self.levels))).cast(np.int64)
             logs = table.op("Gather", codes.op("Add", np.cumsum([0, *self.levels[:-1]])))
             parts.append(logs.op("ReduceSum", [1], keepdims=0))
         if self.words is not None:
             parts.append(token_sum(dense.builder, self._all_classes(self.words)).cast(np.float64))
-        return lower_logits(sum(parts, exact(dense, self._all_classes(bias, -np.inf))), self.objective)
+        return lower_logits(sum(parts, dense.exact(self._all_classes(bias, -np.inf))), self.objective)
 
     def _all_classes(self, values: Floats, fill: float = 0.0) -> Floats:
         return widen(values, np.flatnonzero(self.shares), max(self.objective.width, 2), fill)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, Ints
 from learnloop.models.family import Matrix
 
 _TOPICS = 64
@@ -26,17 +26,27 @@ def ranges(dense: Floats) -> Floats:
 
 def spans(matrix: Matrix) -> Floats:
     """Return the plain columns, centred and in units of their ranges. A missing number is at the centre."""
-    dense = matrix.dense[:, : matrix.dense.shape[1] - len(matrix.levels)].astype(np.float64)
+    dense = matrix.numbers.astype(np.float64)
     known = ~np.isnan(dense)
     centred = np.where(known, dense - np.nansum(dense, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
     return (centred / ranges(centred)).clip(-1.5, 1.5).astype(np.float32)
 
 
-def weighted_words(tokens: Any) -> Any:
-    """Return TF-IDF rows of length 1, over the tokens that at least two rows share."""
+def shared_tokens(tokens: Any) -> tuple[Ints, Floats]:
+    """Return the tokens of two rows or more, and their inverse document frequencies, which average 1 in the text.
+
+    A token in one row teaches nothing about another.
+    """
     rows = np.bincount(tokens.indices, minlength=tokens.shape[1])
     shared = np.flatnonzero(rows > 1)
-    words = tokens[:, shared].multiply(1 + np.log((1 + tokens.shape[0]) / (1 + rows[shared]))).tocsr()
+    rarity = 1 + np.log((1 + tokens.shape[0]) / (1 + rows[shared]))
+    return shared, rarity * rows[shared].sum() / max(rarity @ rows[shared], 1)
+
+
+def weighted_words(tokens: Any) -> Any:
+    """Return TF-IDF rows of length 1, over the tokens that at least two rows share."""
+    shared, rarity = shared_tokens(tokens)
+    words = tokens[:, shared].multiply(rarity).tocsr()
     lengths = np.sqrt(words.power(2).sum(axis=1))
     return words.multiply(1 / np.maximum(lengths, 1e-9)[:, None]).tocsr().astype(np.float32)
 
@@ -48,8 +58,7 @@ def text_share(matrix: Matrix) -> float:
 
 def coordinates(matrix: Matrix, seed: int) -> Floats:
     """Return a point for each row, with text as its mix of topics. The points' variances sum to about 1."""
-    codes = matrix.dense[:, matrix.dense.shape[1] - len(matrix.levels) :].T
-    levels = [own[:, None] == np.arange(count) for own, count in zip(codes, matrix.levels, strict=True)]
+    levels = [own[:, None] == np.arange(count) for own, count in zip(matrix.codes.T, matrix.levels, strict=True)]
     share = text_share(matrix)
     blocks = [(np.hstack([spans(matrix), *levels]), 1 - share)]
     if share and min((words := weighted_words(matrix.tokens)).shape) > 1:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-import onnxruntime
-
 from learnloop.arrays import Array, Floats
 from learnloop.errors import ModelFileError
 from learnloop.frozen import frozen
@@ -33,6 +31,8 @@ class Graph:
 
     @cached_property
     def _session(self) -> tuple[Any, list[str], list[str]]:
+        import onnxruntime  # Many jobs that import the families run no graph.
+
         options = onnxruntime.SessionOptions()
         # Waking a second thread costs more than one row does. Large tables run batches side by side instead.
         options.intra_op_num_threads = 1

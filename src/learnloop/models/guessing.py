@@ -7,23 +7,21 @@ clock, so a recipe repeats it exactly.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.frozen import frozen
 from learnloop.logits import softmax
+from learnloop.models.classes import from_logits, lower_logits
 from learnloop.models.family import Examples, Fitted, Matrix, Recipe, Unlabelled, stacked
 from learnloop.models.geometry import coordinates, neighbour_graph
 from learnloop.models.linear import Linear
+from learnloop.models.lowering import Tensor
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.settings import Setting
-from learnloop.models.single_stage import from_logits, lower_logits, take
 from learnloop.models.watch import Watch
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
 
 _MOST_TEACHING_ROWS = 4000  # Of those with true labels. The student learns from them all.
 _GUESSED_TO_TRUE = 4  # The most that all the guesses may weigh, against all the true labels.
@@ -77,7 +75,7 @@ class Humility:
             return scores
         return from_logits(np.log(self.objective.probabilities(scores) + self.floor), self.objective)
 
-    def lower(self, scores: "Tensor") -> "Tensor":
+    def lower(self, scores: Tensor) -> Tensor:
         if not isinstance(self.objective, LogLoss):
             return scores
         chances = (scores * [-1, 1]).op("Sigmoid") if self.objective.width == 1 else scores.op("Softmax", axis=1)
@@ -91,7 +89,7 @@ class Student:
     model: Fitted
     humility: Humility
 
-    def lower(self, dense: "Tensor") -> "Tensor":
+    def lower(self, dense: Tensor) -> Tensor:
         return self.humility.lower(self.model.lower(dense))
 
 
@@ -150,7 +148,7 @@ def evened(counts: Array) -> Floats:
 
 
 def _few_enough(examples: Examples, seed: int) -> Examples:
-    return take(examples, np.random.default_rng(seed).permutation(len(examples.labels))[:_MOST_TEACHING_ROWS])
+    return examples.take(np.random.default_rng(seed).permutation(len(examples.labels))[:_MOST_TEACHING_ROWS])
 
 
 def _sources(examples: Examples) -> Floats:

@@ -7,14 +7,12 @@ few array operations whatever the depth.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
+from learnloop.models.lowering import Tensor
 
 
 class Layer(NamedTuple):
@@ -111,7 +109,7 @@ def gather_gradient(codes: Ints, by_vector: Floats, into: Floats) -> None:
     into.ravel()[:] = np.bincount(cells.ravel(), by_vector.ravel(), into.size)
 
 
-def lower_hidden(layers: Sequence[Layer], x: "Tensor") -> list["Tensor"]:
+def lower_hidden(layers: Sequence[Layer], x: Tensor) -> list[Tensor]:
     """Return the input of every layer: `x`, and then each hidden layer's units."""
     inputs = [x]
     for weights, bias in layers[:-1]:
@@ -120,7 +118,7 @@ def lower_hidden(layers: Sequence[Layer], x: "Tensor") -> list["Tensor"]:
     return inputs
 
 
-def lower_layers(layers: Sequence[Layer], x: "Tensor") -> "Tensor":
+def lower_layers(layers: Sequence[Layer], x: Tensor) -> Tensor:
     return lower_hidden(layers, x)[-1].affine(*layers[-1])
 
 

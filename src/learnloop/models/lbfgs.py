@@ -54,8 +54,8 @@ class Descent:
             if lasso is not None:
                 gradient = _least_subgradient(point, gradient, lasso)
             direction = _direction(gradient, [each for each in history if each[2] > 0], curvature)
-            for length in 0.3 ** np.arange(12):
-                moved = point + float(length) * direction
+            for attempt in range(12):
+                moved = point + 0.3**attempt * direction
                 if lasso is not None:
                     moved[(lasso > 0) & (np.sign(moved) != np.sign(np.where(point, point, -gradient)))] = 0
                 step, (loss, loss_gradient) = moved - point, self._loss(moved)

@@ -5,23 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints, row_blocks
+from learnloop.arrays import Floats, row_blocks
 from learnloop.errors import DataError, LearnloopError
 from learnloop.frozen import frozen
 from learnloop.models.family import Examples, Matrix
+from learnloop.models.geometry import shared_tokens
 from learnloop.models.lbfgs import Descent
+from learnloop.models.lowering import Tensor, token_sum
 from learnloop.models.objectives import LogLoss, SquaredLoss
 from learnloop.models.polynomial import Products
 from learnloop.models.settings import Setting
 from learnloop.models.watch import Watch
 
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
-
+SHORT_PATH = (100.0, 20.0, 5.0, 1.2, 0.3, 0.06)  # Penalties for fits whose steps are dear, as on words.
 _STEPS_PER_PENALTY = 25
 _STEPS_TO_CONVERGE = 400
 _BLOCK_CELLS = 600_000  # Few enough that the gradient finds them in the cache, where the scores left them.
@@ -121,9 +121,7 @@ class Coefficients:
         scores = (self.products.apply(matrix.dense) if self.products else matrix.dense) @ self.dense + self.bias
         return scores if self.tokens is None else scores + matrix.tokens @ self.tokens
 
-    def lower(self, dense: "Tensor") -> "Tensor":
-        from learnloop.models.lowering import token_sum
-
+    def lower(self, dense: Tensor) -> Tensor:
         scores = (self.products.lower(dense) if self.products else dense).affine(self.dense, self.bias)
         return scores if self.tokens is None else scores + token_sum(dense.builder, self.tokens)
 
@@ -146,11 +144,10 @@ class _Likelihood:
         softness = [np.array([np.inf]), np.ones(dense.shape[1])]
         self.tokens = None
         if tokens is not None:
-            rows = np.bincount(tokens.indices, minlength=tokens.shape[1])
-            self.shared = np.flatnonzero(rows > 1)  # A token in one row teaches nothing about another.
+            self.shared, rarity = shared_tokens(tokens)
             self.tokens = tokens[:, self.shared]
             squares.append(self.tokens.power(2).T @ self.weights)
-            softness.append((token_scale * _rarity(rows[self.shared], len(dense))) ** 2)
+            softness.append((token_scale * rarity) ** 2)  # Scaling a token's freedom so equals TF-IDF.
         bend = 0.15 / self.width**0.5 if isinstance(examples.objective, LogLoss) else 1.0
         self.curvature = np.repeat(np.concatenate(squares) * bend + 1e-6, self.width).astype(np.float32)
         self.stiffness = np.repeat(1 / np.concatenate(softness), self.width).astype(np.float32)
@@ -206,9 +203,3 @@ class _Likelihood:
             tokens = np.zeros((self.examples.matrix.tokens.shape[1], self.width), dtype=np.float32)
             tokens[self.shared] = rows[self.split :]
         return Coefficients(rows[0] - self.centre @ dense, dense, tokens)
-
-
-def _rarity(rows_with_token: Ints, rows: int) -> Floats:
-    """Return inverse document frequencies that average 1. Scaling a token's freedom by them equals TF-IDF."""
-    rarity = 1 + np.log((1 + rows) / (1 + rows_with_token))
-    return rarity * rows_with_token.sum() / max(rarity @ rows_with_token, 1)

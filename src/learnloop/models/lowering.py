@@ -1,4 +1,4 @@
-"""Building ONNX graphs with ordinary arithmetic. Only learning imports this."""
+"""Building ONNX graphs with ordinary arithmetic."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -90,11 +90,17 @@ class Tensor:
     def cast(self, dtype: type) -> "Tensor":
         return self.op("Cast", to=messages.element_type(dtype))
 
+    def exact(self, values: Any) -> "Tensor":
+        """Add a float64 constant to this tensor's graph."""
+        return self.builder.constant(values, np.float64)
+
     def clip(self, low: float, high: float) -> "Tensor":
         return self.op("Clip", float(low), float(high))
 
     def columns(self, indices: Any) -> "Tensor":
-        return self.op("Gather", np.asarray(indices, dtype=np.int64), axis=1)
+        # onnxruntime gathers whole rows several times as fast as single cells, even with the turning.
+        gathered = self.op("Transpose").op("Gather", np.asarray(indices, dtype=np.int64))
+        return gathered.op("Transpose", perm=[np.ndim(indices), *range(np.ndim(indices))])
 
     def look_up(self, table: Array) -> "Tensor":
         """Replace each index by that entry of `table`."""

@@ -4,19 +4,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
+from learnloop.models.classes import from_logits, lower_logits
 from learnloop.models.family import Examples, Fitted, Matrix, Recipe
+from learnloop.models.lowering import Tensor, side_by_side
 from learnloop.models.objectives import LogLoss
-from learnloop.models.single_stage import Constant, from_logits, lower_logits, take, teaches
+from learnloop.models.single_stage import Constant
 from learnloop.models.watch import Watch
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
 
 REST = -1  # In place of a class: all the others.
 _CERTAIN = 1e9  # In log-odds.
@@ -40,7 +38,7 @@ class Coupling:
         logits = [-np.logaddexp.reduce(piece[:, column] * sign + offset, axis=2) for piece in pieces]
         return from_logits(np.concatenate(logits), self.objective)
 
-    def lower(self, log_odds: "Tensor") -> "Tensor":
+    def lower(self, log_odds: Tensor) -> Tensor:
         column, sign, offset = self._rivals()
         rivals = log_odds.columns(column) * sign + offset
         return lower_logits(rivals.op("ReduceLogSumExp", [2], keepdims=0).op("Neg"), self.objective)
@@ -64,9 +62,7 @@ class Coupled:
     models: Sequence[Fitted]
     coupling: Coupling
 
-    def lower(self, dense: "Tensor") -> "Tensor":
-        from learnloop.models.lowering import side_by_side
-
+    def lower(self, dense: Tensor) -> Tensor:
         return self.coupling.lower(side_by_side([model.lower(dense) for model in self.models]))
 
 
@@ -110,9 +106,9 @@ def _fit_pairs(
 
     def fit(pair: tuple[int, int], own: Watch) -> tuple[Sequence[Fitted], list[Floats]]:
         first, second = pair
-        part = examples if first == REST else take(examples, np.flatnonzero((labels == first) | (labels == second)))
+        part = examples if first == REST else examples.take(np.flatnonzero((labels == first) | (labels == second)))
         part = replace(part, labels=(part.labels == second).astype(np.int64), objective=LogLoss(2))
-        if own is pilot or teaches(part):
+        if own is pilot or part.teach:
             return recipe.fit(part, held_out, own, seed), own.scores
         model = Constant.fit(part)
         return [model], [model.scores(held_out)]

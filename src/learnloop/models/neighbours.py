@@ -1,19 +1,18 @@
 """Nearest neighbours: the model is its training rows."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
+from learnloop.models.classes import lower_logits
 from learnloop.models.family import Examples, Matrix
+from learnloop.models.lowering import Tensor, side_by_side
 from learnloop.models.objectives import LogLoss, Objective
 from learnloop.models.settings import Setting
-from learnloop.models.single_stage import BLOCK_ROWS, SingleStage, class_shares, exact, lower_logits
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
+from learnloop.models.single_stage import BLOCK_ROWS, SingleStage
 
 # Coordinates are whole numbers, so float64 distances are exact. Rounding errors would differ from batch to batch, and
 # choose differently among the equally near rows that most tables have.
@@ -43,7 +42,7 @@ class Neighbours(SingleStage):
             weights=examples.weights[rows],
             count=min(self.count, len(rows)),
             objective=objective,
-            prior=class_shares(examples) if isinstance(objective, LogLoss) else None,
+            prior=examples.class_shares if isinstance(objective, LogLoss) else None,
         )
 
 
@@ -75,7 +74,7 @@ class StoredRows:
         np.add.at(votes, (np.arange(len(near))[:, None], labels), weights)
         return self.objective.scores(votes / votes.sum(axis=1, keepdims=True))
 
-    def lower(self, dense: "Tensor") -> "Tensor":
+    def lower(self, dense: Tensor) -> Tensor:
         near, _ = self.lower_nearest(dense)
         weights = near.look_up(self.weights)
         if self.prior is None:
@@ -84,15 +83,13 @@ class StoredRows:
         votes = none.op("ScatterElements", near.look_up(self.labels), weights, axis=1, reduction="add")
         return lower_logits(votes.op("Log"), self.objective)
 
-    def lower_nearest(self, dense: "Tensor") -> tuple["Tensor", "Tensor"]:
+    def lower_nearest(self, dense: Tensor) -> tuple[Tensor, Tensor]:
         """Return the places of each row's nearest points, nearest first, and their distances."""
-        from learnloop.models.lowering import side_by_side
-
         asked = (dense * self.scale).op("Round").clip(-_LARGEST_ASKED, _LARGEST_ASKED).cast(np.float64)
         gaps, places = [], []
         for start in range(0, len(self.points), 2 * BLOCK_ROWS):
             block = self.points[start : start + 2 * BLOCK_ROWS]
-            squares = asked.op("Gemm", exact(dense, -2 * block.T), exact(dense, (block**2).sum(axis=1)))
+            squares = asked.op("Gemm", dense.exact(-2 * block.T), dense.exact((block**2).sum(axis=1)))
             gap, place = squares.smallest(min(self.count, len(block)))
             gaps.append(gap)
             places.append(place.op("Add", start))

@@ -1,7 +1,7 @@
 """A neural network for tables, after Holzmüller et al. (2024), Better by Default."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,10 +9,8 @@ from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
 from learnloop.models import layers as mlp
 from learnloop.models.family import Examples, Matrix
+from learnloop.models.lowering import Tensor, side_by_side
 from learnloop.models.watch import Watch
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
 
 # Early stages are short, because noisy tables are overfitted within a few passes.
 _STAGE_SHARES = np.array([3, 3, 4, 6, 9, 13, 15, 14, 13, 11, 9]) / 100
@@ -105,9 +103,7 @@ class Perceptron:
             by_vector = first @ self.layers[0].weights[self._plain :].T
             mlp.gather_gradient(self._codes(dense), by_vector, into.embeddings)
 
-    def lower(self, dense: "Tensor") -> "Tensor":
-        from learnloop.models.lowering import side_by_side
-
+    def lower(self, dense: Tensor) -> Tensor:
         if self.levels:
             codes = dense.columns(self._plain + np.arange(len(self.levels))).cast(np.int64).op("Add", self._offsets)
             vectors = codes.look_up(self.embeddings).op("Flatten")

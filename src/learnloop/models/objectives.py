@@ -13,6 +13,7 @@ from learnloop.frozen import frozen
 from learnloop.logits import LARGEST_LOGIT, sigmoid
 
 # Beyond this, exp gives values so small that float32 arithmetic on them is slow on some processors.
+LEAST_PROBABILITY = 1e-15
 
 
 class Objective(Protocol):
@@ -69,7 +70,7 @@ class LogLoss:
 
     def scores(self, probabilities: Floats) -> Floats:
         """Undo `probabilities`."""
-        logs = np.log(np.maximum(probabilities, 1e-15))
+        logs = np.log(np.maximum(probabilities, LEAST_PROBABILITY))
         return logs[:, 1:] - logs[:, :1] if self.classes == 2 else logs
 
 

@@ -3,15 +3,12 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.errors import LearnloopError
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
+from learnloop.models.lowering import Tensor
 
 MOST_TERMS = 3000
 _MOST_CELLS = 100_000_000
@@ -61,6 +58,6 @@ class Products:
             products *= padded.take(factor, axis=1)
         return products
 
-    def lower(self, dense: "Tensor") -> "Tensor":
+    def lower(self, dense: Tensor) -> Tensor:
         padded = dense.clip(-self._largest, self._largest).op("Pad", [0, 0, 0, 1], 1.0)
         return math.prod(map(padded.columns, self.factors.T[1:]), start=padded.columns(self.factors[:, 0]))

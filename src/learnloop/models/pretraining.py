@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,11 +13,9 @@ from learnloop.models.family import Examples, Fitted, Matrix, Recipe
 from learnloop.models.geometry import ranges
 from learnloop.models.guessing import SemiSupervised
 from learnloop.models.layers import lower_layers
+from learnloop.models.lowering import Tensor, side_by_side
 from learnloop.models.settings import Setting
 from learnloop.models.watch import Watch
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
 
 _LAYERS = (64,)
 _FARTHEST = 1e3  # In ranges. It only keeps a wild cell from overflowing.
@@ -75,9 +73,7 @@ class Representation:
     def apply(self, matrix: Matrix) -> Matrix:
         return Matrix(self.coder.encode((matrix.dense / self.scale).clip(-_FARTHEST, _FARTHEST)), (), matrix.tokens)
 
-    def lower(self, dense: "Tensor") -> "Tensor":
-        from learnloop.models.lowering import side_by_side
-
+    def lower(self, dense: Tensor) -> Tensor:
         coder, encoder = self.coder, self.coder.encoder
         inputs = ((dense / self.scale).clip(-_FARTHEST, _FARTHEST) - coder.centre) / coder.scale
         if flags := encoder.sizes[0] - len(coder.centre):  # No cell is hidden now.
@@ -90,5 +86,5 @@ class Headed:
     representation: Representation
     head: Fitted
 
-    def lower(self, dense: "Tensor") -> "Tensor":
+    def lower(self, dense: Tensor) -> Tensor:
         return self.head.lower(self.representation.lower(dense))

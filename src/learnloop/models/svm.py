@@ -4,20 +4,18 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, pairwise
 from operator import add
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.frozen import frozen
 from learnloop.models.family import Examples, Matrix
+from learnloop.models.lowering import Tensor, side_by_side
 from learnloop.models.multiclass import Coupling
 from learnloop.models.objectives import LogLoss
 from learnloop.models.settings import Setting
-from learnloop.models.single_stage import BLOCK_ROWS, SingleStage, counted, exact
-
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
+from learnloop.models.single_stage import BLOCK_ROWS, SingleStage
 
 _LOG_ODDS_PER_MARGIN = 3.0  # A usual slope for Platt's sigmoid. Held-out rows then correct it.
 _WIDEST_MARGIN = 1e6
@@ -43,7 +41,7 @@ class SVM(SingleStage):
     def train(self, examples: Examples, seed: int) -> "SupportVectors":
         from sklearn.svm import SVC, SVR
 
-        examples = counted(examples)
+        examples = examples.with_weight()
         dense, objective = examples.matrix.dense.astype(np.float64), examples.objective
         settings = {
             "C": self.cost,
@@ -71,25 +69,23 @@ class SupportVectors:
         margins = measure(matrix.dense).reshape(len(matrix.dense), -1).clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
         return self.coupling.scores(margins * _LOG_ODDS_PER_MARGIN) if self.coupling else margins
 
-    def lower(self, dense: "Tensor") -> "Tensor":
+    def lower(self, dense: Tensor) -> Tensor:
         # A margin is a small difference of large sums, so it is found in float64.
-        margins = self._lower_sums(dense.cast(np.float64)) + exact(dense, self.estimator.intercept_)
+        margins = self._lower_sums(dense.cast(np.float64)) + dense.exact(self.estimator.intercept_)
         margins = margins.cast(np.float32).clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
         return self.coupling.lower(margins * _LOG_ODDS_PER_MARGIN) if self.coupling else margins
 
-    def _lower_sums(self, x: "Tensor") -> "Tensor":
-        from learnloop.models.lowering import side_by_side
-
+    def _lower_sums(self, x: Tensor) -> Tensor:
         estimator = self.estimator
         if not len(estimator.support_):
-            return x @ exact(x, np.zeros((estimator.n_features_in_, 1)))
+            return x @ x.exact(np.zeros((estimator.n_features_in_, 1)))
         if estimator.kernel == "linear":
-            return x @ exact(x, estimator.coef_.T)
-        lengths = x.op("ReduceSumSquare", [1]) * exact(x, estimator.gamma)
+            return x @ x.exact(estimator.coef_.T)
+        lengths = x.op("ReduceSumSquare", [1]) * x.exact(estimator.gamma)
 
-        def summed(start: int, end: int) -> "Tensor":
+        def summed(start: int, end: int) -> Tensor:
             blocks = (slice(at, min(at + BLOCK_ROWS, end)) for at in range(start, end, BLOCK_ROWS))
-            return reduce(add, (self._kernel(x, lengths, at) @ exact(x, estimator.dual_coef_.T[at]) for at in blocks))
+            return reduce(add, (self._kernel(x, lengths, at) @ x.exact(estimator.dual_coef_.T[at]) for at in blocks))
 
         if len(estimator.intercept_) == 1:
             return summed(0, len(estimator.support_))
@@ -99,9 +95,9 @@ class SupportVectors:
         first, second = np.triu_indices(classes, 1)
         return sides.columns(first * (classes - 1) + second - 1) + sides.columns(second * (classes - 1) + first)
 
-    def _kernel(self, x: "Tensor", lengths: "Tensor", block: slice) -> "Tensor":
+    def _kernel(self, x: Tensor, lengths: Tensor, block: slice) -> Tensor:
         vectors, gamma = self.estimator.support_vectors_[block], self.estimator.gamma
         if self.estimator.kernel == "poly":
-            return x.op("Gemm", exact(x, gamma * vectors.T), exact(x, [1])).op("Pow", exact(x, self.estimator.degree))
-        closeness = x.op("Gemm", exact(x, 2 * gamma * vectors.T), exact(x, -gamma * (vectors**2).sum(axis=1)))
+            return x.op("Gemm", x.exact(gamma * vectors.T), x.exact([1])).op("Pow", x.exact(self.estimator.degree))
+        closeness = x.op("Gemm", x.exact(2 * gamma * vectors.T), x.exact(-gamma * (vectors**2).sum(axis=1)))
         return (closeness - lengths).op("Exp")

@@ -1,14 +1,15 @@
 """Decision trees as plain arrays, whichever library grew them, and their lowering."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints, row_blocks
+from learnloop.models.lowering import Tensor
 
-if TYPE_CHECKING:
-    from learnloop.models.lowering import Tensor
+_TREES_AN_OPERATOR = 200  # onnxruntime's time to open one grows faster than its trees do.
 
 
 @dataclass(frozen=True)
@@ -29,23 +30,45 @@ class Trees:
     leaf_output: Ints  # The score column that each leaf adds to.
     bias: Floats
 
-    def lower(self, dense: "Tensor") -> "Tensor":
-        summed = dense.op(
+    def take(self, trees: slice) -> "Trees":
+        """Return a run of the trees, which must not be empty."""
+        start, stop, _ = trees.indices(len(self.roots))
+        nodes = slice(self.roots[start], self.roots[stop] if stop < len(self.roots) else None)
+        children = np.array([self.left[nodes], self.right[nodes]])
+        leaves = slice(~children[children < 0].max(), ~children.min() + 1)
+        left, right = np.where(children < 0, children + leaves.start, children - nodes.start)
+        return Trees(
+            roots=self.roots[trees] - nodes.start,
+            feature=self.feature[nodes],
+            threshold=self.threshold[nodes],
+            missing_goes_left=self.missing_goes_left[nodes],
+            left=left,
+            right=right,
+            leaf_value=self.leaf_value[leaves],
+            leaf_output=self.leaf_output[leaves],
+            bias=self.bias,
+        )
+
+    def lower(self, dense: Tensor) -> Tensor:
+        parts = (self.take(trees)._lower_sum(dense) for trees in row_blocks(len(self.roots), _TREES_AN_OPERATOR))
+        return reduce(add, parts) + self.bias
+
+    def _lower_sum(self, dense: Tensor) -> Tensor:
+        return dense.op(
             "TreeEnsemble",
             n_targets=len(self.bias),
             tree_roots=self.roots.tolist(),
             nodes_featureids=self.feature.tolist(),
             nodes_modes=np.zeros(len(self.feature), dtype=np.uint8),
             nodes_splits=round_down(self.threshold),
-            nodes_missing_value_tracks_true=self.missing_goes_left.astype(int).tolist(),
-            nodes_trueleafs=(self.left < 0).astype(int).tolist(),
+            nodes_missing_value_tracks_true=self.missing_goes_left.tolist(),
+            nodes_trueleafs=(self.left < 0).tolist(),
             nodes_truenodeids=np.maximum(self.left, ~self.left).tolist(),
-            nodes_falseleafs=(self.right < 0).astype(int).tolist(),
+            nodes_falseleafs=(self.right < 0).tolist(),
             nodes_falsenodeids=np.maximum(self.right, ~self.right).tolist(),
             leaf_targetids=self.leaf_output.tolist(),
             leaf_weights=self.leaf_value.astype(np.float32),
         )
-        return summed + self.bias
 
 
 def round_down(thresholds: Floats) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 
 from learnloop.features.encoding import Encoding
 from learnloop.models import Boosting, Linear, Network
+from learnloop.models.linear import SHORT_PATH
 from learnloop.supervised.recipe import Candidate, Run, Training
 from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.scheduler import Entry
@@ -189,7 +190,7 @@ class _Planner:
 
     def linear(self, share: float, ramps: int, log: bool) -> Entry:
         encoding = Encoding(smooth=True, ramps=self._ramps(ramps), pairs=_PAIRS, tokens=True)
-        recipe = Linear(penalties=(100.0, 20.0, 5.0, 1.2, 0.3, 0.06)) if self.shape.tokens > 20 else Linear()
+        recipe = Linear(SHORT_PATH) if self.shape.tokens > 20 else Linear()
         return Entry(lambda seconds: self._run(Candidate(recipe, encoding, log), seconds), share)
 
     def network(self, share: float, recipe: Network, ramps: int, log: bool = False) -> Entry:

@@ -15,6 +15,7 @@ from learnloop.models import (
     SelfTraining,
 )
 from learnloop.models.guessing import SemiSupervised
+from learnloop.models.linear import SHORT_PATH
 from learnloop.models.objectives import LogLoss
 from learnloop.models.pretraining import Pretraining
 from learnloop.supervised.preparation import Prepared
@@ -41,7 +42,7 @@ def with_student(method: Any, problem: Problem) -> Any:
     if method.recipe is not None:
         return method
     if problem.tokens is not None or isinstance(method, Pretraining | SelfTraining):
-        return replace(method, recipe=Linear(penalties=(100.0, 20.0, 5.0, 1.2, 0.3, 0.06)))
+        return replace(method, recipe=Linear(SHORT_PATH))
     rows = len(problem.labels) + min(len(problem.pool or ()), method.most_rows)
     epochs = min(max(_STUDENT_ROWS // rows, 4), 60)
     return replace(method, recipe=Network((128,), epochs, rate=0.015, decay=0.1, dropout=0.1, batch=128))
