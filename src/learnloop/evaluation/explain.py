@@ -17,6 +17,7 @@ from learnloop.errors import LearnloopError, check_whole, suggestion
 from learnloop.estimate import figure
 from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
+from learnloop.wording import shortened
 
 _STEPS_PER_ROW = 280  # About a third of them need a prediction: the rest repeat a row that has one.
 _FEWEST_REFERENCES, _EMBEDDED_REFERENCES, _MOST_REFERENCES = 2, 8, 32
@@ -95,7 +96,7 @@ def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints,
             text = f"the rest of {name}" if len(words) == MOST_WORDS else f"{name} has no other words"
             effect -= sum(reason.effect for reason in found)
         else:
-            text = f"{name} = {value[:_LONGEST_VALUE]}{'…' * (len(value) > _LONGEST_VALUE)}"
+            text = f"{name} = {shortened(value, _LONGEST_VALUE)}"
         return [*found, Reason(text if value else f"{name} is blank", effect)]
 
     # Only the strongest columns are put into words, and the texts, whose words may cancel out.
