@@ -16,7 +16,7 @@ _FIELDS = "id, time, version, inputs, answer, label, label_time, label_number"
 _BATCH_ROWS = 2000
 _MOST_SEARCHED = 50_000
 
-_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
 def journal_path(model: str | os.PathLike[str]) -> Path:
@@ -79,7 +79,7 @@ class Journal:
         recorded = list(entries)
         with self._database.writing() as connection:
             for place, entry in enumerate(entries):
-                texts = (_json(entry.inputs), _json(entry.answer))
+                texts = (as_json(entry.inputs), as_json(entry.answer))
                 added = connection.execute(
                     "INSERT INTO predictions (id, time, version, inputs, answer, action, propensity) "
                     "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
@@ -106,7 +106,7 @@ class Journal:
                 found = connection.execute("SELECT number, label FROM predictions WHERE id = ?", [name]).fetchone()
                 if found is None:
                     unknown.append(name)
-                elif found[1] == (text := _json(_merged(found[1], label))):
+                elif found[1] == (text := as_json(_merged(found[1], label))):
                     counts["repeated"] += 1
                 else:
                     counts["new" if found[1] is None else "corrected"] += 1
@@ -208,5 +208,5 @@ def _plain(action: object) -> object:
 
 def _entries(rows: Sequence[Any]) -> list[Entry]:
     # One call parses them in half the time of a call for each.
-    parsed = json.loads(f"[{','.join(f'[{row[3]},{row[4]},{row[5] or _json(None)}]' for row in rows)}]")
+    parsed = json.loads(f"[{','.join(f'[{row[3]},{row[4]},{row[5] or as_json(None)}]' for row in rows)}]")
     return [Entry(*row[:3], *values, *row[6:8]) for row, values in zip(rows, parsed, strict=True)]

@@ -1,6 +1,5 @@
 """The journal's entries as tables."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import polars as pl
 
 from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
-from learnloop.journal.journal import Entry, Journal
+from learnloop.journal.journal import Entry, Journal, as_json
 
 
 class Records(NamedTuple):
@@ -63,7 +62,7 @@ def _frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     columns = {}
     for cells in from_memory(rows)[0].get_columns():
         if cells.dtype == pl.Object:
-            texts = [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in cells.to_list()]
+            texts = [cell if cell is None or isinstance(cell, str) else as_json(cell) for cell in cells.to_list()]
             columns[cells.name] = pl.Series(texts, dtype=pl.String)
         else:
             columns[cells.name] = cells if cells.count() else pl.Series([None] * len(cells))

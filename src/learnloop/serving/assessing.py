@@ -1,24 +1,18 @@
-"""The live score and drift. They are of the latest rows, so the journal's size does not slow them."""
+"""Keeping the live score and drift up to date. They are of the latest rows, however large the journal."""
 
 import asyncio
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from learnloop.errors import LearnloopError
-from learnloop.evaluation.drift import FEWEST_ROWS
-from learnloop.evaluation.joint import JOINT_SCORES
-from learnloop.evaluation.metrics import SCORES
-from learnloop.journal.journal import Entry, Journal, Tally
+from learnloop.journal.journal import Tally
 from learnloop.serving.deployment import Deployment, Release, log
-from learnloop.serving.served import Scored, Watched
+from learnloop.serving.live import live_drift, live_score
 
 SCORED_ROWS, RECENT_ROWS = 1000, 500
-
 _LULL_SECONDS, _PATIENCE_SECONDS = 0.004, 0.075
 _STALE_SHARE = 0.02
 
@@ -91,56 +85,13 @@ class Assessor:
         journal = self._journal
         try:
             if not self._score_stands(mark := self._mark()):
-                self.score = Part(mark, _score(mark.release, journal.latest(SCORED_ROWS, labelled=True)))
+                self.score = Part(mark, live_score(mark.release, journal.latest(SCORED_ROWS, labelled=True)))
             if not self._drift_stands(mark):
                 recent = journal.latest(RECENT_ROWS)
                 actions = Counter(entry.answer.get("action") for entry in recent)
-                self.drift = Part(mark, _drift(mark.release, recent, journal), actions)
+                self.drift = Part(mark, live_drift(mark.release, recent, journal), actions)
         except Exception:  # The counts are still worth giving, and nobody may be waiting to be told.
             log.exception("The live score and drift could not be worked out.")
             return False
         self.time = time.time()
         return True
-
-
-def _drift(release: Release, recent: Sequence[Entry], journal: Journal) -> dict[str, Any] | None:
-    if not isinstance(release.served, Watched) or len(recent) < FEWEST_ROWS:
-        return None
-    try:
-        found = release.served.drift([entry.inputs for entry in recent], journal)
-    except LearnloopError as error:
-        return {"alarm": False, "rows": 0, "verdict": f"Drift could not be measured. {error}", "columns": []}
-    if found is None:
-        return None
-    return {
-        "alarm": found.alarm,
-        "rows": found.rows,
-        "verdict": found.verdict(),
-        "predictions": asdict(found.predictions),
-        "columns": [{name: own for name, own in vars(shift).items() if name != "shares"} for shift in found.columns],
-    }
-
-
-def _score(release: Release, labelled: list[Entry]) -> dict[str, Any] | None:
-    """Judge this version's answers. Until enough of its labels have come, show its forerunners' too, with no alarm."""
-    if not isinstance(served := release.served, Scored) or not labelled:
-        return None
-    # A learner's version changes whenever it is saved.
-    own = labelled if release.follower else [entry for entry in labelled if entry.version == release.version]
-    labelled = own if len(own) >= FEWEST_ROWS else labelled
-    if (live := served.score(labelled)) is None:
-        return None
-    metric, promised = live.metric, served.promised.scores if served.promised else {}
-    now, then, alarm = live.scores[metric], promised.get(metric), False
-    if then and min(len(own), live.rows) >= FEWEST_ROWS:
-        alarm = now.high < then.low if (SCORES | JOINT_SCORES)[metric].higher_is_better else now.low > then.high
-    sets = {"live": live.scores, "promised": promised, "guessing": live.baseline}
-    return {
-        "metric": metric,
-        **asdict(now),
-        "alarm": alarm,
-        "rows": live.rows,
-        "own": len(own) == len(labelled),
-        "versions": list(dict.fromkeys(entry.version for entry in reversed(labelled)))[:10],
-        **{which: {name: asdict(score) for name, score in scores.items()} for which, scores in sets.items()},
-    }

@@ -84,7 +84,7 @@ class Deployment:
             follower.follow(self.journal)
             if follower.unsaved and self._stamps()[0] == self._loaded[0]:
                 write_archive(follower.snapshot(), draft)
-                if self._stamps()[0] == self._loaded[0]:
+                if self._stamps()[0] == self._loaded[0]:  # Writing is slow, so a new model may have come meanwhile.
                     shutil.copymode(final, draft)
                     draft.replace(final)
         except (LearnloopError, OSError) as error:

@@ -31,19 +31,20 @@ def served(model: Any, goal: Goal, reference: Path | None = None, reading: ReadO
             from learnloop.serving.kinds.mail import ServedFilter
 
             return ServedFilter(model, goal, reference, reading)
-    if not isinstance(model, RowResult):
-        use = getattr(model, "use", "Name a file made by `learnloop learn`.")
-        raise LearnloopError(f"A saved {kind} makes no predictions for single rows, so it is not served. {use}")
-    if goal:
-        raise LearnloopError(f"Costs and thresholds are for a model of one target, not a {kind}. Leave them out.")
-    if kind == "MultiModel":
-        from learnloop.serving.kinds.several import ServedTargets
+        case _ if not isinstance(model, RowResult):
+            use = getattr(model, "use", "Name a file made by `learnloop learn`.")
+            raise LearnloopError(f"A saved {kind} makes no predictions for single rows, so it is not served. {use}")
+        case _ if goal:
+            raise LearnloopError(f"Costs and thresholds are for a model of one target, not a {kind}. Leave them out.")
+        case "MultiModel":
+            from learnloop.serving.kinds.several import ServedTargets
 
-        return ServedTargets(model)  # type: ignore[arg-type]
-    if kind == "Bandit":
-        from learnloop.serving.kinds.bandit import ServedBandit
+            return ServedTargets(model)
+        case "Bandit":
+            from learnloop.serving.kinds.bandit import ServedBandit
 
-        return ServedBandit(model)  # type: ignore[arg-type]
-    from learnloop.serving.kinds.result import ServedResult
+            return ServedBandit(model)
+        case _:
+            from learnloop.serving.kinds.result import ServedResult
 
-    return ServedResult(model)
+            return ServedResult(model)

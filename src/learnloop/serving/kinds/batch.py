@@ -14,8 +14,8 @@ from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.explain import explain
 from learnloop.journal.journal import Entry, Journal
+from learnloop.serving.judging import answered, judge_answers
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
-from learnloop.serving.scoring import answered, judge_answers
 from learnloop.serving.served import Answers, Interface, Row
 from learnloop.uncertainty.belief import Believer
 

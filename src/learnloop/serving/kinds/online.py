@@ -15,9 +15,9 @@ from learnloop.evaluation.drift import Drift, drift
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.following import Follower
+from learnloop.serving.judging import answered, judge_answers
 from learnloop.serving.kinds.batch import decided, interface_of
 from learnloop.serving.rows import check_cells, check_given, checked_label, free_label, read_recorded
-from learnloop.serving.scoring import answered, judge_answers
 from learnloop.serving.served import Answers, Interface, Row
 from learnloop.streaming.learner import OnlineLearner
 

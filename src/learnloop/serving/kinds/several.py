@@ -8,8 +8,8 @@ from learnloop.errors import DataError, suggestion
 from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.joint import JointEvaluation, judge_together
 from learnloop.journal.journal import Entry, Journal
+from learnloop.serving.judging import answered, judge_answers
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
-from learnloop.serving.scoring import answered, judge_answers
 from learnloop.serving.served import Answers, Interface, Row
 from learnloop.supervised.multi_model import MultiModel
 
