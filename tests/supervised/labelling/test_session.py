@@ -206,6 +206,15 @@ def test_a_sheet_goes_out_and_comes_back_sorted_and_half_filled(tmp_path, suffix
     assert later.write_sheet(sheet, 20) == 20
 
 
+def test_a_first_answer_settles_the_new_column_and_its_task(tmp_path):
+    session = ll.label(INPUTS, "mood", answers=tmp_path / "a.jsonl")
+    assert [each.kind for each in session.findings] == ["new_target"]
+    session.answer(0, "calm")
+    assert not session.findings
+    with pytest.raises(ll.DataError, match="are classes, such as 'calm'"):
+        ll.label(INPUTS, "mood", answers=tmp_path / "a.jsonl", task="regression")
+
+
 def test_a_sheet_with_a_mistake_is_refused_whole(tmp_path):
     session, sheet = ll.label(INPUTS, "spend", task="regression"), tmp_path / "next.csv"
     session.write_sheet(sheet, 3)

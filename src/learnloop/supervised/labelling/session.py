@@ -38,7 +38,7 @@ class Labelling:
         self._places = self._marks.find((answer.key for answer in file.answers), {})
         self._asking, self._about_asking = asking, about_asking
         self._drawn: set[int] = set()
-        self.findings = (*data.findings, *about_asking, *self._noticed())
+        self._findings = (*data.findings, *about_asking, *self._noticed())
 
     def next(self, count: int = 1) -> pl.DataFrame:
         """Return up to `count` rows to label, as `row` and then their own columns. Asking again gives the same."""
@@ -103,6 +103,10 @@ class Labelling:
         cells = pl.DataFrame({own.name: own for own in self.data.cells.get_columns()} | ours)
         findings = tuple(own for own in self.findings if own.kind != "new_target" and own not in self._about_asking)
         return Table(self.data.values | ours, self.data.columns | columns, cells, findings, self.data.origin)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(own for own in self._findings if own.kind != "new_target" or not self._file.answers)
 
     @property
     def classes(self) -> list[Any]:
@@ -232,7 +236,7 @@ class Labelling:
 
     def _noticed(self) -> list[Finding]:
         findings = []
-        if self.target not in self.data.columns and not self._file.answers:
+        if self.target not in self.data.columns:
             near = did_you_mean(self.target, self.data.columns)
             message = f"The data has no column {self.target!r}, so the answers will make a new one."
             findings.append(Finding("new_target", (self.target,), f"{message} {near}".rstrip()))

@@ -9,6 +9,7 @@ from typing import Any
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import names_rows
 from learnloop.data.names import match_names
+from learnloop.data.numbers import parse_number
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
@@ -72,6 +73,11 @@ def label(
     earlier, offered = file.settings, as_list(classes)
     if not match_names([name], [earlier.get("target", name)]):
         raise DataError(f"The answers in {path} are for {earlier['target']!r}, not {name!r}. Name another file.")
+    typed = (each.label for each in file.answers if isinstance(each.label, str))
+    if task == "regression" and (
+        word := next((own for own in typed if parse_number(own, table.origin.decimal or ".") is None), None)
+    ):
+        raise DataError(f"The answers in {path} are classes, such as {word!r}. Drop the task, or name another file.")
     if offered and (task or earlier.get("task")) == "regression":
         raise LearnloopError("Classes were given for a target that is a number. Drop them, or set the task.")
     answering = Answering.of(table, name, task or earlier.get("task") or ("classification" if offered else None))
