@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from learnloop.data.columns import Column
+from learnloop.data.reading import as_table
 from learnloop.journal.database import JournalError
 from learnloop.journal.journal import Entry, Journal, journal_path
 from learnloop.journal.records import examples, records
@@ -135,3 +137,10 @@ def test_other_files_are_refused_and_left_alone(tmp_path, journal):
         Journal(journal.path)
     with pytest.raises(JournalError, match="No such file"):
         Journal(tmp_path / "absent")
+
+
+def test_numbers_keep_their_size_when_other_batches_hold_text_with_decimal_commas(journal, monkeypatch):
+    monkeypatch.setattr("learnloop.journal.journal._BATCH_ROWS", 2)
+    journal.record([entry(place, fee=fee) for place, fee in enumerate([1.234, 2.345, "0,5", "1,25"])])
+    read = as_table(records(journal).inputs, like=[Column("fee", "number", ",")])
+    assert read.values["fee"].to_list() == [1.234, 2.345, 0.5, 1.25]

@@ -1,5 +1,6 @@
 import pytest
 from servers import feedback, new_rows, predict, running, status
+from support import quick_learn
 
 pytestmark = pytest.mark.browser
 
@@ -62,3 +63,14 @@ def test_a_waiting_row_is_labelled_and_corrected_and_its_text_stays_text(page, c
         card.get_by_role("button", name=label, pressed=True).wait_for()
     assert feedback(client, [{"id": first}], ["no"]).json()["repeated"] == 1
     assert page.title() == "Predicting churn"
+
+
+def test_the_form_writes_numbers_as_the_training_file_did(browser, tmp_path):
+    (tmp_path / "a.csv").write_text("kg;heavy\n" + "0,75;no\n1,234;no\n2,5;yes\n" * 20)
+    quick_learn(tmp_path / "a.csv", "heavy", keep=["kg"], split="random").save(tmp_path / "a.model")
+    with running(tmp_path / "a.model") as client, browser.new_page() as page:
+        page.goto(str(client.base_url))
+        page.get_by_role("button", name="Predict").click()
+        page.locator("#answer .stats").wait_for()
+        assert page.get_by_label("kg").input_value() == "1,234"
+        assert page.locator("#answer .value").first.inner_text() == "no"

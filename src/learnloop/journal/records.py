@@ -7,6 +7,7 @@ import polars as pl
 
 from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
+from learnloop.data.numbers import spell_float
 from learnloop.journal.journal import Entry, Journal, as_json
 
 
@@ -51,10 +52,19 @@ def _tabulated(batches: Iterable[list[Entry]], inputs: Callable[[Entry], dict[st
     if not parts:
         names = ("id", "time", "model_version", "prediction", "label", "label_time")
         return Records(pl.DataFrame(), pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
-    given, opening, answers, labels = (pl.concat(frames, how="diagonal_relaxed") for frames in zip(*parts, strict=True))
+    given, opening, answers, labels = map(_joined, zip(*parts, strict=True))
     own = [cells for cells in answers.get_columns() if cells.name not in (*opening.columns, *labels.columns)]
     moments = (pl.col("time", "label_time").cast(pl.Float64) * 1e6).cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
     return Records(given, opening.hstack([*own, *labels.get_columns()]).with_columns(moments))
+
+
+def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Where some batches have text, spell the others' floats so that they read the same under either decimal mark."""
+    texts = {name for frame in frames for name, kind in frame.schema.items() if kind == pl.String}
+    spelled = (pl.selectors.float() & pl.selectors.by_name(texts, require_all=False)).map_elements(
+        spell_float, pl.String
+    )
+    return pl.concat([frame.with_columns(spelled) for frame in frames], how="diagonal_relaxed")
 
 
 def _frame(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:

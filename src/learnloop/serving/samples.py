@@ -23,6 +23,8 @@ def sample_cells(summary: ColumnSummary) -> list[Any]:
         cell = from_numbers(summary.quantiles[[middle]], summary.column)[0]
         if isinstance(cell, datetime | time):
             return [cell.isoformat().removesuffix("T00:00:00")]
-        return [int(cell) if isinstance(cell, float) and cell.is_integer() else cell]
+        if isinstance(cell, float):
+            return [int(cell) if cell.is_integer() else float(f"{cell:.7g}")]
+        return [cell]
     levels = list(summary.levels)
     return [" ".join(levels[:5])] if summary.column.kind == "text" else levels[:_MOST_LEVELS]

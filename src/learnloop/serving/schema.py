@@ -49,6 +49,7 @@ def _row(interface: Interface) -> dict[str, Any]:
             "type": [*_TYPES.get(column.kind, ()), "string", "null"],
             "description": "Read by the costs." if column in further else f"A {column.kind}.",
             "x-kind": column.kind,
+            "x-decimal": column.decimal,
             "examples": examples.get(column.name, []),
         }
         for column in (*interface.columns, *further)

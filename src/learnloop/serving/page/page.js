@@ -117,8 +117,10 @@ function showStatus() {
 async function showForm() {
   const cells = (await ask("openapi.json")).components.schemas.Row.properties;
   const typed = new FormData(find("trial"));
-  const fields = Object.entries(cells).map(([name, { examples, "x-kind": kind }], place) => {
-    const value = typed.get(name) ?? String(examples[0] ?? "");
+  const fields = Object.entries(cells).map(([name, { examples: given, "x-kind": kind, "x-decimal": mark }], place) => {
+    // A field is sent as text, and read as the training file was: with decimal commas, 1.234 is over a thousand.
+    const examples = given.map((cell) => (typeof cell === "number" ? String(cell).replace(".", mark) : String(cell)));
+    const value = typed.get(name) ?? examples[0] ?? "";
     if (kind === "text") return make("label", {}, name, make("textarea", { name, value, rows: 2 }));
     const options = examples.map((example) => make("option", { value: example }));
     const input = make("input", { name, value, autocomplete: "off" });
