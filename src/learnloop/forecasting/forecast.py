@@ -3,12 +3,15 @@
 import math
 import time as clock
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Ints, row_blocks
+from learnloop.cores import cores
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.errors import check_method, check_seconds, check_seed
@@ -167,24 +170,32 @@ def _local_backtests(
     spanning = np.flatnonzero(
         (panel.first < times.max(initial=panel.first.min())) & (panel.last > times.min(initial=panel.last.max()))
     )
-    chosen, done = np.random.default_rng(recipe.seed).permutation(spanning)[: recipe.series], 0
+    chosen = np.random.default_rng(recipe.seed).permutation(spanning)[: recipe.series]
     none = np.empty(0, dtype=np.int64)
-    places, parts = [(none, none)], [Forecasts.empty(design.horizon)]
-    for batch in row_blocks(len(chosen), max(batch_size(design, panel) // max(len(times), 1), 1)):
-        if done and clock.monotonic() >= deadline:
-            break
+    nothing, size = (
+        (none, none, Forecasts.empty(design.horizon)),
+        max(batch_size(design, panel) // max(len(times), 1), 1),
+    )
+
+    def backtest(batch: slice) -> tuple[Ints, Ints, Forecasts] | None:
+        if batch.start and clock.monotonic() >= deadline:
+            return None
         series, origins = np.repeat(chosen[batch], len(times)), np.tile(times, len(chosen[batch]))
-        live = (
-            ~np.isnan(latest(panel.before(series, origins, 2 * design.fewest_periods)))
-            & (origins > panel.first[series])
-            & (origins < panel.last[series])
-        )
-        if live.any():
-            places.append((series[live], origins[live]))
-            parts.append(local(design, panel, series[live], origins[live], design.horizon))
-        done += len(chosen[batch])
-    series, origins = map(np.concatenate, zip(*places, strict=True))
-    return series, origins, Forecasts.joined(parts), done
+        recent = ~np.isnan(latest(panel.before(series, origins, 2 * design.fewest_periods)))
+        live = recent & (origins > panel.first[series]) & (origins < panel.last[series])
+        series, origins = series[live], origins[live]
+        return (series, origins, local(design, panel, series, origins, design.horizon)) if live.any() else nothing
+
+    with ThreadPoolExecutor(cores()) as pool:
+        # Only an unbroken run of batches is kept, since the recipe records no more than how many series there were.
+        done = list(takewhile(bool, pool.map(backtest, row_blocks(len(chosen), size))))
+    series, origins, parts = zip(nothing, *done, strict=True)
+    return (
+        np.concatenate(series),
+        np.concatenate(origins),
+        Forecasts.joined(list(parts)),
+        len(chosen[: size * len(done)]),
+    )
 
 
 def _boost(
