@@ -4,16 +4,15 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO
 
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_path
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once the block ends without an error."""
-    final = Path(path).expanduser().resolve()
+    final = check_path(path).resolve()
     if final.exists() and not final.is_file():
         raise LearnloopError(f"Cannot write {path}: it is a folder or a device. Name a file.")
     draft = final.with_name(f".learnloop-{os.urandom(6).hex()}.part")

@@ -1,6 +1,7 @@
 """What learnloop raises. Every message names the cause and the cure."""
 
 import math
+import os
 import re
 import shlex
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 Name = TypeVar("Name", bound=str)
@@ -68,6 +70,12 @@ def check_share(value: object, name: str, *, strictly: bool = False) -> float:
         span = "between 0 and 1" if strictly else "from 0 to 1"
         raise LearnloopError(f"{name} is {value!r}. Give a number {span}, such as 0.8 for 80%.")
     return share
+
+
+def check_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise LearnloopError(f"A file's name is needed, and this is a {type(path).__name__}. Give a path.")
+    return Path(path).expanduser()
 
 
 def check_method(given: object, methods: Collection[Name]) -> Name:

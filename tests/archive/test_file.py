@@ -1,4 +1,5 @@
 import datetime as dt
+import io
 import json
 import zipfile
 
@@ -89,3 +90,20 @@ def test_a_failed_save_leaves_the_old_file_whole(models, saved, monkeypatch):
         models["spend"].save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_saving_replaces_a_model_of_any_name_but_no_table(models, tmp_path):
+    (table := tmp_path / "customers.csv").write_text("age\n40\n")
+    with pytest.raises(ll.LearnloopError, match="which is not a model"):
+        models["churn"].save(table)
+    assert table.read_text() == "age\n40\n"
+    for name in ("churn", "spend"):
+        models[name].save(tmp_path / "latest.bin")
+    assert ll.load(tmp_path / "latest.bin").target.name == "spend"
+
+
+@pytest.mark.parametrize("given", [None, io.BytesIO()], ids=["None", "an open file"])
+def test_what_is_no_path_is_called_so(models, given):
+    for call in (ll.load, models["churn"].save, models["churn"].report):
+        with pytest.raises(ll.LearnloopError, match="Give a path"):
+            call(given)

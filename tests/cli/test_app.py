@@ -1,7 +1,9 @@
 import io
 import json
+import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import polars as pl
 import pytest
@@ -30,6 +32,7 @@ def test_learn_then_predict_then_evaluate(tmp_path):
         (["learn", "customers.csv", "--target", "chrun"], "Did you mean 'churn'?"),
         (["learn", "absent.csv", "--target", "churn"], "absent.csv"),
         (["predict", "customers.csv", "customers.csv"], "not a learnloop model"),
+        (["cluster", "absent.csv", "-o", "customers.csv"], "would replace customers.csv"),
     ],
 )
 def test_a_mistake_exits_2_with_one_plain_message(arguments, cause, tmp_path):
@@ -42,3 +45,14 @@ def test_a_mistake_exits_2_with_one_plain_message(arguments, cause, tmp_path):
 def test_help_imports_nothing_heavy():
     program = "import sys, learnloop.cli.app; print(*{'numpy', 'polars'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(tmp_path):
+    (tmp_path / "names.csv").write_text("名,age\na,1\nb,2\n", encoding="utf-8")
+    done = run_cli("inspect", "names.csv", cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0, done.stderr
+    assert r"\u540d" in done.stdout
+
+
+def test_the_version_is_that_of_the_installed_package():
+    assert run_cli("--version").stdout == f"learnloop {version('learnloop')}\n"

@@ -11,7 +11,7 @@ from typing import Any
 
 from learnloop.archive.codec import decode, encode
 from learnloop.atomic import replacing
-from learnloop.errors import ModelFileError
+from learnloop.errors import LearnloopError, ModelFileError, check_path
 
 FORMAT_VERSION = 1
 MOST_UNPACKED_BYTES = 8 << 30
@@ -19,6 +19,7 @@ MOST_UNPACKED_BYTES = 8 << 30
 
 def write_archive(value: object, path: str | os.PathLike[str]) -> None:
     """Save any frozen value. The same value always gives the same bytes."""
+    check_replaceable(path)
     parts: dict[str, bytes] = {}
     content = encode(value, parts)
     manifest = {"format": "learnloop", "version": FORMAT_VERSION, "kind": content.pop("$"), **content}
@@ -28,10 +29,16 @@ def write_archive(value: object, path: str | os.PathLike[str]) -> None:
             archive.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """A slip such as `-o customers.csv` must not cost the user their data."""
+    if os.path.isfile(old := check_path(path)) and old.stat().st_size and not is_archive(old):
+        raise LearnloopError(f"The model would replace {path}, which is not a model. Name a file ending in .model.")
+
+
 def read_archive(path: str | os.PathLike[str], kinds: Container[str], prepare: Callable[[str], object]) -> Any:
     """Open a saved value. `prepare` is told its kind first, so that it can import the classes needed."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with check_path(path).open("rb") as file:
             if file.read(2) != b"PK":
                 raise _foreign(path)
             with zipfile.ZipFile(file) as archive:

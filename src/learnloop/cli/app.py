@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -80,7 +82,27 @@ app.add_typer(journal.app, name="journal")
 app.add_typer(mail.app, name="mail")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"learnloop {version('learnloop')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    # Windows gives a pipe or a file an encoding that lacks most of the world's letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The libraries' objects live as long as the command, and searching them for cycles costs 0.1 s.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

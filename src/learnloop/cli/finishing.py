@@ -61,10 +61,12 @@ def pretrained_of(given: Sequence[str] | None) -> bool | str | dict[str, bool | 
 
 def check_outputs(inputs: Iterable[Path | None], output: Path, report: Path | None) -> None:
     """Refuse, before the work starts, files that could not be written or that would replace an input."""
+    from learnloop.archive.file import check_replaceable
     from learnloop.data.writing import check_output
 
     inputs = list(inputs)
     check_output(output, inputs)
+    check_replaceable(output)
     check_output(report, [*inputs, output])
 
 

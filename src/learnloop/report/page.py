@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from pathlib import Path
 
 import jinja2
 import numpy as np
@@ -13,7 +12,7 @@ from markupsafe import Markup
 
 from learnloop.arrays import Floats
 from learnloop.atomic import replacing
-from learnloop.errors import LearnloopError
+from learnloop.errors import LearnloopError, check_path
 from learnloop.report.plots import colours, svg
 from learnloop.report.sections import Bars, Block, HeatMap, Listing, Plot, Report
 
@@ -45,7 +44,7 @@ def render(report: Report) -> str:
 
 def write_page(report: Report, path: str | os.PathLike[str]) -> None:
     # A slip such as `--report churn.csv` must not cost the user their data.
-    old = Path(path).expanduser()
+    old = check_path(path)
     if os.path.isfile(old) and old.stat().st_size and old.suffix.lower() not in (".html", ".htm"):
         raise LearnloopError(f"The report would replace {path}, which is not a page. Name a file ending in .html.")
     with replacing(path) as file:
