@@ -1,6 +1,7 @@
 """Gradient-boosted trees, grown by LightGBM."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -33,21 +34,25 @@ class Boosting:
     random_splits: bool = False
     bins: int = 255
 
-    def fit(self, examples: Examples, held_out: Matrix, watch: Watch, seed: int) -> list["Rounds"]:
+    def fit(
+        self, examples: Examples, held_out: Matrix, watch: Watch, seed: int, starts: Sequence[Floats] = ()
+    ) -> list["Rounds"]:
+        """`starts` are another model's scores of the examples and of the held-out rows, for the trees to add to."""
         import lightgbm
 
         objective = examples.objective
-        prior = objective.prior(examples.labels, examples.weights)
+        prior = np.zeros(objective.width) if starts else objective.prior(examples.labels, examples.weights)
+        starts = starts or [np.tile(prior, (len(rows.dense), 1)) for rows in (examples.matrix, held_out)]
         settings = self._settings(objective, seed) | {"enable_bundle": _mostly_zero(examples.matrix.dense)}
 
-        def dataset(rows: Floats, **given: Any) -> lightgbm.Dataset:
-            return lightgbm.Dataset(rows, init_score=np.repeat(prior, len(rows)), params=settings, **given)
+        def dataset(rows: Matrix, start: Floats, **given: Any) -> lightgbm.Dataset:
+            return lightgbm.Dataset(rows.dense, init_score=start.ravel("F"), params=settings, **given)
 
         weights = examples.weights if np.ptp(examples.weights) else None
-        train = dataset(examples.matrix.dense, label=examples.labels, weight=weights)
+        train = dataset(examples.matrix, starts[0], label=examples.labels, weight=weights)
         booster = lightgbm.Booster(settings, train)
         if judged := len(held_out.dense):
-            booster.add_valid(dataset(held_out.dense, label=np.zeros(judged), reference=train), "held out")
+            booster.add_valid(dataset(held_out, starts[1], label=np.zeros(judged), reference=train), "held out")
 
         def record(predicted: Floats, _: object) -> list[Any]:
             watch.record(_scores(predicted, objective))
