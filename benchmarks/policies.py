@@ -1,9 +1,9 @@
 """Policies from logs whose truth is known: how often the intervals cover it, and the policy beside Vowpal Wabbit's.
 
-    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [seconds] [noise] [shop] [lake]
+    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [prices] [seconds] [noise] [shop] [lake]
 
 A labelled table becomes a log: an action is a guess at a row's label, and earns 1 if it is right. The rows that a log
-leaves out give the policy's true value. `peer` needs `pip install vowpalwabbit`.
+leaves out give the policy's true value. `peer` and `prices` need `pip install vowpalwabbit`.
 """
 
 import argparse
@@ -78,8 +78,15 @@ def coverage(folder, runs):
     print(f"Of {runs} runs, the interval covered the truth in:", table.select(*truths).sum().row(0, named=True))
 
 
-def wabbit(log, numbers, fresh, labels):
-    """Return its policy's true value at its defaults and at the best of 12 settings, and the defaults' CPU seconds."""
+def earned(actions, rewards):
+    return rewards[np.arange(len(rewards)), actions].mean()
+
+
+def wabbit(log, numbers, fresh, rewards, tuned=True):
+    """Return its policy's true value at its defaults and at the best of 12 settings, and the defaults' CPU seconds.
+
+    `rewards` has what each action earns in each `fresh` row.
+    """
     from vowpalwabbit import Workspace
 
     def features(row):
@@ -88,14 +95,14 @@ def wabbit(log, numbers, fresh, labels):
     given = zip(log["action"], log["reward"], log["propensity"], numbers, strict=True)
     lines = [f"{action + 1}:{-reward}:{chance} {features(row)}" for action, reward, chance, row in given]
     unseen, values, spent = [features(row) for row in fresh], [], []
-    settings = product(("dr", "ips", "mtr"), (0.5, 0.05), (1, 3))
+    settings = product(("dr", "ips", "mtr"), (0.5, 0.05), (1, 3)) if tuned else ()
     for options, passes in [("", 1), *((f"--cb_type {kind} -l {rate}", n) for kind, rate, n in settings)]:
         started = time.process_time()
-        learner = Workspace(f"--cb {labels.max() + 1} {options} --quiet")
+        learner = Workspace(f"--cb {rewards.shape[1]} {options} --quiet")
         for line in lines * passes:
             learner.learn(line)
         spent.append(time.process_time() - started)
-        values.append(np.mean([learner.predict(line) - 1 for line in unseen] == labels))
+        values.append(earned([learner.predict(line) - 1 for line in unseen], rewards))
         learner.finish()
     return values[0], max(values), spent[0]
 
@@ -108,10 +115,48 @@ def peer(folder, runs):
         (_, numbers, labels), fresh, started = labelled(folder, name), fresh[:3000], time.process_time()
         policy = ll.policy(log)
         spent = time.process_time() - started
-        theirs = wabbit(log, numbers[logged], numbers[fresh], labels[fresh])
+        theirs = wabbit(log, numbers[logged], numbers[fresh], np.eye(labels.max() + 1)[labels[fresh]])
         results.append((name, logger, log["reward"].mean(), true_value(policy, folder, name, fresh), *theirs, spent))
     names = ["table", "logger", "logged", "learnloop", "vw default", "vw best", "vw CPU s", "our CPU s"]
     print(pl.DataFrame(results, names, orient="row"))
+
+
+def priced(size, seed):
+    """Return a log of five prices, 20,000 further customers, and the revenue to expect from each price for those."""
+    rng, rows, offers = np.random.default_rng([seed, 3]), size + 20_000, np.array([10, 15, 22, 33, 50])
+    income, visits, weekend = rng.lognormal(10, 0.6, rows), rng.poisson(4, rows), rng.random(rows) < 0.3
+    region, device, hour = rng.zipf(1.3, rows) % 50, rng.integers(3, size=rows), rng.uniform(0, 24, rows)
+    wealth = np.log(income) - 10
+    willing = 3 + rng.uniform(0.2, 0.9, 3)[device] * wealth + rng.normal(0, 0.3, 50)[region]
+    willing += 0.3 * weekend * np.cos(hour / 4) - 0.3 * (visits > 5)
+    buying = (0.15 + 0.6 * visits / (visits + 3))[:, None] / (1 + np.exp(4 * (np.log(offers) - willing[:, None])))
+    odds = np.exp(0.6 * np.outer(wealth, np.arange(5) - 2))  # The shop already asks more of the rich.
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    actions, each = (chances.cumsum(axis=1) > rng.random((rows, 1))).argmax(axis=1), np.arange(rows)
+    customers = pl.DataFrame({"income": income.round(), "visits": visits, "weekend": weekend, "hour": hour.round(1)})
+    customers = customers.with_columns(region="r" + pl.Series(region).cast(str), device=np.array([*"abc"])[device])
+    revenue = offers[actions] * (rng.random(rows) < buying[each, actions])
+    log = customers.with_columns(action=actions, propensity=chances[each, actions], reward=revenue)
+    return log[:size], customers[size:], (offers * buying)[size:]
+
+
+def prices(folder, runs):
+    """A kind of log that chose no setting: revenue that is mostly 0. Every other log has lost its propensities."""
+    for size, count in ((3000, runs // 4), (100_000, runs // 10)):
+        results = []
+        for seed in range(count):
+            log, fresh, rewards = priced(size, seed)
+            policy = ll.policy(log.drop("propensity") if seed % 2 else log, seed=seed)
+            truth = earned(policy.predict(fresh)["action"], rewards)
+            covered = policy.value.low <= truth <= policy.value.high
+            results.append((log["reward"].mean(), truth, rewards.max(axis=1).mean(), covered))
+        table = pl.DataFrame(results, ["logged", "learnloop", "optimal", "covered"], orient="row")
+        print(f"The means of {count} logs of {size:,} rows:", table.mean())
+        log, fresh, rewards = priced(size, 0)
+        numbers = pl.concat([log.select(fresh.columns), fresh]).to_dummies(pl.selectors.string()).cast(float).to_numpy()
+        numbers = (numbers - numbers.mean(0)) / numbers.std(0)
+        default, best, _ = wabbit(log, numbers[:size], numbers[size:], rewards, tuned=size < 10_000)
+        print(f"The first log: learnloop {results[0][1]:.3f}, VW {default:.3f}, and VW at its best {best:.3f}.")
 
 
 def seconds(folder, runs):
@@ -133,7 +178,7 @@ def noise(folder, runs):
         log = {"x": rng.normal(size=1000), "y": rng.integers(4, size=1000), "action": rng.integers(count, size=1000)}
         log |= {"propensity": np.full(1000, 1 / count), "reward": rng.random(1000) < rate}
         policy = ll.policy(log, seed=seed)
-        claims += policy.beats_logging or policy.beats_single or policy.values["single"].gain.low > 0
+        claims += policy.beats_baseline or policy.beats_single or policy.values["single"].gain.low > 0
     print(f"A gain was claimed in {claims} of {runs} logs of pure noise.")
 
 
@@ -144,7 +189,7 @@ def shop(folder, runs):
     print("Uniform, estimated from men_bts:", policy.values["uniform"].value)
     print("Click rate of men_random:       ", real.values["logging"].value)
     for name, own in (("men_bts", policy), ("men_random", real)):
-        print(f"Gain learned from {name}: {own.gain}. Claimed: {own.beats_logging or own.beats_single}")
+        print(f"Gain learned from {name}: {own.gain}. Claimed: {own.beats_baseline or own.beats_single}")
 
 
 def lake(folder, runs):
@@ -166,19 +211,20 @@ def lake(folder, runs):
                 rows[-1]["ended"], step, over = ended, step + 1, ended or cut
         return rows
 
-    def earned(rows):
+    def mean_return(rows):
         return sum(row["reward"] * 0.99 ** row["step"] for row in rows) / 1500
 
     log = play(lambda state, _: best.act(state) if rng.random() < 0.5 else int(rng.integers(4)))
     policy = ll.policy(log, episode="episode", step="step", ended="ended", discount=0.99)
     table = policy.predict([{"state": state, "step": step} for state in range(16) for step in range(100)])["action"]
     learned, planned = play(lambda state, step: table[100 * state + step]), play(lambda state, _: best.act(state))
-    print(f"Returns: logged {earned(log):.3f}, learned {earned(learned):.3f}, optimal {earned(planned):.3f}.")
+    logged, learned, planned = map(mean_return, (log, learned, planned))
+    print(f"Returns: logged {logged:.3f}, learned {learned:.3f}, optimal {planned:.3f}.")
     print("The learned policy's estimate from the log:", policy.value)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, peer, seconds, noise, shop, lake)}
+    parts = {part.__name__: part for part in (coverage, peer, prices, seconds, noise, shop, lake)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. By default all.")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")

@@ -7,6 +7,7 @@ from learnloop.cli.bandit import ActionColumn, BlankReward, RewardColumn
 from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
+from learnloop.cli.startup import import_lightgbm_alone
 from learnloop.data.options import GUESS, ReadOptions
 
 
@@ -47,9 +48,7 @@ def policy(
 
     DATA may also be a served bandit, or its journal.
     """
-    from learnloop.data.reading import as_table
     from learnloop.loading import load
-    from learnloop.reinforcement.logged.choices import as_log
     from learnloop.reinforcement.logged.policy import policy as learn_policy
 
     files = {given: Path(given) for given in compare or () if given.endswith(".model")}
@@ -57,8 +56,9 @@ def policy(
     check_outputs([*data, *files.values()], output, report)
     compared = {given: load(given) for given in files} | {given: given for given in compare or () if given not in files}
     compared.pop("uniform", None)  # It is always judged.
+    import_lightgbm_alone()
     result = learn_policy(
-        as_table(as_log(data), options=reading),
+        data,
         action,
         reward,
         propensity,
@@ -73,5 +73,6 @@ def policy(
         keep=keep or (),
         seconds=seconds,
         seed=seed,
+        reading=reading,
     )
     finish(result, output, report, as_json)

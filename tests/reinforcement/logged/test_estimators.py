@@ -3,7 +3,7 @@ import pytest
 from logs import covers
 
 from learnloop.reinforcement.logged.episodes import Episodes
-from learnloop.reinforcement.logged.estimators import Judge, Plan
+from learnloop.reinforcement.logged.estimators import Judge, TargetPolicy
 
 
 def judged(steps, rewards, propensities, plan, discount=1.0, units=None):
@@ -30,7 +30,7 @@ def test_the_estimators_are_their_textbook_sums():
         surprise = earned[:, step] + discount * robust - padded(modelled)[:, step]
         robust = padded(expected)[:, step] + ratios[:, step] * surprise
 
-    found = judged(steps, rewards, propensities, Plan(chances, modelled, expected), discount).estimators
+    found = judged(steps, rewards, propensities, TargetPolicy(chances, modelled, expected), discount).estimators
     assert found["inverse_propensity"].value == pytest.approx((weights * earned).mean(axis=0) @ factors)
     assert found["self_normalised"].value == pytest.approx(np.average(earned, axis=0, weights=weights) @ factors)
     assert found["doubly_robust"].value == pytest.approx(robust.mean())
@@ -43,7 +43,7 @@ def test_intervals_cover_despite_a_wrong_model_small_propensities_or_rare_reward
         rng = np.random.default_rng(seed)
         taken = rng.random(800) < chance
         rewards = (rng.random(800) < np.where(taken, rate, 0.2)) * 1.0
-        plan = Plan(taken * 1.0, np.zeros(800), np.zeros(800))
+        plan = TargetPolicy(taken * 1.0, np.zeros(800), np.zeros(800))
         covered += covers(judged(np.zeros(800, int), rewards, np.where(taken, chance, 1 - chance), plan).value, rate)
     assert covered >= 90
 
@@ -51,12 +51,14 @@ def test_intervals_cover_despite_a_wrong_model_small_propensities_or_rare_reward
 def test_what_the_log_lacks_may_have_any_reward():
     """The policy agrees with a deterministic log in half the rows, which earn 0.6."""
     agrees, rewards = np.arange(1000) % 2.0, (np.arange(1000) // 2 % 5 < 3) * 1.0
-    found = judged(np.zeros(1000, int), rewards, np.ones(1000), Plan(agrees, np.full(1000, 0.6), np.full(1000, 0.6)))
+    found = judged(
+        np.zeros(1000, int), rewards, np.ones(1000), TargetPolicy(agrees, np.full(1000, 0.6), np.full(1000, 0.6))
+    )
     assert (found.unsupported, found.value.low, found.value.high) == pytest.approx((0.5, 0.3, 0.8), abs=0.04)
 
 
 def test_copies_of_one_customer_do_not_narrow_the_interval():
     rewards, ones = np.random.default_rng(0).normal(size=100).repeat(16), np.ones(1600)
-    plan, steps = Plan(ones, 0 * ones, 0 * ones), np.zeros(1600, int)
+    plan, steps = TargetPolicy(ones, 0 * ones, 0 * ones), np.zeros(1600, int)
     value = judged(steps, rewards, ones, plan, units=np.arange(1600) // 16).value
     assert value.high - value.low == pytest.approx(2 * 1.96 * rewards.std() / 10, rel=0.15)

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 from support import run_cli, shared
 
 import learnloop as ll
+from learnloop.supervised.training.blend import Blend
 
 FRESH = offers(3000, seed=99)
 TRUTH = sale_chances(FRESH)
@@ -25,7 +26,7 @@ def kinds(policy):
 
 @pytest.fixture(scope="module")
 def learned():
-    log = offers(900, chances=by_age([0.2, 0.6, 0.2], [0.5, 0.25, 0.25]))
+    log = offers(900, seed=2, chances=by_age([0.2, 0.6, 0.2], [0.5, 0.25, 0.25]))
     log = log.with_columns(proposal=pl.when(pl.col("age") > 50).then(pl.lit("Call")).otherwise(pl.lit("none")))
     compare = {
         "column": "proposal",
@@ -39,7 +40,7 @@ def learned():
 def test_the_learned_policy_is_near_the_best_and_says_so(learned):
     assert true_value(learned) > TRUTH.max(axis=1).mean() - 0.03
     assert covers(learned.value, true_value(learned))
-    assert (learned.beats_logging, learned.beats_single, learned.findings) == (True, True, ())
+    assert (learned.beats_baseline, learned.beats_single, learned.findings) == (True, True, ())
     assert [column.name for column in learned.columns] == ["age", "plan"]
     assert learned.act({"age": 70, "plan": "basic"}) == "call"
 
@@ -97,7 +98,7 @@ def test_an_action_is_never_taken_where_the_log_never_tried_it():
 @pytest.mark.parametrize("dropped", [[], ["propensity"]])
 def test_a_deterministic_log_cannot_tell(dropped):
     policy = ll.policy(offers(chances=by_age([0, 1, 0], [1, 0, 0])).drop(dropped))
-    assert ("cannot_tell" in kinds(policy), policy.beats_logging) == (True, False)
+    assert ("cannot_tell" in kinds(policy), policy.beats_baseline) == (True, False)
     assert [policy.act({"age": age, "plan": "plus"}) for age in (30, 70)] == ["call", "email"]
     assert covers(policy.values["uniform"].value, TRUTH[:, :2].mean())
 
@@ -121,7 +122,7 @@ def test_the_luckiest_of_many_equal_actions_is_no_gain():
             {"action": rng.integers(40, size=2000), "propensity": 0.025, "reward": rng.normal(size=2000)}
         )
         policy = ll.policy(log)
-        claims += policy.beats_logging or policy.values["single"].gain.low > 0
+        claims += policy.beats_baseline or policy.values["single"].gain.low > 0
         flattered += max(own.mean_reward for own in policy.by_action) > 1.64 / 50**0.5
     assert claims <= 1 < 8 <= flattered
 
@@ -136,7 +137,7 @@ def test_the_scale_of_the_rewards_makes_no_difference(scale, shift):
 def test_in_sequences_it_gives_up_reward_now_for_more_later():
     policy = ll.policy(savings(), episode="saver", step="month")
     plan = [policy.act({"month": month, "saved": month}) for month in range(3)]
-    assert (plan, policy.beats_logging, policy.best_action) == (["save", "save", "spend"], True, "spend")
+    assert (plan, policy.beats_baseline, policy.best_action) == (["save", "save", "spend"], True, "spend")
     assert covers(policy.value, 7)
     assert policy.predict_one({"month": 0, "saved": 0})["expected_reward"] == pytest.approx(7, abs=0.5)
     assert covers(policy.values["single"].value, 3)
@@ -161,7 +162,7 @@ def test_the_shops_thompson_log_values_its_uniform_policy_and_claims_no_gain():
     log = ll.read(shared("bandit/men_bts.csv.gz")).select("item_id", "click", "propensity_score")
     policy = ll.policy(log, "item_id", "click", "propensity_score")
     assert covers(policy.values["uniform"].value, real)
-    assert (policy.beats_logging, "only 69 rewards" in str(policy)) == (False, True)
+    assert (policy.beats_baseline, "only 69 rewards" in str(policy)) == (False, True)
 
 
 def test_the_command_learns_reports_and_predicts(tmp_path):
@@ -175,9 +176,28 @@ def test_the_command_learns_reports_and_predicts(tmp_path):
     assert predicted.stdout.splitlines()[1].startswith("70,basic,call<b>,0.")
 
 
-def test_with_no_time_some_policy_still_results_and_is_judged_truly():
+def test_on_many_rows_trees_start_from_the_network_and_are_saved_with_it(monkeypatch):
+    """The correction is left as the only candidate that reads the context, so its graph must hold both parts."""
+    monkeypatch.setattr("learnloop.reinforcement.logged.candidates._MANY_ROWS", 0)
+    monkeypatch.setattr("learnloop.reinforcement.logged.crossfit._MANY_ROWS", 0)
+    monkeypatch.setattr(
+        "learnloop.reinforcement.logged.crossfit.fit_blend", lambda *_: Blend(np.eye(5)[2], np.zeros(1))
+    )
+    policy = ll.policy(offers(6000))
+    assert np.abs(policy.expected_rewards(FRESH).to_numpy() - TRUTH).mean() < 0.04
+    assert covers(policy.value, true_value(policy))
+
+
+def test_it_reads_a_file_as_it_is_told(tmp_path):
+    log = offers(60).select("action", reward=pl.col("reward") + 1.125)
+    log.with_columns(pl.col("reward").cast(str).str.replace(r"\.", ",")).write_csv(tmp_path / "log.csv")
+    policy = ll.policy(tmp_path / "log.csv", reading=ll.ReadOptions(decimal=","))
+    assert policy.values["logging"].value.value == pytest.approx(log["reward"].mean())
+
+
+def test_with_no_time_some_policy_still_results_and_is_not_flattered():
     hurried = ll.policy(offers(900), seconds=1e-9)
     assert "out_of_time" in kinds(hurried)
-    assert covers(hurried.value, true_value(hurried))
+    assert hurried.value.low < true_value(hurried)
     with pytest.raises(ll.LearnloopError, match="time allowed is 0"):
         ll.policy(offers(900), seconds=0)

@@ -41,9 +41,10 @@ def model_behaviour(design: Design) -> tuple[Behaviour, list[Finding]]:
     labels, known = Labels(log.actions, LogLoss(actions), of_actions=True), ~np.isnan(log.propensities)
     if design.featurizer.columns and not _ignores_context(log):
         models = design.cross_fit(candidates.for_actions(design), labels, share=0.25)
+        chances = design.out_of_fold(models)
     else:
-        models = [Blended(labels, (), labels.objective.prior(log.actions, np.ones(len(log))))] * len(design.folds)
-    chances = design.out_of_fold(models)
+        models = [Blended(labels, (), labels.objective.prior(log.actions, np.ones(len(log))))]
+        chances = np.broadcast_to(design.scorer(models).scores(log.table.take(slice(1))), (len(log), actions))
 
     least = np.full(actions, min(_LEAST_CHANCE, 0.25 / actions))
     # An estimate near 0 is more likely wrong than right, and its row would outweigh all the others.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from learnloop.cores import cores
 from learnloop.findings import Finding
 
-MOST_TRAINING_ROWS = 100_000  # For one fit. Every row of a larger log is still used in judging.
+MOST_TRAINING_ROWS = 250_000  # For one fit. Every row of a larger log is still used in judging.
 _FEWEST_TRAINING_ROWS = 4000
 _ROWS_PER_SECOND = 2000
 
@@ -32,7 +32,7 @@ class Budget:
 
     @property
     def findings(self) -> list[Finding]:
-        message = "Fitting was cut short by the clock. More seconds may give a better policy."
+        message = "Fitting was cut short by the clock, so the value may be understated. More seconds may do better."
         return [Finding("out_of_time", (), message)] * self.cut_short
 
 

@@ -1,9 +1,9 @@
 """Fitting a model for each fold on the other folds' rows, so that no row is scored by a model that has seen it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, partial, reduce
 from operator import add
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from learnloop.arrays import Array, Floats, Ints
 from learnloop.cores import cores
 from learnloop.data.splits import Fold, Layout
 from learnloop.features.encoder import Encoder, Teaching, fit_encoder
+from learnloop.features.encoding import Encoding
 from learnloop.features.featurizer import Featurizer, Inputs, featurize
 from learnloop.models.family import Examples, Fitted
 from learnloop.models.lowering import Builder, Tensor
@@ -20,7 +21,7 @@ from learnloop.models.objectives import LogLoss, Objective, SquaredLoss
 from learnloop.models.watch import Watch
 from learnloop.reinforcement.logged.budget import MOST_TRAINING_ROWS, Budget, deadlines
 from learnloop.reinforcement.logged.context import Context
-from learnloop.reinforcement.logged.families import LoggedMatrix
+from learnloop.reinforcement.logged.families import LoggedMatrix, WithAction
 from learnloop.reinforcement.logged.log import Log
 from learnloop.reinforcement.logged.scorer import ActionScorer
 from learnloop.supervised.recipe import Candidate
@@ -29,8 +30,9 @@ from learnloop.supervised.training.blend import fit_blend
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Member = tuple[float, Encoder, Fitted]  # With its weight.
 
-FOLDS = 5
+_MANY_ROWS = 60_000  # From here there are two folds, which learn from each row once. Four learn from it three times.
 _MOST_TUNING_ROWS = 20_000
 
 
@@ -62,13 +64,18 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Path:
+class Fit:
     """One candidate's fit on one fold. The sequences have an entry for each stage."""
 
     encoder: Encoder
     models: Sequence[Fitted]
     scores: Sequence[Floats]
     losses: Sequence[float]
+    base: tuple[Encoder, Fitted] | None = None  # The model whose scores these add to.
+
+    def members(self, weight: float, stage: int) -> list[Member]:
+        own = self.encoder, _at(self.models, stage)
+        return [(weight, *part) for part in (self.base, own) if part and weight]
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,7 @@ class Blended:
     """One fold's model."""
 
     labels: Labels
-    members: Sequence[tuple[float, Encoder, Fitted]]
+    members: Sequence[Member]
     bias: Floats  # An entry for each score.
 
     def lower(self, builder: Builder) -> Tensor:
@@ -101,32 +108,53 @@ class Design:
     def of(cls, log: Log, context: Context, seed: int, budget: Budget) -> "Design":
         featurizer, inputs = featurize(log.table, context.columns, len(log.names))
         tokens = inputs.tokens.matrix() if inputs.tokens is not None else None
+        count = 4 if len(log) < _MANY_ROWS else 2
         # Unstratified, or each fold would get its share of the other folds' luck, and confirm it.
-        folds = Layout(context.units, np.zeros(len(log), np.int64)).folds(FOLDS, FOLDS, seed)
+        folds = Layout(context.units, np.zeros(len(log), np.int64)).folds(count, count, seed)
         return cls(log, context.units, featurizer, inputs, tokens, folds, seed, budget)
 
     def sample(self, rows: Ints, most: int) -> Ints:
         return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False)) if len(rows) > most else rows
 
-    def fit(self, candidate: Candidate, labels: Labels, train: Ints, tuning: Ints, deadline: float) -> Path:
-        """Learn from the `train` rows, and score the `tuning` rows after each stage."""
-        offered, train = min(len(train), MOST_TRAINING_ROWS), self.sample(train, self.budget.training_rows)
-        values, weights, objective = labels.values[train], np.ones(len(train)), labels.objective
-        shown = self.inputs.dense_rows(train), Teaching(values, weights, self.units[train])
-        encoder, dense, tuning_dense = fit_encoder(
-            candidate.encoding, self.featurizer, *shown, self.inputs.dense_rows(tuning), self.seed
-        )
+    @property
+    def training_rows(self) -> int:
+        """About how many rows one fit learns from."""
+        return min(len(self.folds[0].train), self.budget.training_rows)
 
-        def matrix(dense: Floats, rows: Ints) -> LoggedMatrix:
-            tokens = self.tokens[rows] if candidate.encoding.tokens and self.tokens is not None else None
-            return LoggedMatrix(dense, encoder.levels, tokens, actions=self.log.actions[rows])
+    def fit(self, candidates: Sequence[Candidate], labels: Labels, rows: Fold, deadlines: Iterator[float]) -> list[Fit]:
+        """Fit each in turn, and score the held-out rows after each stage."""
+        used = Fold(self.sample(rows.train, self.budget.training_rows), rows.held_out)
+        values, weights, objective = labels.values[used.train], np.ones(len(used.train)), labels.objective
+        encoded = cache(partial(self._encode, used, Teaching(values, weights, self.units[used.train])))
 
-        watch = Watch(lambda scores: float(objective.loss(scores, labels.values[tuning]).sum()), deadline)
-        examples = Examples(matrix(dense, train), values, weights, objective)
-        models = candidate.model.fit(examples, matrix(tuning_dense, tuning), watch, self.seed)
-        if watch.out_of_time or len(train) < offered:
-            self.budget.cut_short = True
-        return Path(encoder, models, watch.scores, watch.losses)
+        def held_out_loss(scores: Floats) -> float:
+            return float(objective.loss(scores, labels.values[used.held_out]).sum())
+
+        fits: list[Fit] = []
+        for index, candidate in enumerate(candidates):
+            watch, family, base = Watch(held_out_loss, next(deadlines)), candidate.model, None
+            encoder, taught, held_out = encoded(candidate.encoding)
+            examples = Examples(taught, values, weights, objective)
+            if isinstance(family, WithAction) and family.corrects:
+                base = fits[-1].encoder, fits[-1].models[-1]
+                starts = _scores_of_taken(base[1], encoded(candidates[index - 1].encoding)[1:])
+                models = family.fit(examples, held_out, watch, self.seed, starts)
+            else:
+                models = family.fit(examples, held_out, watch, self.seed)
+            fits.append(Fit(encoder, models, watch.scores, watch.losses, base))
+            if watch.out_of_time or len(used.train) < min(len(rows.train), MOST_TRAINING_ROWS):
+                self.budget.cut_short = True
+        return fits
+
+    def _encode(self, rows: Fold, teaching: Teaching, encoding: Encoding) -> tuple[Encoder, LoggedMatrix, LoggedMatrix]:
+        shown = self.inputs.dense_rows(rows.train), teaching, self.inputs.dense_rows(rows.held_out)
+        encoder, taught, held_out = fit_encoder(encoding, self.featurizer, *shown, self.seed)
+
+        def matrix(dense: Floats, own: Ints) -> LoggedMatrix:
+            tokens = self.tokens[own] if encoding.tokens and self.tokens is not None else None
+            return LoggedMatrix(dense, encoder.levels, tokens, actions=self.log.actions[own])
+
+        return encoder, matrix(taught, rows.train), matrix(held_out, rows.held_out)
 
     def cross_fit(self, candidates: Sequence[Candidate], labels: Labels, share: float) -> list[Blended]:
         """Return a blend for each fold. The other folds choose its members' stopping stages and weights too.
@@ -134,30 +162,22 @@ class Design:
         The fits take at most a `share` of the time that is left.
         """
         most = min(_MOST_TUNING_ROWS, self.budget.training_rows // 4)
-        tuning = [self.sample(fold.held_out, most) for fold in self.folds]
-        seconds = self.budget.for_each(len(self.folds), share)
-
-        def fit_all(fold: int) -> list[Path]:
-            timed = zip(candidates, deadlines(seconds, len(candidates)), strict=True)
-            return [self.fit(own, labels, self.folds[fold].train, tuning[fold], deadline) for own, deadline in timed]
-
-        paths = in_parallel(fit_all, range(len(self.folds)))
-        chosen = [stopping_stages([path.losses for path in own])[1] for own in zip(*paths, strict=True)]
+        folds = [Fold(fold.train, self.sample(fold.held_out, most)) for fold in self.folds]
+        seconds = self.budget.for_each(len(folds), share)
+        fits = in_parallel(lambda fold: self.fit(candidates, labels, fold, deadlines(seconds, len(candidates))), folds)
+        chosen = [stopping_stages([fit.losses for fit in own])[1] for own in zip(*fits, strict=True)]
         width = labels.objective.width if labels.of_actions else len(self.log.names)
         blends = []
         for fold, stages in enumerate(zip(*chosen, strict=True)):
-            others = [other for other in range(len(paths)) if other != fold]
+            others = [other for other in range(len(folds)) if other != fold]
             scores = [
-                np.concatenate([_at(paths[other][member].scores, stage) for other in others])
+                np.concatenate([_at(fits[other][member].scores, stage) for other in others])
                 for member, stage in enumerate(stages)
             ]
-            truths = np.concatenate([labels.values[tuning[other]] for other in others])
+            truths = np.concatenate([labels.values[folds[other].held_out] for other in others])
             blend = fit_blend(np.array(scores), truths, np.ones(len(truths)), labels.objective)
-            members = [
-                (weight, path.encoder, _at(path.models, stage))
-                for weight, path, stage in zip(blend.weights, paths[fold], stages, strict=True)
-                if weight
-            ]
+            weighted = zip(fits[fold], blend.weights, stages, strict=True)
+            members = [member for fit, weight, stage in weighted for member in fit.members(weight, stage)]
             blends.append(Blended(labels, members, np.broadcast_to(blend.bias, width)))
         return blends
 
@@ -188,6 +208,12 @@ class Design:
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(work, items))
+
+
+def _scores_of_taken(model: Fitted, matrices: Sequence[LoggedMatrix]) -> list[Floats]:
+    builder = Builder()
+    graph = builder.finish(model.lower(builder.input("dense")))
+    return [np.take_along_axis(graph.run({"dense": own.dense}), own.actions[:, None], axis=1) for own in matrices]
 
 
 def _at(stages: Sequence[Item], stage: int) -> Item:

@@ -20,20 +20,20 @@ _SURELY = 3  # Standard errors.
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A policy as the estimators see it, with an entry for each row of the log."""
+class TargetPolicy:
+    """A policy to be valued, as the estimators see it, with an entry for each row of the log."""
 
     chances: Floats  # That it would take the logged action.
     modelled: Floats  # What a model expects of the logged action,
     expected: Floats  # and of the policy's own choice.
 
     @classmethod
-    def of_choices(cls, choices: Ints, actions: Ints, values: Floats) -> "Plan":
+    def of_choices(cls, choices: Ints, actions: Ints, values: Floats) -> "TargetPolicy":
         rows = np.arange(len(actions))
         return cls((choices == actions).astype(np.float64), values[rows, actions], values[rows, choices])
 
     @classmethod
-    def of_chances(cls, chances: Floats, actions: Ints, values: Floats) -> "Plan":
+    def of_chances(cls, chances: Floats, actions: Ints, values: Floats) -> "TargetPolicy":
         """`chances` has each action's probability in each row, or one row for all."""
         rows, chances = np.arange(len(actions)), np.broadcast_to(chances, values.shape)
         return cls(chances[rows, actions], values[rows, actions], np.einsum("ij,ij->i", chances, values))
@@ -79,9 +79,9 @@ class Judge:
         self._range = float(self._returns.min()), float(self._returns.max())
         self.logging = self._logging()
 
-    def value(self, plan: Plan) -> Valuation:
+    def value(self, target: TargetPolicy) -> Valuation:
         episodes, bootstrap, count = self._episodes, self._bootstrap, self._count
-        weights = episodes.products(plan.chances / self._propensities)
+        weights = episodes.products(target.chances / self._propensities)
 
         def by_step(values: Floats) -> Floats:
             return bootstrap.histogram(episodes.steps, episodes.longest, weights * values)
@@ -89,9 +89,9 @@ class Judge:
         # An episode that is over goes on with its last weight, earning nothing.
         masses = by_step(1.0 - episodes.last) + by_step(episodes.last * 1.0).cumsum(axis=1)
         earned = by_step(episodes.discounts * self._rewards)
-        direct = bootstrap.total(episodes.first * plan.expected) / count
+        direct = bootstrap.total(episodes.first * target.expected) / count
         # Weights that average over 1 are scaled down. Those that fall short leave the rest to the model.
-        robust = direct + (by_step(self._surprises(plan)) / np.maximum(masses, count[:, None])).sum(axis=1)
+        robust = direct + (by_step(self._surprises(target)) / np.maximum(masses, count[:, None])).sum(axis=1)
         resampled = {
             "inverse_propensity": earned.sum(axis=1) / count,
             "self_normalised": np.divide(earned, masses, out=np.full(masses.shape, np.nan), where=masses > 0).sum(1),
@@ -102,22 +102,22 @@ class Judge:
         effective = float(final.sum() / (typical or 1))
         valuation = Valuation(
             resampled=robust,
-            unseen=self._unseen(typical, plan.expected[episodes.first]),
+            unseen=self._unseen(typical, target.expected[episodes.first]),
             estimators={name: estimate(values, bootstrap.stretch) for name, values in resampled.items()},
             effective_rows=effective,
             stretch=max(bootstrap.stretch, 1 + 2 / max(effective, 2)),  # Near Student's, for so few episodes.
         )
         return self._bounded(valuation, weights * episodes.last, masses[:, -1] / count)
 
-    def scores(self, plan: Plan) -> Floats:
+    def scores(self, target: TargetPolicy) -> Floats:
         """Return each episode's own doubly robust estimate."""
         episodes = self._episodes
-        corrections = episodes.products(plan.chances / self._propensities) * self._surprises(plan)
-        return plan.expected[episodes.first] + np.bincount(episodes.numbers, corrections)
+        corrections = episodes.products(target.chances / self._propensities) * self._surprises(target)
+        return target.expected[episodes.first] + np.bincount(episodes.numbers, corrections)
 
-    def reach(self, plan: Plan) -> float:
+    def reach(self, target: TargetPolicy) -> float:
         """Return the most of the policy's own episodes that the log may stand for, as a share."""
-        weights = self._episodes.products(plan.chances / self._propensities)[self._episodes.last]
+        weights = self._episodes.products(target.chances / self._propensities)[self._episodes.last]
         return min(float(weights.mean() + _SURELY * weights.std() / math.sqrt(len(weights))) + _LEAST_SHORTFALL, 1)
 
     def conclude(self, valuation: Valuation) -> PolicyValue:
@@ -132,10 +132,10 @@ class Judge:
         means = self._bootstrap.total(self._episodes.discounts * self._rewards) / self._count
         return Valuation(means, self._unseen(1.0, means[:1]), {}, self._count[0], stretch=self._bootstrap.stretch)
 
-    def _surprises(self, plan: Plan) -> Floats:
+    def _surprises(self, target: TargetPolicy) -> Floats:
         episodes = self._episodes
-        ahead = episodes.discount * episodes.following(plan.expected)
-        return episodes.discounts * (self._rewards + ahead - plan.modelled)
+        ahead = episodes.discount * episodes.following(target.expected)
+        return episodes.discounts * (self._rewards + ahead - target.modelled)
 
     def _unseen(self, weight: float, expected: Floats) -> Floats:
         """Give resamples about half an episode more with the best return, and half with the worst (Jeffreys' prior).

@@ -7,9 +7,11 @@ from typing import cast
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
+from learnloop.models.boosting import Boosting
 from learnloop.models.family import Examples, Fitted, Matrix, Recipe
 from learnloop.models.lowering import Tensor, side_by_side
 from learnloop.models.objectives import Objective
+from learnloop.models.single_stage import Constant
 from learnloop.models.watch import Watch
 
 _PRIOR_ROWS = np.array([1e6, 3e4, 3e3, 1e3, 300, 100, 30, 10, 1])
@@ -43,16 +45,8 @@ class Means:
             means = (totals + rows * overall) / (counts + rows)
             scores = np.log(means / (1 - means)) if examples.labels.dtype.kind == "i" else means
             path.append(Constant(np.where(counts > 0, scores, prior)))
-            watch.record(path[-1].scores[_actions(held_out), None])
+            watch.record(path[-1].row[_actions(held_out), None])
         return path
-
-
-@dataclass(frozen=True)
-class Constant:
-    scores: Floats
-
-    def lower(self, dense: Tensor) -> Tensor:
-        return dense.for_each_row(self.scores)
 
 
 @dataclass(frozen=True)
@@ -134,14 +128,17 @@ class _Summed:
 class WithAction:
     """Trees that see the action as further columns: its mean reward, and a flag for each of the commonest."""
 
-    recipe: Recipe
+    recipe: Boosting
     actions: int
+    corrects: bool = False  # Whether they start from the scores of the candidate before them.
 
     @property
     def family(self) -> str:
         return self.recipe.family
 
-    def fit(self, examples: Examples, held_out: Matrix, watch: Watch, seed: int) -> Sequence[Fitted]:
+    def fit(
+        self, examples: Examples, held_out: Matrix, watch: Watch, seed: int, starts: Sequence[Floats] = ()
+    ) -> Sequence[Fitted]:
         taken = _actions(examples.matrix)
         counts = np.bincount(taken, minlength=self.actions)
         means = np.bincount(taken, examples.labels - examples.labels.mean(), self.actions) / (counts + 10)
@@ -151,7 +148,8 @@ class WithAction:
         def widened(matrix: Matrix) -> Matrix:
             return Matrix(np.hstack([matrix.dense, codes[_actions(matrix)]]))
 
-        models = self.recipe.fit(replace(examples, matrix=widened(examples.matrix)), widened(held_out), watch, seed)
+        taught = replace(examples, matrix=widened(examples.matrix))
+        models = self.recipe.fit(taught, widened(held_out), watch, seed, starts)
         return [_Repeated(model, examples.matrix.dense.shape[1], codes) for model in models]
 
 

@@ -12,7 +12,7 @@ from learnloop.reinforcement.logged.behaviour import model_behaviour
 from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.context import Context
 from learnloop.reinforcement.logged.crossfit import Design, Labels
-from learnloop.reinforcement.logged.estimators import Judge, Plan
+from learnloop.reinforcement.logged.estimators import Judge, TargetPolicy
 from learnloop.reinforcement.logged.iteration import Iteration
 from learnloop.reinforcement.logged.judging import Shipped, best_single, judge_chosen
 from learnloop.reinforcement.logged.log import Log
@@ -49,7 +49,7 @@ def fit_policy(log: Log, context: Context, given: Mapping[str, Floats], seed: in
     single = judge_chosen(design, judge, picks, values, Shipped(rows, np.full(len(rows), best), expected))
 
     valuations = {"learned": learned, "logging": judge.logging, "single": single}
-    valuations |= {name: judge.value(Plan.of_chances(own, log.actions, values)) for name, own in given.items()}
+    valuations |= {name: judge.value(TargetPolicy.of_chances(own, log.actions, values)) for name, own in given.items()}
     concluded = {name: judge.conclude(valuation) for name, valuation in valuations.items()}
     doubts = [] if behaviour.deterministic else _doubts(log, concluded["learned"])
     doubts += [_unsupported(log, name, own) for name, own in concluded.items() if own.unsupported]

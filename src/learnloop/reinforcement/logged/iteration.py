@@ -5,6 +5,7 @@ among those that the log supports there, as in Fujimoto and others (2019), Bench
 learning algorithms, since a model's errors are largest where it has no rows and a maximum would seek them out.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,9 +42,10 @@ class Iteration:
         table, values = log.table.take(fold.train), np.zeros(self.chances.shape)
         # Each iteration settles one more step back from the end, if episodes have ends.
         iterations = _MOST_ITERATIONS if log.cut_off.any() else min(log.episodes.longest, _MOST_ITERATIONS)
-        for deadline in deadlines(seconds, iterations):
+        split, clock = Fold(rows[inner.train], rows[inner.held_out]), deadlines(seconds, iterations)
+        for _ in range(iterations):
             values[fold.train] = design.scorer([model]).scores(table)
-            model = self._regress(self._targets(values), rows, inner, deadline)
+            model = self._regress(self._targets(values), rows, split, clock)
         return model
 
     def _targets(self, values: Floats) -> Floats:
@@ -54,11 +56,10 @@ class Iteration:
         traces = episodes.following(_TRACE * ((chosen == log.actions) & ~log.cut_off))
         return episodes.returns(log.rewards + episodes.discount * (1 - traces) * episodes.following(best), traces)
 
-    def _regress(self, targets: Floats, rows: Ints, inner: Fold, deadline: float) -> Blended:
+    def _regress(self, targets: Floats, rows: Ints, split: Fold, clock: Iterator[float]) -> Blended:
         """Trees, because they never predict beyond their targets, which keeps the iteration from diverging."""
         design, known = self.design, np.full(len(targets), targets[rows[0]])
         known[rows] = targets[rows]
         labels = Labels.of_rewards(known)
-        path = design.fit(candidates.trees(design), labels, rows[inner.train], rows[inner.held_out], deadline)
-        member = (1.0, path.encoder, path.models[int(np.argmin(path.losses))])
-        return Blended(labels, [member], np.zeros(len(design.log.names)))
+        [fit] = design.fit([candidates.trees(design)], labels, split, clock)
+        return Blended(labels, fit.members(1.0, int(np.argmin(fit.losses))), np.zeros(len(design.log.names)))

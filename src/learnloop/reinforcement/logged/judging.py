@@ -13,9 +13,9 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.reinforcement.logged.behaviour import FEWEST_TRIES
 from learnloop.reinforcement.logged.crossfit import Design
-from learnloop.reinforcement.logged.estimators import Judge, Plan, Valuation
+from learnloop.reinforcement.logged.estimators import Judge, TargetPolicy, Valuation
 
-_DISAGREEMENT_ON_NOISE = 0.15  # Between a policy of two actions from four folds, and that from all five.
+_DISAGREEMENT_ON_NOISE = 0.15  # Between a policy of two actions from the other folds, and that from them all.
 _DOUBTFUL_Z, _CLEAR_Z = 3.0, 6.0
 
 
@@ -31,7 +31,7 @@ class Shipped:
 def judge_chosen(design: Design, judge: Judge, choices: Ints, values: Floats, shipped: Shipped) -> Valuation:
     """`choices` and `values` are out of fold."""
     log, judged = design.log, choices[shipped.rows]
-    valuation = judge.value(Plan.of_choices(choices, log.actions, values))
+    valuation = judge.value(TargetPolicy.of_choices(choices, log.actions, values))
 
     # Luck that two folds share is counted twice, once as each judges the other. That doubles the variance when the
     # choice rests on luck alone, which is feared if the folds disagree or the gain is slight, and otherwise fades.
@@ -58,11 +58,11 @@ def best_single(design: Design, judge: Judge, values: Floats) -> tuple[int, Ints
     within = np.vstack([1 - np.eye(len(design.folds)), np.ones(len(design.folds))])
     counts, lows, reaches = within @ np.bincount(folds), [], []
     for action in range(len(log.names)):
-        plan = Plan.of_choices(np.full(len(log), action), log.actions, values)
-        scores = judge.scores(plan) - values[0, 0]  # Near 0, so that squares keep their digits.
+        target = TargetPolicy.of_choices(np.full(len(log), action), log.actions, values)
+        scores = judge.scores(target) - values[0, 0]  # Near 0, so that squares keep their digits.
         means, squares = (within @ np.bincount(folds, powers) / counts for powers in (scores, scores**2))
         lows.append(means - np.sqrt(np.maximum(squares - means**2, 0) / counts))
-        reaches.append(judge.reach(plan) if log.counts[action] >= FEWEST_TRIES else -1)
+        reaches.append(judge.reach(target) if log.counts[action] >= FEWEST_TRIES else -1)
     supported = np.array(reaches) == max(reaches)
     picks = np.where(supported[:, None], lows, -np.inf).argmax(axis=0)
     return int(picks[-1]), picks[fold_of]

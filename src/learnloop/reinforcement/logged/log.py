@@ -10,6 +10,7 @@ import polars as pl
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.identifiers import DISTINCT
 from learnloop.data.names import match_names
+from learnloop.data.runs import places
 from learnloop.data.splits import levels_of, moments_of
 from learnloop.data.table import Table
 from learnloop.data.target import Target, find_target
@@ -113,8 +114,7 @@ def read_log(table: Table, roles: Roles, discount: float, blank_reward: float | 
 
     propensities, notes = read_propensities(table, roles.propensity, actions, rows[~np.isnan(actions[rows])])
     rows, blanks = _complete(roles, rows, episodes, actions, rewards)
-    starts = np.flatnonzero(np.diff(episodes[rows], prepend=-1))
-    steps = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
+    steps = places(episodes[rows])
     _check_enough(roles, steps, rewards[rows], blanks)
     sequence = Episodes(steps, discount)
     return Log(

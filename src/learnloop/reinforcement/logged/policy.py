@@ -7,6 +7,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.errors import LearnloopError, check_seconds, check_seed, check_share
 from learnloop.features.usable import named_columns
@@ -35,6 +36,7 @@ def policy(
     keep: Iterable[str] = (),
     seconds: float | None = None,
     seed: int = 0,
+    reading: ReadOptions = GUESS,
 ) -> LoggedPolicy:
     """Learn which action to take in each row, and estimate what that would earn. The other columns are the context.
 
@@ -57,12 +59,13 @@ def policy(
         keep: Columns to use even if they look like identifiers or leaks.
         seconds: About the most time to take, by cutting fits short. By default there is no limit.
         seed: Seeds every random choice.
+        reading: How the files are written, where that cannot be guessed.
     """
     budget = Budget(math.inf if seconds is None else check_seconds(seconds), time.monotonic())
     seed, discount = check_seed(seed), check_share(discount, "discount")
     if discount != 1 and episode is None:
         raise LearnloopError("A discount applies to sequences. Name the episode column too, or leave it out.")
-    table = as_table(as_log(log))
+    table = as_table(as_log(log), options=reading)
     roles = Roles(action, reward, propensity, episode, step, ended, group).found_in(table)
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
     checked = read_log(table, roles, discount, blank_reward)

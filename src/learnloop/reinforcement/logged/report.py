@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MOST_ACTIONS_SHOWN = 8
 _HOW_JUDGED = (
-    "Each fifth of the log judges the policy that the other four fifths learned, and the action that they picked. "
+    "Each fold of the log judges the policy that the rest of it learned, and the action that the rest picked. "
     "A gain is over the logging policy. Effective rows are how many of a policy's own the log is worth."
 )
 _ESTIMATORS = (
@@ -70,7 +70,7 @@ def _measure(policy: "LoggedPolicy") -> str:
 
 def _verdict(policy: "LoggedPolicy") -> tuple[str, Tone]:
     always = f"always taking {policy.best_action!r}"
-    if policy.beats_logging:
+    if policy.beats_baseline:
         also = f"It also beats {always}." if policy.beats_single else f"The log does not show that it beats {always}."
         return f"The learned policy beats the logging policy, by {policy.gain}. {also}", "good"
     if policy.values["single"].gain.low > 0:

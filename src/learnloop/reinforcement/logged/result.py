@@ -62,7 +62,7 @@ class LoggedPolicy(RowResult):
         return {"value": self.value, "gain": self.gain}
 
     @property
-    def beats_logging(self) -> bool:
+    def beats_baseline(self) -> bool:
         return self.gain.low > 0
 
     @property
@@ -100,7 +100,7 @@ class LoggedPolicy(RowResult):
         return pl.DataFrame(dict(zip(names, rewards.T, strict=True)), nan_to_null=True)
 
     def summary(self) -> dict[str, Any]:
-        names = ["action", "reward", "rows", "episodes", "value", "gain", "beats_logging", "best_action"]
+        names = ["action", "reward", "rows", "episodes", "value", "gain", "beats_baseline", "best_action"]
         names += ["gain_over_single", "beats_single", "values", "by_action", "findings"]
         return {name: getattr(self, name) for name in names} | {"context": [column.name for column in self.columns]}
 
