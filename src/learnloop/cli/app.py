@@ -49,6 +49,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    demo.demo,
     inspect.inspect,
     label.label,
     learn.learn,
@@ -74,7 +75,6 @@ for command in (
     agent.agent,
     play.play,
     policy.policy,
-    demo.demo,
 ):
     app.command(short_help=(command.__doc__ or "").splitlines()[0])(command)  # Or the list cuts each short.
 app.add_typer(bandit.app, name="bandit")
