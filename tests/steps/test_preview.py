@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from polars.testing import assert_frame_equal
 from sklearn import decomposition, discriminant_analysis, impute, preprocessing
 from support import customers, run_cli
 
@@ -159,6 +160,19 @@ def test_mistakes_are_named(step, message):
 def test_the_command_line_prepares_and_ranks(tmp_path):
     pl.DataFrame({"age": [10, None, 30], "size": ["S", "L", "M"]}).write_csv(tmp_path / "a.csv")
     done = run_cli("prepare", tmp_path / "a.csv", "--step", "impute(age, mean)", "--step", "ordinal(size, [S, M, L])")
-    assert done.stdout.splitlines() == ["age,size", "10.0,0", "20.0,2", "30.0,1"]
+    assert done.stdout.splitlines() == ["age,size", "10,0", "20,2", "30,1"]
     TRAIN.write_csv(tmp_path / "b.csv")
     assert run_cli("rank", tmp_path / "b.csv", "--target", "tier").stdout.splitlines()[1].endswith("spend")
+
+
+def test_imputing_changes_only_the_blanks():
+    table = pl.DataFrame(
+        {
+            "serial": [2**60 + 1, 2, 3, 4],
+            "rooms": [1, 3, None, 8],
+            "floor": [1, 2, None, None],
+            "lift": [True, None] * 2,
+        }
+    )
+    filled = table.with_columns(rooms=pl.Series([1, 3, 3, 8]), floor=pl.Series([1.0, 2.0, 1.5, 1.5]), lift=True)
+    assert_frame_equal(steps.apply(table, "impute"), filled)

@@ -117,8 +117,16 @@ def _changed(given: dict[str, pl.Series], table: Table, sheet: "Sheet") -> pl.Da
             # By way of text, the float32 nearest to 0.1 comes back as 0.1.
             numbers = pl.Series(after.numbers[:, variable.place]).fill_nan(None).cast(pl.String).cast(pl.Float64)
             numbers += variable.origin
-            if name in given and variable.label == name:  # Only filled in, so known cells keep all their digits.
-                known = table.values[name].cast(pl.Float64)
-                numbers = known.zip_with(known.is_finite().fill_null(False), numbers)
-            columns[name] = numbers.cast(pl.Int64) if variable.whole else numbers
+            if name not in given or variable.label != name:
+                columns[name] = numbers.cast(pl.Int64) if variable.whole else numbers
+            elif table.values[name].has_nulls():
+                columns[name] = _filled(table.values[name], numbers)
     return pl.DataFrame(columns)
+
+
+def _filled(known: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Known cells keep all their digits, and their type if what fills the blanks fits it."""
+    fills = numbers.filter(known.is_null())
+    fits = fills.cast(known.dtype, strict=False).cast(pl.Float64).equals(fills)
+    dtype = known.dtype if fits else pl.Float64
+    return known.cast(dtype).zip_with(known.is_not_null(), numbers.cast(dtype, strict=False))
