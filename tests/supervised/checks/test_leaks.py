@@ -4,6 +4,8 @@ import pytest
 from sklearn import datasets
 from support import customers, only, shared
 
+import learnloop as ll
+
 TABLE, RNG = customers(800), np.random.default_rng(0)
 CHURNED, SPEND, CHANCE = (TABLE["churn"] == "yes").to_numpy(), TABLE["spend"].to_numpy(), RNG.random(800)
 NOISE = RNG.normal(size=800)
@@ -107,3 +109,11 @@ def test_one_of_two_like_measurements_is_no_suspect(check):
 
 def test_a_table_too_small_to_check_says_so(check):
     assert "under 20 rows" in check(only(TABLE, "spend").head(19), "spend").said["unchecked"].message
+
+
+def test_parts_that_average_to_the_target_are_left_out():
+    rng = np.random.default_rng(0)
+    hours = rng.normal(size=200)
+    marks = {name: (60 + 8 * hours + rng.normal(0, 8, 200)).round() for name in ("oral", "written", "project")}
+    found = ll.inspect({"hours": hours, **marks, "grade": (sum(marks.values()) / 3).round(1)}, "grade").findings
+    assert [(each.kind, each.columns) for each in found] == [("leak", tuple(marks))]

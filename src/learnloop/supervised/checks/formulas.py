@@ -1,4 +1,4 @@
-"""Finding parts that add or multiply up to a numeric target."""
+"""Finding parts that add, average or multiply up to a numeric target."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,6 +57,9 @@ def _fit(columns: dict[str, Floats], target: Floats, name: str, order: Sequence[
         terms = sorted((signs[int(slope < 0)] == signs[1], part) for slope, part in zip(slopes, parts, strict=True))
         written = " ".join(f"{signs[negative]} {part!r}" for negative, part in terms).removeprefix(f"{signs[0]} ")
         return Formula(parts, f"{name!r} follows from {written}", certain=True)
+    if error <= 0.03 and signs == "+-" and np.allclose(slopes * len(parts), 1, atol=0.03):
+        # Like instruments that each measure the target average out too, but not down to a rounding error.
+        return Formula(parts, f"{name!r} is their mean", certain=error <= 0.01)
     if error <= 0.002:
         return Formula(parts, f"{name!r} is an exact formula of them", certain=len(parts) <= 3)
     return None
