@@ -199,3 +199,12 @@ def test_series_come_back_as_given_under_awkward_names():
 def test_mistakes_are_named(options, message):
     with pytest.raises(ll.LearnloopError, match=message):
         ll.forecast(**{"data": shops(), "target": "sold", **options})
+
+
+def test_a_count_that_is_out_of_step_is_pointed_out():
+    def messages(days):
+        found = ll.forecast({"day": days, "weight": range(len(days))}, "weight", method="naive").findings
+        return [each.message for each in found if each.kind == "odd_times"]
+
+    assert not messages([*range(0, 24, 2)])
+    assert "such as that of 23, do not keep to the step of 2" in messages([*range(0, 24, 2), 23])[0]

@@ -112,6 +112,14 @@ class SeriesLayout:
             findings.append(Finding("closed_times", self.time.names, message))
         kept = timed & ~closed
         rows = Rows(series[kept], self.timeline.positions(ticks[kept]), cells[kept])
+        if self.time.parts == ("count",) and len(
+            off := ticks[kept][self.timeline.ticks(rows.positions) != ticks[kept]]
+        ):
+            message = (
+                f"{len(off):,} of {len(timed):,} rows, such as that of {self.time.say(off[0])}, do not keep to the "
+                f"{self.timeline.name}. Each was moved to the nearest time that does."
+            )
+            findings.append(Finding("odd_times", self.time.names, message))
         rows, unfinished = self._whole_periods(rows, ticks[kept])
         return replace(self, names=names), self._merged(rows), findings + unfinished
 

@@ -49,10 +49,8 @@ def prepare(table: Table, request: SeriesRequest) -> tuple[SeriesLayout, SeriesP
     if isinstance(timeline, MonthTimeline) or timeline.step >= DAY:
         time = stamp.without_clock() if binned else stamp
     if added := time.names[len(times) :]:
-        message = (
-            f"Times in {listing(times)} repeat, so they were joined with {listing(added)}. For totals instead, set a "
-            "frequency."
-        )
+        message = f"Times in {listing(times)} repeat, so they were joined with {listing(added)}."
+        message += " For totals instead, set a frequency." * (request.frequency is None)
         findings.append(Finding("joined_time", time.names, message))
     spare = [name for name in spare if name not in stamp.names]
     others, unused = _other_columns(table, spare, known)

@@ -153,7 +153,8 @@ def spelling_of(table: Table, names: Sequence[str]) -> TimeSpelling:
         if (longer := _extended(spelling, table, name, named=False)) is None:
             raise DataError(
                 f"Cannot join {listing(names)} into one time. List them from the largest part to the smallest: "
-                "a date and then an hour or a time of day, or a year and then a quarter, week or month, and so on."
+                "a date and then an hour or a time of day, or a year and then a quarter, week or month, and so on. "
+                "A month and a day need a column for their year."
             )
         spelling = longer
     return spelling
