@@ -221,6 +221,10 @@ def test_a_mapped_file_reads_as_its_bytes_do(given, tmp_path, monkeypatch):
     assert mapped.findings == loaded.findings
 
 
+def test_text_that_reads_alike_in_several_code_pages_is_called_windows_1252():
+    assert "Windows-1252" in read("kunde;preis\nA;12,50 €\nB;3,10 €\n".encode("cp1252")).findings[0].message
+
+
 def test_exports_in_two_encodings_joined_end_to_end_keep_their_accents():
     table = read(("town,n\n" + "Orléans,1\nŁódź,2\n" * 3).encode() + "Besançon,3\n".encode("cp1252"))
     assert table.values["town"].to_list() == ["Orléans", "Łódź"] * 3 + ["Besançon"]

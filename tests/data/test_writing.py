@@ -23,6 +23,11 @@ def test_csv_keeps_the_cells_the_separator_and_the_decimal_mark(tmp_path):
     assert output(text, {"p": [0.25, 0.5]}, tmp_path / "out.csv").decode() == expected
 
 
+def test_decimal_commas_with_no_separator_of_their_own_get_semicolons(tmp_path):
+    write_beside(as_table({"rate": ["0,25"]}), pl.DataFrame({"p": [0.5]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "rate;p\n0,25;0,5\n"
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_every_format_reads_back(suffix, tmp_path):
     rows = customers(30).with_columns(zip=pl.lit("00501"))

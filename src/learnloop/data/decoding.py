@@ -73,11 +73,18 @@ def guess_text(content: Content, start: int) -> tuple[Content, str, list[Finding
     guess = chardet.detect(sample, prefer_superset=True, include_encodings=_LIKELY)["encoding"]
     if guess is None:
         raise DataError("It is not text or a kind of table that learnloop reads. Save it as CSV, Excel or Parquet.")
+    if codecs.lookup(guess).name in _SINGLE_BYTE and _reads_as_windows(content, guess):
+        guess = "Windows-1252"  # Of those that fit, it is the one that the user is likeliest to know.
     wide = guess.lower().startswith(("utf-16", "utf-32"))
     findings = [] if wide else [_finding(guess, sample.decode(guess, errors="replace"))]
     if (encoding := codecs.lookup(guess).name) in _SINGLE_BYTE:
         return content, encoding, findings
     return to_utf8(content, guess, "replace"), "utf-8", findings
+
+
+def _reads_as_windows(content: Content, encoding: str) -> bool:
+    same = codecs.lookup(encoding).name == "cp1252"
+    return same or all(decode(block, encoding) == decode(block, "cp1252") for block in blocks(content))
 
 
 def decode(content: Content, encoding: str) -> str:

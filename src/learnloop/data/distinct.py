@@ -27,6 +27,7 @@ def distinct(cells: pl.Series) -> tuple[list[Any], Ints]:
     """Return the different cells in the order of their first rows, with any blank last, and which each row has."""
     if not is_scalar(cells.dtype):
         return cells.to_list(), np.arange(len(cells))
+    cells = cells.alias("cell")  # Polars takes a name such as ^a$ for a pattern.
     if cells.dtype in (pl.Categorical, pl.Enum, pl.Null):
         cells = cells.cast(pl.String)
     levels = cells.unique(maintain_order=True).drop_nulls()

@@ -186,8 +186,8 @@ def _flat(cells: pl.Series) -> pl.Series:
 
 
 def _csv(columns: Columns, origin: Origin, suffix: str, headed: bool) -> bytes:
-    separator = origin.separator if origin.separator and origin.separator.isascii() else ","
-    separator = "\t" if suffix == ".tsv" else "," if separator == " " else separator
+    usual, own = ";" if origin.decimal == "," else ",", origin.separator
+    separator = "\t" if suffix == ".tsv" else own if own and own.isascii() and own != " " else usual
     header = _defused(pl.Series([origin.header.get(name, name) for name in columns], dtype=pl.String))
     body = pl.DataFrame({str(index): _defused(_flat(cells)) for index, cells in enumerate(columns.values())})
     style: dict[str, Any] = {"separator": separator, "include_header": False, "decimal_comma": origin.decimal == ","}
