@@ -18,6 +18,7 @@ def served(model: Any, goal: Goal, reference: Path | None = None, reading: ReadO
             f"The model opens the picture files that {listing(pictures)} names, so callers could make it open any "
             "file on this machine. It is not served: use `learnloop predict`."
         )
+    answers_rows = isinstance(model, RowResult)
     match kind := type(model).__name__:
         case "Model":
             from learnloop.serving.kinds.batch import ServedModel
@@ -31,7 +32,7 @@ def served(model: Any, goal: Goal, reference: Path | None = None, reading: ReadO
             from learnloop.serving.kinds.mail import ServedFilter
 
             return ServedFilter(model, goal, reference, reading)
-        case _ if not isinstance(model, RowResult):
+        case _ if not answers_rows:
             use = getattr(model, "use", "Name a file made by `learnloop learn`.")
             raise LearnloopError(f"A saved {kind} makes no predictions for single rows, so it is not served. {use}")
         case _ if goal:
