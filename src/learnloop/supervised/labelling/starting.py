@@ -70,24 +70,7 @@ def label(
     if not len(table):
         raise DataError("The data has no rows to label. Give a table with a row for each example.")
     name, file = match_names([target], table.columns).get(target, target), AnswerFile.open(path)
-    earlier, offered = file.settings, as_list(classes)
-    if not match_names([name], [earlier.get("target", name)]):
-        raise DataError(f"The answers in {path} are for {earlier['target']!r}, not {name!r}. Name another file.")
-    typed = (each.label for each in file.answers if isinstance(each.label, str))
-    if task == "regression" and (
-        word := next((own for own in typed if parse_number(own, table.origin.decimal or ".") is None), None)
-    ):
-        raise DataError(f"The answers in {path} are classes, such as {word!r}. Drop the task, or name another file.")
-    if offered and (task or earlier.get("task")) == "regression":
-        raise LearnloopError("Classes were given for a target that is a number. Drop them, or set the task.")
-    answering = Answering.of(table, name, task or earlier.get("task") or ("classification" if offered else None))
-    file.settings = {
-        "target": name,
-        "task": "regression" if answering.is_number else "classification",
-        "classes": [answering.meaning(each, {}) for each in offered] or earlier.get("classes", []),
-        "columns": earlier.get("columns") or marked_columns(table, (name, CHOSEN)),
-        "seed": earlier.get("seed", check_seed(seed)),  # It orders the random rows, and so says which may score.
-    }
+    answering = _settled(file, table, name, task, as_list(classes), seed)
     ignored = named_columns(table, ignore, "ignore") | {name, CHOSEN}
     # Only the choice of rows sees the embedded table. Answers find their rows by the cells as they were given.
     cache = path and Path(f"{path}.embeddings")
@@ -96,6 +79,28 @@ def label(
     asking = Asking(seen, inputs, answering.given, float(random_share), file.settings["seed"])
     told = [finding for finding in (*seen.findings, *unseen) if finding.kind != "pretrained"]
     return Labelling(table, answering, file, asking, told)
+
+
+def _settled(file: AnswerFile, table: Table, name: str, task: str | None, offered: list[Any], seed: int) -> Answering:
+    """Settle the task, and give the file its settings: those that it began with, where none is given now."""
+    earlier, decimal = file.settings, table.origin.decimal or "."
+    if not match_names([name], [earlier.get("target", name)]):
+        raise DataError(f"The answers in {file.path} are for {earlier['target']!r}, not {name!r}. Name another file.")
+    if task == "regression":
+        typed = (answer.label for answer in file.answers if isinstance(answer.label, str))
+        if words := [text for text in typed if parse_number(text, decimal) is None]:
+            raise DataError(f"The answers in {file.path} are classes, such as {words[0]!r}. Leave the task out.")
+    if (task := task or earlier.get("task")) == "regression" and offered:
+        raise LearnloopError("Classes were given for a target that is a number. Drop them, or set the task.")
+    answering = Answering.of(table, name, task or ("classification" if offered else None))
+    file.settings = {
+        "target": name,
+        "task": "regression" if answering.is_number else "classification",
+        "classes": [answering.meaning(each, {}) for each in offered] or earlier.get("classes", []),
+        "columns": earlier.get("columns") or marked_columns(table, (name, CHOSEN)),
+        "seed": earlier.get("seed", check_seed(seed)),  # It orders the random rows, and so says which may score.
+    }
+    return answering
 
 
 def _inputs(table: Table, ignored: set[str], keep: set[str]) -> tuple[list[Column], list[Finding]]:
