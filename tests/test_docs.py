@@ -179,7 +179,7 @@ _SIZES = {
     "`learn`": "data.limits.MOST_CLASSES supervised.several.MOST_TARGETS supervised.learn.MOST_FOLDS "
     "supervised.capacity._CELLS_A_SECOND",
     "Named models": "models.settings.MOST_COMBINATIONS models.polynomial.MOST_TERMS",
-    "`evaluate`": "evaluation.evaluate.MOST_JUDGED_ROWS",
+    "`evaluate`": "evaluation.long_table.MOST_HELD_ROWS evaluation.labelled.SAMPLE_ROWS",
     "`drift`": "evaluation.drift.FEWEST_ROWS evaluation.drift.MOST_ROWS",
     "`update`": "supervised.updates.update.FEWEST_ROWS",
     "`serve`": "serving.messages.MOST_REASONS serving.service.MOST_EXPLAINED_ROWS",

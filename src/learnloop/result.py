@@ -2,10 +2,11 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from learnloop.archive.file import write_archive
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.findings import warn
 
 if TYPE_CHECKING:
@@ -71,9 +72,9 @@ class RowResult(Result):
     def predictions(self, table: "Table") -> "pl.DataFrame":
         """Do `predict`'s work on a table that was read like `columns`."""
 
-    def predict(self, data: "Data") -> "pl.DataFrame":
+    def predict(self, data: "Data", *, reading: ReadOptions = GUESS) -> "pl.DataFrame":
         """Return a row for each row, in order."""
-        table = self._read(data)
+        table = self._read(data, reading)
         warn(table.findings)
         return self.predictions(table)
 
@@ -83,7 +84,17 @@ class RowResult(Result):
         warn(table.findings)
         return self.predictions(table).row(0, named=True)
 
-    def _read(self, data: "Data") -> "Table":
+    def batches(self, data: "Data", reading: ReadOptions) -> "Iterator[Table]":
+        """Read files of any length for `predictions`."""
+        from learnloop.data.batches import read_batches
+
+        return read_batches(data, self.columns, reading)
+
+    def shown(self, table: "Table") -> "Table":
+        """Return what to write beside a batch's predictions."""
+        return table
+
+    def _read(self, data: "Data", reading: ReadOptions = GUESS) -> "Table":
         from learnloop.data.reading import as_table
 
-        return as_table(data, like=self.columns)
+        return as_table(data, self.columns, reading)

@@ -1,35 +1,59 @@
 """From files of any length to files of predictions, for every kind of result."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 
 import polars as pl
 
-from learnloop.data.batches import read_batches
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.partitions import Partition, partitions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.data.writing import check_output, write_batches
 from learnloop.decisions.costs_file import CostsSource
-from learnloop.decisions.goal import Goal
+from learnloop.decisions.goal import NO_GOAL, Goal
 from learnloop.decisions.rule import decide_batches
 from learnloop.errors import LearnloopError
 from learnloop.findings import Finding, warn
 from learnloop.progress import progress
-from learnloop.result import RowResult
-from learnloop.uncertainty.belief import Wanted, belief_columns, beyond_evidence
+from learnloop.supervised.result import Doubter, SupervisedResult
+from learnloop.uncertainty.belief import Wanted
 from learnloop.uncertainty.distribution import generator
 from learnloop.workers import AnyExecutor, workers_of
 
 Tell: TypeAlias = Callable[[str], None]
 Scored: TypeAlias = Iterator[tuple[Table, pl.DataFrame]]
+
+
+@runtime_checkable
+class Batched(Protocol):
+    """A result that answers its input a batch at a time, as any `RowResult` does. A batch has `findings`."""
+
+    def batches(self, data: Data, reading: ReadOptions) -> Iterator[Any]: ...
+
+    def predictions(self, batch: Any, /) -> pl.DataFrame: ...
+
+    def shown(self, batch: Any, /) -> Table: ...
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    def explanations(self, table: Table, reasons: int, /) -> pl.DataFrame: ...
+
+
+@runtime_checkable
+class Projecting(Protocol):
+    """A result that answers for rows of its own making, such as periods to come, from any number of files."""
+
+    def scored(
+        self, data: Sequence[Data], reading: ReadOptions, wanted: Wanted, costs: CostsSource | None
+    ) -> tuple[Table, pl.DataFrame]: ...
 
 
 def predict_files(
@@ -40,6 +64,7 @@ def predict_files(
     costs: CostsSource | None = None,
     reasons: int | None = None,
     executor: AnyExecutor = None,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Write the rows back with `predict`'s columns, a batch at a time, so that they need not fit in memory.
 
@@ -56,7 +81,7 @@ def predict_files(
     if not isinstance(output, str | os.PathLike):
         raise LearnloopError(f"The output is {output!r}. Name a file or a folder, or use model.predict for a frame.")
     notes: list[str] = []
-    Scoring(model, Goal(costs), reasons=reasons).write(data, Path(output), notes.append, executor)
+    Scoring(model, Goal(costs), reasons=reasons, reading=reading).write(data, Path(output), notes.append, executor)
     warn(Finding("scoring", (), message) for message in notes)
 
 
@@ -64,79 +89,91 @@ def predict_files(
 class Scoring:
     """A result, and which columns to give for each row."""
 
-    model: Any
-    goal: Goal = Goal()  # noqa: RUF009
+    model: object
+    goal: Goal = NO_GOAL
     wanted: Wanted = Wanted()  # noqa: RUF009
-    uncertainty: bool = False
     reasons: int | None = None
     reading: ReadOptions = GUESS
 
     def __post_init__(self) -> None:
-        model, believes = self.model, hasattr(self.model, "belief")
-        if not believes and not isinstance(model, RowResult):
+        model, goal, wanted = self.model, self.goal, self.wanted
+        if not isinstance(model, Batched | Projecting):
             use = getattr(model, "use", "Name a file made by `learnloop learn`.")
             raise LearnloopError(f"This kind of model does not predict the rows of a table. {use}")
-        lacking = {
-            "costs, thresholds, coverage, quantiles or samples": not believes and self.needs_belief,
-            "--uncertainty": self.uncertainty and not hasattr(model, "doubt"),
-            "--reasons": self.reasons is not None and not hasattr(model, "explanations"),
+        asked = {
+            "--uncertainty": (wanted.uncertainty, Doubter),
+            "--reasons": (self.reasons is not None, Explainer),
+            "--costs": (goal.costs is not None, SupervisedResult | Projecting),
+            "--threshold, --precision, --recall, --top or --positive": (replace(goal, costs=None), SupervisedResult),
+            "--coverage, --quantile, --density or --samples": (wanted, SupervisedResult | Projecting),
         }
-        if options := [option for option, lacks in lacking.items() if lacks]:
-            raise LearnloopError(f"This kind of model takes no {options[0]}. Leave that out.")
-
-    @property
-    def needs_belief(self) -> bool:
-        return bool(self.goal) or self.wanted != Wanted(seed=self.wanted.seed)
+        for option, (given, able) in asked.items():
+            if given and not isinstance(model, able):
+                raise LearnloopError(f"This kind of model takes no {option}. Leave that out.")
 
     def write(self, data: Data, output: Path | None, tell: Tell, executor: AnyExecutor = None) -> None:
         """Write to a file, a folder, or with None to standard output. Each remark is told once."""
         given = data if isinstance(data, list | tuple) else [data]
-        tell, parts = _once(tell), partitions(given[0]) if len(given) == 1 else []
+        model, tell = self.model, _once(tell)
+        parts = partitions(given[0]) if len(given) == 1 and isinstance(model, Batched) else []
         if parts and output is not None and str(output) != "-" and (not output.suffix or output.is_dir()):
             self._write_partitions(parts, output.expanduser(), tell, executor)
         elif executor is not None:
-            raise LearnloopError("A cluster scores a folder of Parquet files into another folder. Name two folders.")
+            raise LearnloopError(
+                "A cluster scores the rows of a folder of Parquet files into another folder. "
+                "Name two folders, or leave out --scheduler."
+            )
         else:
             check_output(output, [own for own in given if isinstance(own, str | os.PathLike)], rows=True)
             if parts and output is not None and _would_join(output, parts[0].folder):
                 raise LearnloopError(f"Cannot write {output}: it would join the rows being scored. Name one elsewhere.")
-            label = self.model.target.column if hasattr(self.model, "belief") else None
+            label = model.target.column if isinstance(model, SupervisedResult) else None
             write_batches(self.scored(data, tell), output, label)
 
     def scored(self, data: Data, tell: Tell) -> Scored:
         """Yield each batch of the user's rows with our columns for it."""
         model = self.model
-        batches = partial(getattr(model, "batches", partial(_table_batches, model)), data, self.reading)
-        if self.goal and hasattr(model, "batches"):  # Limits go over the rows twice, and a mailbox may grow meanwhile.
-            batches = partial(iter, list(batches()))
-        plain = ((table, model.predictions(table)) for table in batches()) if not hasattr(model, "belief") else None
-        for table, ours in plain or self._believed(batches, tell):
-            for finding in table.findings:
+        for batch, ours in self._answered(data, tell):
+            for finding in batch.findings:
                 tell(finding.message)
-            if self.reasons is not None:
-                why = model.explanations(table, self.reasons)
+            if self.reasons is not None and isinstance(model, Explainer):
+                why = model.explanations(batch, self.reasons)
                 ours = ours.hstack([cells for cells in why.get_columns() if cells.name not in ours.columns])
-            yield model.shown(table) if hasattr(model, "shown") else table, ours
+            yield model.shown(batch) if isinstance(model, Batched) else batch, ours
 
-    def _believed(self, batches: Callable[[], Iterable[Table]], tell: Tell) -> Scored:
-        model, wanted = self.model, self.wanted
-        if wanted.samples:  # One stream of random numbers, or every batch would get the same.
-            wanted = replace(wanted, seed=generator(wanted.seed))
+    def _answered(self, data: Data, tell: Tell) -> Scored:
+        model = self.model
+        if isinstance(model, SupervisedResult) and (self.goal or self.wanted):
+            return self._believed(model, data, tell)
+        if isinstance(model, Batched):
+            return ((batch, model.predictions(batch)) for batch in self._batches(model, data))
+        assert isinstance(model, Projecting)
+        files = data if isinstance(data, list | tuple) else [data]
+        return iter([model.scored(files, self.reading, self.wanted, self.goal.costs)])
+
+    def _batches(self, model: Batched, data: Data) -> Iterator[Any]:
+        if isinstance(data, list) and not data:
+            raise LearnloopError("Name the DATA to predict after the model, or - for standard input.")
+        return model.batches(data, self.reading)
+
+    def _believed(self, model: SupervisedResult, data: Data, tell: Tell) -> Scored:
+        # One stream of random numbers, or every batch would get the same samples.
+        wanted = replace(self.wanted, seed=generator(self.wanted.seed))
         rule = self.goal.rule(model.target, model.held_out) if self.goal else None
+        batches: Callable[[], Iterable[Table]] = partial(self._batches, model, data)
+        if rule and rule.limited and not model.rereads:  # Limits go over the rows twice.
+            batches = partial(iter, list(batches()))
         for table, belief, decided in decide_batches(rule, batches, model.belief):
-            ours = belief_columns(model, belief, wanted)
-            if self.uncertainty:
-                from learnloop.supervised.doubt import uncertainty_columns
-
-                ours = ours.hstack(uncertainty_columns(model, table))
-            for remark in (*beyond_evidence(belief, wanted), *decided.notes):
+            ours, findings = model.wanted_columns(table, belief, wanted)
+            for remark in (*findings, *decided.notes):
                 tell(str(remark))
             yield table, ours.hstack(decided.columns.get_columns())
         for finding in rule.tariff.unmatched(model.summaries) if rule else ():
             tell(finding.message)
 
     def _write_partitions(self, parts: list[Partition], output: Path, tell: Tell, executor: AnyExecutor) -> None:
-        if self.goal and self.goal.rule(self.model.target, self.model.held_out).limited:
+        model = self.model
+        if isinstance(model, SupervisedResult) and self.goal and self.goal.rule(model.target, model.held_out).limited:
             raise LearnloopError("Limits hold over all the rows at once, so write one file, such as -o all.parquet.")
         output, source = output.resolve(), parts[0].folder.resolve()
         if output.is_relative_to(source) or source.is_relative_to(output):
@@ -175,10 +212,6 @@ def _would_join(file: Path, folder: Path) -> bool:
 def _scored_name(part: Partition) -> Path:
     """The suffix is added, not changed, or a.pq and a.parquet would be written to one file."""
     return part.name if part.name.suffix == ".parquet" else Path(f"{part.name}.parquet")
-
-
-def _table_batches(model: Any, data: Data, reading: ReadOptions) -> Iterator[Table]:
-    return read_batches(data, model.columns, reading)
 
 
 def _once(tell: Tell) -> Tell:

@@ -45,7 +45,7 @@ def test_the_summary_as_json(folder):
 
 def test_evaluating_points_to_the_backtests(folder):
     quick_forecast("past.csv", series="shop").save("shops.model")
-    with pytest.raises(ll.LearnloopError, match="judged by its backtests"):
+    with pytest.raises(ll.LearnloopError, match="judged as it was made"):
         run("evaluate", "shops.model", "newer.csv")
 
 
@@ -58,5 +58,5 @@ def test_files_of_newer_history_and_of_the_future_with_costs(folder):
     assert_frame_equal(pl.read_csv(io.StringIO(written), try_parse_dates=True), expected)
     with pytest.raises(ll.DataError, match="needs 'offer'"):
         run("predict", "shops.model")
-    with pytest.raises(ll.LearnloopError, match="Leave out the rest"):
+    with pytest.raises(ll.LearnloopError, match="takes no --reasons"):
         run("predict", "shops.model", "future.csv", "--reasons", "2")

@@ -52,7 +52,10 @@ def test_a_bad_row_stops_it_with_what_came_before_saved(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["stream", "-o", "m", "--method", "nonlinear"], "--fresh"), (["predict", "m", "-", "--reasons", 2], "--reasons")],
+    [
+        (["stream", "-o", "m", "--method", "nonlinear"], "--fresh"),
+        (["predict", "m", "-", "--uncertainty"], "--uncertainty"),
+    ],
 )
 def test_what_a_saved_learner_cannot_do_is_refused(arguments, cause, tmp_path):
     ll.online("churn", classes=["no", "yes"]).save(tmp_path / "m")

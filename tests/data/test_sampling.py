@@ -2,7 +2,6 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import kstest
-from support import LINEAR, fixed
 
 import learnloop as ll
 from learnloop.data.sampling import read_sample
@@ -75,12 +74,3 @@ def test_learning_samples_what_memory_cannot_hold_and_its_recipe_repeats_that(tm
     assert "10,000 of the 18,000 rows, keeping each 'who' whole" in str(model)
     again = ll.learn(table.drop("place"), "y", models=model.recipe, split="group:who")
     assert again.predict(TABLE).equals(model.predict(TABLE))
-
-
-def test_evaluating_samples_a_very_long_table(monkeypatch):
-    model = ll.learn(TABLE.select("x", "y"), "y", models=fixed(LINEAR))
-    whole = model.evaluate(TABLE).scores["rmse"].value
-    monkeypatch.setattr("learnloop.evaluation.evaluate.MOST_JUDGED_ROWS", 2000)
-    found = model.evaluate(TABLE)
-    assert (found.rows, [finding.kind for finding in found.findings]) == (2000, ["sampled"])
-    assert found.scores["rmse"].low < whole < found.scores["rmse"].high

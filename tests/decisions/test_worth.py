@@ -62,7 +62,7 @@ def test_rows_with_no_label_are_set_aside_and_an_unknown_label_is_refused(models
         return FRESH.with_columns(churn=pl.when(pl.int_range(500) < 400).then(pl.lit(label)).otherwise("churn"))
 
     assert models["churn"].worth(COSTS, relabelled(None)).cost == models["churn"].worth(COSTS, FRESH.tail(100)).cost
-    with pytest.raises(ll.LearnloopError, match="400 rows have a label"):
+    with pytest.raises(ll.LearnloopError, match="Row 1 has a label"):
         models["churn"].worth(COSTS, relabelled("maybe"))
 
 

@@ -51,7 +51,7 @@ def test_the_default_actions_follow_the_default_costs():
 def test_the_users_costs_reach_the_header():
     costs = {"keep": {"ham": 0, "spam": 1}, "bin": {"ham": 1, "spam": 0}}
     assert learned().filter(NEW[-1], costs).startswith(b"X-Learnloop: bin; p_spam=")
-    assert learned().worth(costs, ham=NEW[:20], spam=NEW[21:]).actions == {"keep": 20, "bin": 20}
+    assert learned().worth(costs, learned().labelled(ham=NEW[:20], spam=NEW[21:])).actions == {"keep": 20, "bin": 20}
 
 
 def test_reasons_name_the_words_and_add_up():

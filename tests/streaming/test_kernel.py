@@ -42,7 +42,7 @@ def test_only_the_nonlinear_learner_follows_an_interaction_that_moves():
     linear, nonlinear = ll.online("y"), ll.online("y", method="nonlinear")
     linear.replay(table)
     nonlinear.replay(table)
-    assert linear.scores.model["accuracy"] < 0.55
+    assert linear.running_scores.model["accuracy"] < 0.55
     assert nonlinear.recent_scores.model["accuracy"] > 0.92
 
 
@@ -72,29 +72,31 @@ def test_running_scores_are_those_of_the_answers_and_baselines_know_no_more(dela
     learner, y = ll.online("churn"), table["churn"].to_numpy() == "yes"
     chances = learner.replay(only(table, "churn"), delay)["p_yes"].to_numpy()[scored]
     known = np.arange(1, len(chances) + 1)
-    assert learner.scores.rows == len(chances)
-    assert learner.scores.model["accuracy"] == pytest.approx(((chances > 0.5) == y[scored]).mean())
-    assert learner.scores.model["log_loss"] == pytest.approx(log_loss(y[scored], chances))
-    assert learner.scores.last_label == pytest.approx({"accuracy": (y[known - 1] == y[scored]).mean()})
+    assert learner.running_scores.rows == len(chances)
+    assert learner.running_scores.model["accuracy"] == pytest.approx(((chances > 0.5) == y[scored]).mean())
+    assert learner.running_scores.model["log_loss"] == pytest.approx(log_loss(y[scored], chances))
+    assert learner.running_scores.last_label == pytest.approx({"accuracy": (y[known - 1] == y[scored]).mean()})
     shares = (y.cumsum()[known - 1] + 1) / (known + 2)
-    assert learner.scores.guessing["log_loss"] == pytest.approx(log_loss(y[scored], shares))
+    assert learner.running_scores.guessing["log_loss"] == pytest.approx(log_loss(y[scored], shares))
 
     learner, y = ll.online("spend"), table["spend"].to_numpy()
     predicted = learner.replay(only(table, "spend"), delay)["prediction"].to_numpy()
-    assert learner.scores.model["rmse"] == pytest.approx(np.sqrt(np.mean((predicted - y)[scored] ** 2)))
-    assert learner.scores.last_label["mae"] == pytest.approx(np.abs(y[known - 1] - y[scored]).mean())
+    assert learner.running_scores.model["rmse"] == pytest.approx(np.sqrt(np.mean((predicted - y)[scored] ** 2)))
+    assert learner.running_scores.last_label["mae"] == pytest.approx(np.abs(y[known - 1] - y[scored]).mean())
 
 
 def test_random_labels_score_at_chance(kind):
     rng, x = inputs(5000)
     learner = ll.online("y", method=kind)
     learner.replay(frame(x, rng.random(len(x)) < 0.3))
-    assert learner.scores.model["log_loss"] == pytest.approx(learner.scores.guessing["log_loss"], abs=0.015)
+    assert learner.running_scores.model["log_loss"] == pytest.approx(
+        learner.running_scores.guessing["log_loss"], abs=0.015
+    )
     assert not learner.evaluation.beats_baseline
 
 
 def test_on_electricity_prices_it_beats_repeating_the_last_label(kind):
     learner = ll.online("class", method=kind)
     learner.replay(shared("streams/elec2.csv.gz"))
-    assert learner.scores.last_label["accuracy"] == pytest.approx(0.853, abs=0.001)
-    assert learner.scores.model["accuracy"] > 0.87
+    assert learner.running_scores.last_label["accuracy"] == pytest.approx(0.853, abs=0.001)
+    assert learner.running_scores.model["accuracy"] > 0.87

@@ -238,7 +238,7 @@ def test_it_reports_before_any_row_and_after(tmp_path):
     assert "no rows yet" in learner.page().verdict
     learner.replay(only(customers(300), "tier"))
     learner.report(tmp_path / "page.html")
-    assert f"{learner.scores.model['log_loss']:.3f}" in (tmp_path / "page.html").read_text()
+    assert f"{learner.running_scores.model['log_loss']:.3f}" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -255,3 +255,28 @@ def test_a_misspelt_ignore_is_not_passed_over_row_by_row():
     assert (learner.rows, learner.columns) == (0, ())
     with pytest.warns(ll.LearnloopWarning, match="no 'id' to ignore"):
         ll.online("y", ignore="id").learn_one(row)
+
+
+def test_reasons_add_up_to_the_prediction_and_name_the_telling_column():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame(
+        {"x": rng.normal(size=2000), "shop": rng.choice(["a", "b"], 2000), "tags": [["p"], None] * 1000}
+    )
+    learner = ll.online("y")
+    learner.replay(rows.with_columns(y=pl.col("x") > 0))
+    clear = rows.filter(pl.col("x").abs() > 1)[:20]
+    why = learner.explain(clear, reasons=1)
+    total = why["base"] + why["effect_1"] + why["effect_rest"]
+    assert total.to_list() == pytest.approx(learner.predict(clear)["p_True"].to_list())
+    assert why["reason_1"].to_list() == [f"x = {x}" for x in clear["x"]]
+
+
+def test_it_is_judged_and_reported_on_rows_that_lack_a_column(tmp_path):
+    rows = pl.DataFrame({"x": np.arange(200) % 7, "z": np.arange(200) % 3}).with_columns(y=pl.col("x") > 3)
+    learner = ll.online("y")
+    assert (learner.scores, learner.beats_baseline) == ({}, False)
+    learner.replay(rows)
+    assert learner.beats_baseline
+    assert "lacks 'z'" in str(learner.evaluate(rows.drop("z")))
+    learner.report(tmp_path / "page.html", rows, worth=learner.worth(data=rows, threshold=0.5))
+    assert "ROC curve" in (tmp_path / "page.html").read_text()

@@ -4,10 +4,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from learnloop.cli.deciding import OneTarget
 from learnloop.cli.finishing import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
-from learnloop.cli.several import OneTarget, narrowed
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
@@ -25,6 +25,7 @@ def drift(
     """Say which columns have moved since learning, how far, and whether it matters. No labels are needed."""
     from learnloop.data.writing import check_output
     from learnloop.loading import load
+    from learnloop.supervised.narrowing import narrowed
 
     check_output(report, [model, *data])
     loaded = narrowed(load(model), target, needs_one=False)

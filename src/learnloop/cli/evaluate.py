@@ -1,67 +1,53 @@
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from learnloop.cli import deciding, mail, outliers
+from learnloop.cli.deciding import with_goal
 from learnloop.cli.finishing import ReportFile
+from learnloop.cli.mail import Ham, Spam
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
-from learnloop.cli.several import OneTarget, narrowed
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
+if TYPE_CHECKING:
+    from learnloop.decisions.goal import Goal
+
 
 @with_read_options
+@with_goal
 def evaluate(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file saved by `learn`.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="Saved by `learn`, `stream`, `mail learn` or `outliers`.")],
     data: Annotated[
         list[Path] | None,
         Argument(metavar="[DATA...]", help="Labelled rows that it has not learned from. [default: those it held out]"),
     ] = None,
-    ham: mail.Ham = None,
-    spam: mail.Spam = None,
-    costs: deciding.CostsFile = None,
-    threshold: deciding.Threshold = None,
-    precision: deciding.Precision = None,
-    recall: deciding.Recall = None,
-    top: deciding.Top = None,
-    positive: deciding.Positive = None,
-    target: OneTarget = None,
+    ham: Ham = None,
+    spam: Spam = None,
+    goal: "Goal | None" = None,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="One of a model's several targets, or for outliers, the true answers.")
+    ] = None,
     report: ReportFile = None,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Judge a saved model on labelled rows and, given costs or a threshold, what its decisions are worth."""
     from learnloop.data.writing import check_output
-    from learnloop.decisions.decide import worth
-    from learnloop.decisions.goal import Goal
-    from learnloop.evaluation.evaluate import judged_rows
+    from learnloop.decisions.goal import NO_GOAL
+    from learnloop.judging import judge_files, with_mail
     from learnloop.loading import load
-    from learnloop.supervised.multi_model import MultiModel
 
-    check_output(report, [model, *(data or ()), *(ham or ()), *(spam or ()), costs])
-    goal = Goal(costs, threshold, precision, recall, top, positive)
+    goal = goal or NO_GOAL
+    check_output(report, [model, *(data or ()), *(ham or ()), *(spam or ()), goal.costs_path])
     loaded = load(model)
-    if not hasattr(loaded, "belief") and not isinstance(loaded, MultiModel):
-        plain = goal == Goal(positive=positive) and not (ham or spam or report)
-        outliers.evaluate(loaded, data, target, positive, reading, as_json=as_json, plain=plain)
-        return
-    loaded = narrowed(loaded, target, needs_one=bool(goal))
-    if ham or spam or mail.is_filter(loaded):
-        table = mail.labelled(loaded, data, ham, spam, reading)
-    else:
-        labels = loaded.label_columns if isinstance(loaded, MultiModel) else [loaded.target.column]
-        table = judged_rows(data, (*loaded.columns, *labels), reading) if data else None
-    judged = worth(loaded, goal, table, loaded.evaluation.terms) if goal else None
-    evaluation = loaded.evaluation if table is None else loaded.evaluate(table)
-    if as_json:
-        show_json(vars(evaluation) | ({"decisions": judged} if judged else {}))
-    else:
-        show(f"{evaluation}\n\n{replace(judged, findings=())}" if judged else evaluation)
-    if report:
-        if not hasattr(loaded, "report"):
-            raise LearnloopError(f"{model} has no report, which is for models from `learnloop learn`. Leave it out.")
-        loaded.report(report, table, **({"worth": judged} if judged else {}))
+    judged = judge_files(loaded, with_mail(loaded, data or None, ham, spam, reading), goal, target, reading)
+    if report and not judged.page:
+        raise LearnloopError(f"An evaluation of {model} has no report. Leave out --report.")
+    show_json(judged.summary) if as_json else show(judged.text)
+    if report and judged.page:
+        from learnloop.report.page import write_page
+
+        write_page(judged.page(), report)
         note(f"Wrote {report}.")

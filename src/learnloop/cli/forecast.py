@@ -1,19 +1,15 @@
 import time as clock
-from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, Seconds, Seed, check_outputs, finish, model_path
-from learnloop.cli.printing import AsJson, note
+from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
-    from learnloop.forecasting.forecaster import Forecaster
-    from learnloop.uncertainty.belief import Wanted
+    pass
 
 _OWN_SECONDS = 0.6  # For starting, printing and saving.
 
@@ -76,30 +72,3 @@ def forecast(
     )
     future = ["FUTURE.csv"] if forecaster.unknown_cells(forecaster.history) else []
     finish(forecaster, output, report, as_json, ("predict", "{model}", *future, "-o", "forecast.csv"))
-
-
-def is_forecaster(loaded: object) -> bool:
-    return type(loaded).__name__ == "Forecaster"
-
-
-def predict(
-    forecaster: "Forecaster",
-    data: Sequence[Path],
-    output: Path | None,
-    reading: ReadOptions,
-    wanted: "Wanted",
-    costs: Path | None,
-    refused: bool,
-) -> None:
-    """Write the forecast. Files with the target are newer history, and files without it are the future."""
-    from learnloop.data.writing import write_beside
-
-    if refused:
-        raise LearnloopError(
-            "A forecaster takes --costs, --coverage, --quantile, --density and --samples. Leave out the rest."
-        )
-
-    places, ours = forecaster.scored(data, reading, wanted, costs)
-    for finding in places.findings:
-        note(finding)
-    write_beside(places, ours, output)

@@ -1,4 +1,4 @@
-"""`learnloop mail`, and what `predict` and `evaluate` do with a spam filter."""
+"""`learnloop mail`."""
 
 import sys
 from pathlib import Path
@@ -17,7 +17,6 @@ from learnloop.errors import LearnloopError
 from learnloop.wording import counted
 
 if TYPE_CHECKING:
-    from learnloop.data.table import Table
     from learnloop.mail.model import SpamFilter
 
 UNFILTERED = 75  # EX_TEMPFAIL, on which no mail server bounces a message.
@@ -67,19 +66,21 @@ def learn(
 
 
 @app.command()
+@with_read_options
 def check(
     model: FilterFile,
     mail: Mailboxes = None,
     costs: deciding.CostsFile = None,
     reasons: Annotated[int | None, Option(metavar="N", help="Add each message's N strongest reasons.")] = None,
     as_json: AsJson = False,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Say where each message belongs: inbox, review or junk."""
     from learnloop.evaluation.explain import signed
     from learnloop.mail.reading import read_mail
 
     loaded = _load(model)
-    table = read_mail(mail or "-", loaded.names)
+    table = read_mail(mail or "-", loaded.names, reading)
     decided = loaded.decide(table, costs).select("action", "p_spam")
     rows = decided.hstack(table.cells.select(name for name in ("source", "from", "subject") if name in table.cells))
     if reasons is not None:
@@ -96,16 +97,18 @@ def check(
 
 
 @app.command()
+@with_read_options
 def correct(
     model: FilterFile,
     label: Annotated[str, Option("--as", metavar="ham|spam", help="What the messages really are.")],
     mail: Mailboxes = None,
+    reading: ReadOptions = GUESS,
 ) -> None:
     """Teach the saved filter that these messages are ham, or spam. Many may run at once."""
     from learnloop.locking import locked
     from learnloop.mail.reading import read_mail
 
-    table = read_mail(mail or "-", _load(model).names)  # Before the lock, which a slow pipe must not hold.
+    table = read_mail(mail or "-", _load(model).names, reading)  # Before the lock, which a slow pipe must not hold.
     with locked(model):
         before = _load(model)
         after = before.correct(table, label)
@@ -162,20 +165,8 @@ def _deliver(message: bytes) -> None:
 
 def _load(path: Path) -> "SpamFilter":
     from learnloop.loading import load
+    from learnloop.mail.model import SpamFilter
 
-    if not is_filter(model := load(path)):
+    if not isinstance(model := load(path), SpamFilter):
         raise LearnloopError(f"{path} is not a spam filter. Name a file made by `learnloop mail learn`.")
     return model
-
-
-def is_filter(model: object) -> bool:
-    return type(model).__name__ == "SpamFilter"  # By name, so that other models do not pay to import it.
-
-
-def labelled(model: Any, data: list[Path] | None, ham: Ham, spam: Spam, reading: ReadOptions) -> "Table | None":
-    """Return the mail that `evaluate` was given, or None if it was given none."""
-    from learnloop.mail.reading import read_labelled
-
-    if not is_filter(model):
-        raise LearnloopError("--ham and --spam are for a spam filter. Give this model a table with its target column.")
-    return read_labelled(data or None, ham, spam, model.names, reading) if data or ham or spam else None

@@ -1,5 +1,4 @@
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -16,11 +15,9 @@ from learnloop.cli.finishing import (
     model_path,
     pretrained_of,
 )
-from learnloop.cli.forecast import is_forecaster
-from learnloop.cli.printing import AsJson, show, show_json
+from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.errors import LearnloopError
 
 
 @with_read_options
@@ -62,35 +59,3 @@ def outliers(
     )
     rows = ["NEW.csv"] if normal else map(str, data)
     finish(found, output, report, as_json, then=("predict", "{model}", *rows, "-o", "scored.csv"))
-
-
-def evaluate(
-    loaded: Any,
-    data: list[Path] | None,
-    target: str | None,
-    positive: str | None,
-    reading: ReadOptions,
-    *,
-    as_json: bool,
-    plain: bool,
-) -> None:
-    """Do the work of `learnloop evaluate` for a result with no target. `plain` says that no option needs one."""
-    from learnloop.estimate import score_table
-    from learnloop.unsupervised.anomalies.result import Outliers
-
-    if is_forecaster(loaded):
-        raise LearnloopError(
-            "A forecaster is judged by its backtests, whose scores `learnloop show` prints. To backtest on newer rows "
-            "too, run `learnloop forecast` on the old and the new together."
-        )
-    if not isinstance(loaded, Outliers):
-        raise LearnloopError("This kind of model was judged as it was made. `learnloop show` prints its scores.")
-    if not data or target is None or not plain:
-        raise LearnloopError(
-            "To judge outliers, give DATA and its column of labels as --target COL, with no costs, threshold or report."
-        )
-    scores = loaded.evaluate(data, target, positive, reading=reading)
-    if as_json:
-        show_json({"scores": scores})
-    else:
-        show("\n".join(score_table(scores)))

@@ -1,17 +1,13 @@
 """The arguments that every command which reads a table shares."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated
 
 from typer import Argument, Option
 
+from learnloop.cli.grouping import option_group
 from learnloop.data.options import TYPES, ReadOptions
 from learnloop.errors import DataError
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 DataFiles = Annotated[
     list[Path],
@@ -20,23 +16,6 @@ DataFiles = Annotated[
         help="A table: CSV, Excel, ODS, Parquet, JSON or ARFF. Several with the same columns, or - for standard input.",
     ),
 ]
-
-
-def with_read_options(command: Command) -> Command:
-    """Show a command's `reading: ReadOptions` parameter as one option for each of its fields."""
-    flags = inspect.signature(_read_options).parameters
-    signature = inspect.signature(command)
-
-    @functools.wraps(command)
-    def expanded(*arguments: Any, **options: Any) -> None:
-        if given := {name: options.pop(name) for name in flags if name in options}:
-            options["reading"] = _read_options(**given)
-        command(*arguments, **options)
-
-    parameters = [*(own for own in signature.parameters.values() if own.name != "reading"), *flags.values()]
-    expanded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return cast(Command, expanded)
 
 
 def _read_options(
@@ -63,3 +42,6 @@ def _read_options(
     parts = (word.rpartition("=") for word in missing or ())
     words = [(name, word) if name else equals + word for name, equals, word in parts]
     return ReadOptions(encoding, separator, decimal, date_order, header, sheet, tuple(words), declared)
+
+
+with_read_options = option_group("reading", _read_options)

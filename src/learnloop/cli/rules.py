@@ -1,6 +1,5 @@
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -8,10 +7,9 @@ from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, RowsFile, che
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
-    from learnloop.unsupervised.baskets.rule_set import AssociationRules
+    pass
 
 BasketFiles = Annotated[
     list[Path], Argument(metavar="DATA...", help="A basket on each line, or a table. - for standard input.")
@@ -76,21 +74,3 @@ def itemsets(
     check_output(output, data, rows=True)
     layout: dict[str, Any] = {"form": form, "order": order or (), "item": item, "ignore": ignore or ()}
     write_frame(find(data, support, max_length=max_length, reading=reading, **layout), output)
-
-
-def are_rules(model: object) -> bool:
-    return type(model).__name__ == "AssociationRules"
-
-
-def predict(model: object, data: Sequence[Path], output: Path | None, reading: ReadOptions, *, plain: bool) -> None:
-    """Write each basket back with the item that the rules suggest. `plain` says that nothing more was asked for."""
-    from learnloop.data.writing import write_beside
-    from learnloop.findings import warn
-    from learnloop.unsupervised.baskets.reading import read_new_baskets
-
-    if not plain:
-        raise LearnloopError("Rules suggest an item for each basket, and no more. Leave out the other options.")
-    found = cast("AssociationRules", model)
-    baskets = read_new_baskets(list(data), found.layout, found.items, reading)
-    warn([*baskets.findings, *found.unknown(baskets)])
-    write_beside(baskets.frame, found.predictions(baskets), output)

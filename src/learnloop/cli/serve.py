@@ -3,17 +3,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli import deciding
+from learnloop.cli.deciding import with_goal
 from learnloop.cli.printing import note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import extra, listing
 
 if TYPE_CHECKING:
+    from learnloop.decisions.goal import Goal
     from learnloop.serving.deployment import Deployment
 
 
 @with_read_options
+@with_goal
 def serve(
     model: Annotated[Path, Argument(metavar="MODEL", help="A saved model. A new file of this name is taken up.")],
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 is any free one.")] = 8000,
@@ -23,15 +25,11 @@ def serve(
     ] = None,
     workers: Annotated[int, Option(min=1, max=256, metavar="N", help="Processes. One for each core is enough.")] = 1,
     journal: Annotated[Path | None, Option(metavar="FILE", help="Where rows go. [default: MODEL.journal]")] = None,
-    costs: deciding.CostsFile = None,
+    *,
+    goal: "Goal",
     reference: Annotated[
         Path | None, Option(metavar="DATA", help="Rows to price the limits on. [default: the held-out predictions]")
     ] = None,
-    threshold: deciding.Threshold = None,
-    precision: deciding.Precision = None,
-    recall: deciding.Recall = None,
-    top: Annotated[str | None, Option(metavar="SHARE", help="Choose it for a share of the rows, such as 5%.")] = None,
-    positive: deciding.Positive = None,
     most_rows: Annotated[int, Option(min=1, metavar="N", help="In one request.")] = 10_000,
     most_bytes: Annotated[int, Option(min=1, metavar="N", help="In one request.")] = 10_000_000,
     reading: ReadOptions = GUESS,
@@ -39,10 +37,8 @@ def serve(
     """Answer requests over HTTP, journal them, take feedback, and show how the model is doing."""
     with extra("serve"):
         from learnloop.serving.server import run
-    from learnloop.decisions.goal import Goal
     from learnloop.serving.settings import Settings
 
-    goal = Goal(costs, threshold, precision, recall, top, positive)
     secret = (token or "").strip() or None
     run(Settings(model, journal, goal, reference, reading, secret, most_rows, most_bytes), host, port, workers, _ready)
 

@@ -1,27 +1,18 @@
-import math
 import signal
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import ReportFile, Seed
+from learnloop.cli.finishing import Ignore, ReportFile, Seed
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from learnloop.data.table import Table
-    from learnloop.streaming.learner import OnlineLearner
-
-    Answered = Iterator[tuple[Table, pl.DataFrame]]
-
-_MOST_DRIFT_NOTES = 3  # For one batch of rows.
 
 
 @with_read_options
@@ -32,7 +23,8 @@ def stream(
     ] = None,
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The model file to keep up to date. If it exists, carry on from it.")
+        Path | None,
+        Option("--output", "-o", metavar="MODEL", help="The file to keep up to date. If it exists, carry on from it."),
     ] = None,
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row with its prediction; - for standard output.")
@@ -40,7 +32,7 @@ def stream(
     method: Annotated[str | None, Option(metavar="NAME", help="linear or nonlinear. [default: linear]")] = None,
     task: Annotated[str | None, Option(help="classification or regression. [default: by the first labels]")] = None,
     classes: Annotated[list[str] | None, Option("--class", metavar="LABEL", help="Expect it. Repeatable.")] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
+    ignore: Ignore = None,
     delay: Annotated[int, Option(metavar="ROWS", min=0, help="Hold each label back for this many rows.")] = 0,
     every: Annotated[float, Option(metavar="SECONDS", min=0, help="How often to save and show the scores.")] = 5,
     fresh: Annotated[bool, Option("--fresh", help="Start anew, and replace the model file.")] = False,
@@ -56,6 +48,7 @@ def stream(
     from learnloop.data.writing import check_output, write_batches
     from learnloop.streaming.online import online
     from learnloop.streaming.pipe import read_stream
+    from learnloop.streaming.running import after, replayed, under_one_header
 
     sources = data or [Path("-")]
     check_output(output, sources)
@@ -69,13 +62,13 @@ def stream(
         learner = online(
             target, task=task, classes=_typed(classes), method=method or "linear", ignore=ignore, seed=seed
         )
-    tables = _until_stopped(_after(read_stream(sources, reading), learner.rows * skip_seen))
-    answered = _replayed(learner, tables, delay, every, output)
+    tables = _until_stopped(after(read_stream(sources, reading), learner.rows * skip_seen))
+    answered = replayed(learner, tables, delay, every, output, note)
     if predictions is None:
         for _ in answered:
             pass
     elif first := next(answered, None):
-        write_batches(_aligned(first, answered), predictions, learner.target.column)
+        write_batches(under_one_header(first, answered, note), predictions, learner.target.column)
 
     if str(predictions) == "-":
         note(learner)
@@ -118,13 +111,6 @@ def _typed(classes: list[str] | None) -> list[Any] | None:
     return as_table({"label": classes}).values["label"].to_list() if classes else None
 
 
-def _after(tables: Iterable["Table"], skipped: int) -> Iterator["Table"]:
-    for table in tables:
-        if not skipped or skipped < len(table):
-            yield table.take(slice(skipped, None))
-        skipped = max(skipped - len(table), 0)
-
-
 def _until_stopped(tables: Iterator["Table"]) -> Iterator["Table"]:
     """End at Ctrl-C or SIGTERM: at once while waiting for rows, and otherwise when those in hand are done."""
     waiting = stopped = False
@@ -151,50 +137,3 @@ def _until_stopped(tables: Iterator["Table"]) -> Iterator["Table"]:
         for number, handler in before.items():
             signal.signal(number, handler)
     note("Stopped.")
-
-
-def _replayed(
-    learner: "OnlineLearner", tables: Iterable["Table"], delay: int, every: float, output: Path | None
-) -> "Answered":
-    """Replay each table, and save: now and then, at the end, and before a bad row's error is shown."""
-    from learnloop.streaming.scores import describe_drift
-    from learnloop.streaming.summary import progress
-
-    shown, saved, told = -math.inf, learner.rows, learner.drifts[-1:]
-    try:
-        for table in tables:
-            answers = learner.replay(table, delay)
-            drifts = learner.drifts
-            news = drifts[drifts.index(told[0]) + 1 :] if told and told[0] in drifts else drifts
-            for drift in news[-_MOST_DRIFT_NOTES:]:
-                note(describe_drift(drift, learner.target))
-            told = drifts[-1:]
-            yield table, answers
-            if time.monotonic() - shown >= every:
-                if output:
-                    learner.save(output)
-                shown, saved = time.monotonic(), learner.rows
-                note(progress(learner))
-    finally:
-        if output and learner.rows > saved:
-            learner.save(output)
-
-
-def _aligned(first: tuple["Table", "pl.DataFrame"], rest: "Answered") -> "Answered":
-    """Keep to the first rows' columns, since a header that has been written cannot grow."""
-    from dataclasses import replace
-
-    import polars as pl
-
-    def like(frame: pl.DataFrame, model: pl.DataFrame) -> pl.DataFrame:
-        blank = {own.name: own.clear(frame.height) for own in model.get_columns()}
-        return pl.DataFrame({name: frame.get_column(name, default=cells) for name, cells in blank.items()})
-
-    yield first
-    told = {*first[0].cells.columns, *first[1].columns}
-    for table, answers in rest:
-        for name in (name for name in (*table.cells.columns, *answers.columns) if name not in told):
-            cure = " To write every class's, name them with --class." * (name in answers.columns)
-            note(f"{name!r} came after the header was written, so the predictions leave that column out.{cure}")
-            told.add(name)
-        yield replace(table, cells=like(table.cells, first[0].cells)), like(answers, first[1])

@@ -48,11 +48,11 @@ def read_sample(
     names = [column.name for column in like or ()]
     large = is_large(data) and stored_bytes(data) > whole_bytes
     batches = cell_batches(data, names, options) if large else [read_cells(data, options, names)]
-    (cells, origin), rows = _sampled(batches, most, group, label)
+    (cells, origin), rows = sampled_cells(batches, most, group, label)
     return type_afresh(cells, origin) if like is None else type_like(cells, origin, like), rows
 
 
-def _sampled(batches: Iterable[Batch], most: Most, group: object, label: object) -> tuple[Batch, int]:
+def sampled_cells(batches: Iterable[Batch], most: Most, group: object, label: object) -> tuple[Batch, int]:
     """Give each row a random key, and keep the rows with the lowest."""
     rng, rows, highest = np.random.default_rng(0), 0, np.inf
     parts: list[pl.DataFrame] = []

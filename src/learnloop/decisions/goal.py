@@ -1,6 +1,8 @@
 """From what the user asked for to the rule that decides."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from learnloop.data.target import Target
@@ -29,15 +31,23 @@ class Goal:
     def __bool__(self) -> bool:
         return any(getattr(self, name) is not None for name in (*_WAYS, "positive"))
 
-    def rule(self, target: Target, held_out: HeldOut) -> Costs | Order | Flagging:
+    @property
+    def costs_path(self) -> Path | None:
+        return Path(self.costs) if isinstance(self.costs, str | os.PathLike) else None
+
+    def check(self) -> str:
+        """Return the one way of deciding that was given."""
         if len(given := [way for way in _WAYS if getattr(self, way) is not None]) != 1:
             instead = f", not {' and '.join(given)} together" if given else ""
             raise LearnloopError(f"Say how to decide, with one of costs, threshold, precision, recall or top{instead}.")
+        return given[0]
+
+    def rule(self, target: Target, held_out: HeldOut) -> Costs | Order | Flagging:
+        way = self.check()
         if self.costs is not None:
             if self.positive is not None:
                 raise LearnloopError("Costs say what each label is worth, so they need no positive one. Leave it out.")
             return read_costs(self.costs, target)
-        [way] = given
         positive = self._positive(target, held_out, way)
         if way == "top":
             return Flagging(target, positive, Limit.parse(self.top, "The number of top rows"), held_out)
@@ -51,6 +61,9 @@ class Goal:
             )
         if self.positive is not None:
             return class_index(self.positive, target, "The option 'positive'")
-        if (positive := positive_class(target, held_out.baseline.mean(axis=0))) is None:
+        if (positive := positive_class(target, held_out.prior)) is None:
             raise LearnloopError(f"Say which class to look for: set positive to one of {listing(target.classes, 12)}.")
         return positive
+
+
+NO_GOAL = Goal()

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Ints
 from learnloop.data.columns import Column
 from learnloop.data.names import match_names
 from learnloop.data.summaries import ColumnSummary
@@ -47,9 +46,9 @@ class Tariff:
         other._typed, other._unmet = dict(self._typed), {}
         return other
 
-    def columns(self, table: Table | None, rows: Ints | slice = slice(None)) -> dict[str, pl.Series]:
+    def columns(self, table: Table | None) -> dict[str, pl.Series]:
         """Return the columns that the costs read, with numbers as floats so that none overflows or is rounded."""
-        columns = {name: self._column(name, table)[rows] for name in self.readers}
+        columns = {name: self._column(name, table) for name in self.readers}
         return {name: _floats(values) if values.dtype.is_numeric() else values for name, values in columns.items()}
 
     def unmatched(self, summaries: Iterable[ColumnSummary] = ()) -> list[Finding]:

@@ -15,7 +15,7 @@ from learnloop.decisions.rule import Decided
 from learnloop.decisions.tariff import Tariff
 from learnloop.errors import LearnloopError, check_share
 from learnloop.estimate import Estimate, figure
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import Bootstrap, Sums, estimate
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding
 from learnloop.uncertainty.belief import Belief
@@ -73,7 +73,7 @@ class Flagging:
         return np.column_stack([belief[:, self.positive], others.argmax(axis=1)])
 
     def choose(self, weighed: Floats) -> Decided:
-        flagged = self._flagged(weighed[:, 0])
+        flagged = self.flagged(weighed[:, 0])
         actions = pl.Series("action", self.target.classes)[np.where(flagged, self.positive, weighed[:, 1]).astype(int)]
         if not isinstance(self.cut, Limit):
             return Decided(actions.to_frame(), (str(self.promise),))
@@ -82,32 +82,47 @@ class Flagging:
 
     @cached_property
     def promise(self) -> Delivery:
-        return self.delivery(self.held_out)
+        ledger = FlagLedger(self, self.held_out)
+        ledger.add(self.held_out)
+        return ledger.result()
 
-    def delivery(self, judged: HeldOut, findings: tuple[Finding, ...] = ()) -> Delivery:
-        chances, actual = judged.expected[:, self.positive], judged.labels == self.positive
-        flagged, bootstrap = self._flagged(chances), Bootstrap(judged.units, judged.weights)
-
-        def rate(hits: Bools, trials: Bools) -> Estimate:
-            resampled = bootstrap.share(bootstrap.total(1.0 * hits), bootstrap.total(1.0 * trials))
-            return estimate(resampled if trials.any() else resampled * np.nan, bootstrap.stretch, (0, 1))
-
-        return Delivery(
-            positive=self.target.classes[self.positive],
-            threshold=float(chances[flagged].min(initial=1)) if isinstance(self.cut, Limit) else self.cut,
-            precision=rate(flagged & actual, flagged),
-            recall=rate(flagged & actual, actual),
-            flagged=rate(flagged, np.ones_like(flagged)),
-            rows=len(chances),
-            findings=findings,
-        )
-
-    def _flagged(self, chances: Floats) -> Bools:
+    def flagged(self, chances: Floats) -> Bools:
         if not isinstance(self.cut, Limit):
             return chances >= self.cut
         flagged = np.zeros(len(chances), dtype=bool)
         flagged[np.argsort(-chances, kind="stable")[: self.cut.rows(len(chances))]] = True
         return flagged
+
+
+class FlagLedger:
+    """Adds up a `Delivery` a batch at a time. The top rows are those of one batch, so they must come as one."""
+
+    def __init__(self, rule: Flagging, sample: HeldOut) -> None:
+        self._rule, self._bootstrap = rule, Bootstrap(sample.units, sample.weights)
+        self._sums, self._rows, self._lowest = Sums(), 0, 1.0
+
+    def add(self, judged: HeldOut) -> None:
+        chances, actual = judged.expected[:, self._rule.positive], judged.labels == self._rule.positive
+        flagged, bootstrap = self._rule.flagged(chances), self._bootstrap.over(judged.units, judged.weights)
+        kinds = {"all": np.ones_like(flagged), "flagged": flagged, "actual": actual, "hits": flagged & actual}
+        self._sums.add({name: bootstrap.total(1.0 * rows) for name, rows in kinds.items()})
+        self._rows, self._lowest = self._rows + len(judged), float(chances[flagged].min(initial=self._lowest))
+
+    def result(self) -> Delivery:
+        rule, sums, bootstrap = self._rule, self._sums, self._bootstrap
+
+        def rate(hits: str, trials: str) -> Estimate:
+            resampled = bootstrap.share(sums[hits], sums[trials])
+            return estimate(resampled if sums[trials][0] else resampled * np.nan, bootstrap.stretch, (0, 1))
+
+        return Delivery(
+            positive=rule.target.classes[rule.positive],
+            threshold=self._lowest if isinstance(rule.cut, Limit) else rule.cut,
+            precision=rate("hits", "flagged"),
+            recall=rate("hits", "actual"),
+            flagged=rate("flagged", "all"),
+            rows=self._rows,
+        )
 
 
 def threshold_for(goal: str, wanted: Any, held_out: HeldOut, positive: int) -> float:

@@ -1,10 +1,14 @@
 """Intervals by resampling whole units.
 
 Every score is a function of sums over rows. Units are pooled into a few hundred bundles, whose sums are resampled,
-so the cost is one pass over the rows however many resamples there are.
+so the cost is one pass over the rows however many resamples there are. Resampled sums of batches add up, so rows
+need not be in memory together.
 """
 
 import math
+from collections.abc import Mapping
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,14 +25,24 @@ class Bootstrap:
 
     def __init__(self, units: Ints, weights: Floats) -> None:
         rng = np.random.default_rng(0)
-        distinct, unit = np.unique(units, return_inverse=True)
-        self._bundles = min(len(distinct), _BUNDLES)
-        self._bundle = rng.permutation(len(distinct))[unit] % self._bundles
-        self._weights = weights
+        self._units, unit = np.unique(units, return_inverse=True)
+        self.units, self._bundles = len(self._units), min(len(self._units), _BUNDLES)
+        self._bundle_of = rng.permutation(self.units) % self._bundles
+        self._rows, self._bundle, self._weights = units, self._bundle_of[unit], weights
         draws = rng.multinomial(self._bundles, np.full(self._bundles, 1 / self._bundles), _RESAMPLES)
         self._counts = np.vstack([np.ones(self._bundles), draws])
         self._half_rows = np.vstack([[0, 0], rng.gamma(0.5, weights.mean(), (_RESAMPLES, 2))])
         self.stretch = _student_stretch(self._bundles)  # To give `estimate`.
+
+    def over(self, units: Ints, weights: Floats) -> Self:
+        """Return the same resamples for a batch of the rows that this one's were drawn from."""
+        other = copy(self)
+        other._rows, other._weights = units, weights
+        if units is not self._rows:
+            nearest = np.minimum(self._units.searchsorted(units), self.units - 1)
+            known = self._units[nearest] == units
+            other._bundle = np.where(known, self._bundle_of[nearest], _scrambled(units) % self._bundles)
+        return other
 
     def total(self, values: Floats | float) -> Floats:
         return self._counts @ np.bincount(self._bundle, self._weights * values, self._bundles)
@@ -49,6 +63,14 @@ class Bootstrap:
         """
         hit, miss = self._half_rows.T.reshape(2, -1, *[1] * (hits.ndim - 1)) / hits[0].size
         return np.divide(hits + hit, trials + hit + miss, out=np.zeros(hits.shape), where=trials > 0)
+
+
+class Sums(dict[Any, Array]):
+    """Sums by name, which grow by a batch at a time."""
+
+    def add(self, batch: Mapping[Any, Array]) -> None:
+        for name, sums in batch.items():
+            self[name] = self.get(name, 0) + sums
 
 
 def estimate(resampled: Floats, stretch: float | Floats = 1.0, bounds: tuple[float, float] = _UNBOUNDED) -> Estimate:
@@ -81,6 +103,14 @@ def share_estimate(hits: Array, *, units: Ints | None = None) -> Estimate:
 
 def _unweighted(rows: int, units: Ints | None) -> Bootstrap:
     return Bootstrap(np.arange(rows) if units is None else units, np.ones(rows))
+
+
+def _scrambled(units: Ints) -> Ints:
+    """SplitMix64's mixer. Dealing sorted rows out evenly would make the bundles too alike, and the intervals narrow."""
+    mixed = units.astype(np.uint64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> shift)) * np.uint64(factor)
+    return (mixed >> 32).astype(np.int64)
 
 
 def _student_stretch(units: int) -> float:

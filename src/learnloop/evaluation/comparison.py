@@ -8,9 +8,11 @@ from learnloop.data.table import Table
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.evaluation.drift import Monitored
-from learnloop.evaluation.evaluate import predict_labelled, resampled_scores
+from learnloop.evaluation.evaluate import model_said, new_tally
 from learnloop.evaluation.held_out import HeldOut
-from learnloop.evaluation.metrics import SCORES, answer
+from learnloop.evaluation.labelled import Labelled
+from learnloop.evaluation.long_table import LongTable
+from learnloop.evaluation.metrics import SCORES, is_clear
 from learnloop.frozen import frozen
 
 _LUCK = 1.3  # Two equal recipes also differ by the luck of their training rows, which resampling these cannot show.
@@ -34,20 +36,24 @@ class Comparison:
 
     @property
     def won(self) -> bool:
-        return self.informed and self.gain.low > 1e-9
+        return self.informed and is_clear(self.gain)
 
 
 def compare(current: Monitored, challenger: Monitored, table: Table) -> Comparison:
     """Judge both on rows that neither has learned from, by the current one's metric, weights and groups."""
     metric, terms = current.evaluation.metric, current.evaluation.terms
-    theirs, ours = (predict_labelled(each, table, terms)[0] for each in (current, challenger))
+    theirs, ours = (
+        Labelled(each, terms, LongTable.read(table, (*each.columns, each.target.column))).sample.held_out
+        for each in (current, challenger)
+    )
     bootstrap = Bootstrap(ours.units, ours.weights)  # One set of resamples for both is what pairs the test.
 
     def score(predictor: Monitored, held_out: HeldOut) -> Floats:
-        own, expected = predictor.evaluation.terms, held_out.expected
-        answers, classes = answer(expected, own.thresholds), len(predictor.target.classes)
+        said = model_said(predictor.evaluation.terms, held_out)
+        tally = new_tally(held_out, said, bootstrap, predictor.target, predictor.evaluation.terms)
+        tally.add(held_out, said, bootstrap)
         with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no weight.
-            return resampled_scores(held_out, classes, own, bootstrap, expected, answers, expected)[metric]
+            return tally.scores()[metric]
 
     before, after, about = score(current, theirs), score(challenger, ours), SCORES[metric]
     return Comparison(
@@ -55,7 +61,7 @@ def compare(current: Monitored, challenger: Monitored, table: Table) -> Comparis
         rows=len(ours.labels),
         current=estimate(before, bootstrap.stretch, about.bounds),
         challenger=estimate(after, bootstrap.stretch, about.bounds),
-        gain=estimate((after - before) * (1 if about.higher_is_better else -1), _LUCK * bootstrap.stretch),
+        gain=estimate(about.gain(after, before), _LUCK * bootstrap.stretch),
         informed=agreement(ours, len(challenger.target.classes)) >= _SURE,
     )
 

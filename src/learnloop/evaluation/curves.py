@@ -1,12 +1,11 @@
 """Views of held-out predictions: where they are right, where wrong, and whether their sizes can be believed."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import answer
+from learnloop.evaluation.ranking import flagged
 from learnloop.frozen import frozen
 
 
@@ -21,45 +20,57 @@ class LearningCurve:
     noise: float  # The standard error of the last step in `held_out`.
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """What follows from flagging every row at or above each distinct score, from the highest."""
+@frozen
+class Curves:
+    """The points of an evaluation's curves, a row for each."""
 
-    false_positive_rate: Floats
-    recall: Floats
-    precision: Floats
-
-
-@dataclass(frozen=True)
-class Reliability:
-    """For bins of rows with like predictions: the mean prediction, and the mean outcome with its 95% interval."""
-
-    predicted: Floats
-    observed: Floats
-    low: Floats
-    high: Floats
+    sweeps: dict[int, Floats]  # By class, as from `sweep`.
+    calibration: Floats  # As from `reliability`.
 
 
-def sweep(scores: Floats, positive: Bools, weights: Floats) -> Sweep:
-    """Both positive and negative rows must have weight.
+def sweep(edges: Floats, counts: Floats) -> Floats:
+    """Return the threshold, false positive rate, recall and precision of flagging from each filled bin upwards.
 
-    >>> sweep(np.array([0.9, 0.6, 0.6, 0.1]), np.array([True, True, False, False]), np.ones(4)).recall.tolist()
+    Both outcomes must have weight.
+
+    >>> sweep(np.array([0.1, 0.6, 0.9]), np.array([[1, 1, 0], [0, 1, 1]]))[:, 2].tolist()
     [0.5, 1.0, 1.0]
     """
-    _, rank = np.unique(-scores[weights > 0], return_inverse=True)
-    hits, alarms = (np.bincount(rank, (weights * side)[weights > 0]).cumsum() for side in (positive, ~positive))
-    return Sweep(alarms / alarms[-1], hits / hits[-1], hits / (hits + alarms))
+    filled = counts.any(axis=0)
+    alarms, hits = flagged(counts[:, filled])
+    return np.column_stack([edges[filled][::-1], alarms / alarms[-1], hits / hits[-1], hits / (hits + alarms)])
 
 
-def reliability(probabilities: Floats, happened: Bools, weights: Floats) -> Reliability:
-    """Bin the rows into up to ten of equal size. The intervals are Wilson's, which take rows to be independent."""
-    bins = min(max(len(probabilities) // 25, 2), 10)
-    edges = np.quantile(probabilities, np.arange(1, bins) / bins)
-    _, index = np.unique(np.searchsorted(edges, probabilities[weights > 0]), return_inverse=True)
-    total, predicted, hits, squares = (
-        np.bincount(index, (weights * values)[weights > 0]) for values in (1, probabilities, happened, weights)
-    )
-    return Reliability(predicted / total, hits / total, *wilson(hits / total, total**2 / squares))
+def thinned(points: Floats, most: int) -> Floats:
+    """Return at most so many of a sweep's points."""
+    if len(points) <= most:
+        return points
+    along = points[:, 1] + points[:, 2]  # Even steps in this keep a steep start from being cut.
+    return points[np.unique(along.searchsorted(np.linspace(0, along[-1], most)))]
+
+
+def stated_chances(probabilities: Floats, labels: Ints, positive: int | None) -> tuple[Floats, Bools]:
+    """Return the probability of the `positive` class, or with none of the likeliest, and whether it came true."""
+    stated = probabilities.argmax(axis=1) if positive is None else np.full(len(labels), positive)
+    return probabilities[np.arange(len(labels)), stated], labels == stated
+
+
+def reliability_edges(chances: Floats) -> Floats:
+    """Cut the rows into up to ten bins of equal size."""
+    bins = min(max(len(chances) // 25, 2), 10)
+    return np.quantile(chances, np.arange(1, bins) / bins)
+
+
+def reliability_sums(edges: Floats, chances: Floats, happened: Bools, weights: Floats) -> Floats:
+    bins = edges.searchsorted(chances)
+    return np.array([np.bincount(bins, weights * own, len(edges) + 1) for own in (1, chances, happened, weights)])
+
+
+def reliability(sums: Floats) -> Floats:
+    """Return each bin's mean prediction, its mean outcome with Wilson's 95% interval, and its share of the rows."""
+    total, predicted, hits, squares = sums[:, sums[0] > 0]
+    low, high = wilson(hits / total, total**2 / squares)
+    return np.column_stack([predicted / total, hits / total, low, high, total / total.sum()])
 
 
 def wilson(share: Floats, rows: Floats | Ints) -> tuple[Floats, Floats]:

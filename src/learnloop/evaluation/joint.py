@@ -3,18 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Array, Floats, Ints
 from learnloop.errors import listing
 from learnloop.estimate import Estimate, aligned
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
-from learnloop.evaluation.evaluate import Evaluation, estimates, reach
+from learnloop.evaluation.bootstrap import Bootstrap, Sums, estimate
+from learnloop.evaluation.evaluate import Evaluation, Judge, estimates, reach
 from learnloop.evaluation.held_out import HeldOut
-from learnloop.evaluation.metrics import SCORES, Score, answer, class_thresholds
+from learnloop.evaluation.metrics import SCORES, Score, answer, class_thresholds, is_clear
 from learnloop.evaluation.scorecard import headline_scores, written
-from learnloop.evaluation.scores import given_to_truth, number_scores, surprise
+from learnloop.evaluation.scores import given_to_truth, number_scores, number_sums, surprise
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 
@@ -31,6 +32,8 @@ JOINT_SCORES = {
 # The joint score that follows from optimising each target's own.
 JOINT_METRICS = {"error_rate": "hamming_loss", "accuracy": "hamming_loss", "f1": "macro_f1", "mae": "mae"}
 MOST_LISTED = 30
+
+_APART = 1 << 60  # Beyond the name of any unit.
 
 
 @frozen
@@ -83,73 +86,103 @@ def _beside(name: str, score: Estimate, guessing: Estimate) -> list[str]:
 
 def judge_together(held_outs: Sequence[HeldOut], targets: dict[str, Evaluation]) -> JointEvaluation:
     """`held_outs` has the rows behind each target's evaluation. They may differ, where some labels are blank."""
-    pairs = list(zip(held_outs, targets.values(), strict=True))
-    rows = np.unique(np.concatenate([each.rows for each in held_outs]))
-    units, weights = -1 - rows, np.ones(len(rows))
-    for each in held_outs:
-        weights[rows.searchsorted(each.rows)] = each.weights
-    # Rows that any target's split keeps together are not independent, so the coarsest units are the ones resampled.
-    coarsest = min(held_outs, key=lambda each: len(np.unique(each.units)) / len(each.units))
-    units[rows.searchsorted(coarsest.rows)] = coarsest.units
-    bootstrap = Bootstrap(units, weights)
-    reaches = [reach(each.terms.split, each.cross_validated) for each in targets.values()]
-    upwards = bootstrap.stretch * np.max(reaches, axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no row of some target.
-        ours, guessing = (_scores(given, rows, bootstrap) for given in (pairs, [_guessing(*pair) for pair in pairs]))
-    own = pairs[0][1].metric
-    decisive = [JOINT_METRICS[own]] if own in JOINT_METRICS else [name for name in ("log_loss", "r2") if name in ours]
-    decisive = [name if name in ours else "log_loss" for name in decisive]
-    gains = [(ours[name] - guessing[name]) * (1 if JOINT_SCORES[name].higher_is_better else -1) for name in decisive]
-    beats = all(estimate(gain, upwards).low > 1e-9 for gain in gains) and len(np.unique(units)) > 1
-    findings = merged({name: each.findings for name, each in targets.items()})
-    shown = [name for name in ours if name in decisive or math.isfinite(ours[name][0])]
-    scores, baseline = (estimates({n: side[n] for n in shown}, upwards, JOINT_SCORES) for side in (ours, guessing))
-    return JointEvaluation(decisive[0], scores, baseline, beats, len(rows), targets, findings)
+    judge = JointJudge(held_outs, list(targets.values()))
+    judge.add(held_outs)
+    return judge.evaluation(targets)
 
 
-def _guessing(held_out: HeldOut, evaluation: Evaluation) -> tuple[HeldOut, Evaluation]:
-    best = class_thresholds(evaluation.metric, held_out.baseline, held_out.weights, evaluation.terms.positive)
-    terms = replace(evaluation.terms, thresholds=None if best is None else tuple(best))
-    return replace(held_out, expected=held_out.baseline), replace(evaluation, terms=terms)
+class JointJudge:
+    """As `Judge`, given the rows of each target in turn."""
+
+    def __init__(self, samples: Sequence[HeldOut], targets: Sequence[Evaluation | Judge]) -> None:
+        # Rows that any target's split keeps together are not independent, so the coarsest units are the ones resampled.
+        self._coarsest = int(np.argmin([len(np.unique(each.units)) / len(each) for each in samples]))
+        self._targets, self._bootstrap, self._rows = targets, Bootstrap(*self._pooled(samples)[1:]), 0
+        guesses = [
+            class_thresholds(target.metric, each.baseline, each.weights, target.terms.positive)
+            for each, target in zip(samples, targets, strict=True)
+        ]
+        self._ours = _JointTally(samples, targets, [target.terms.thresholds for target in targets])
+        self._guessing = _JointTally(samples, targets, guesses)
+
+    def add(self, batches: Sequence[HeldOut]) -> None:
+        rows, units, weights = self._pooled(batches)
+        bootstrap = self._bootstrap.over(units, weights)
+        self._ours.add(batches, rows, bootstrap)
+        self._guessing.add([replace(each, expected=each.baseline) for each in batches], rows, bootstrap)
+        self._rows += len(rows)
+
+    def evaluation(self, targets: dict[str, Evaluation]) -> JointEvaluation:
+        reaches = [reach(each.terms.split, each.cross_validated) for each in self._targets]
+        upwards = self._bootstrap.stretch * np.max(reaches, axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no row of some target.
+            ours, guessing = self._ours.scores(), self._guessing.scores()
+        own = JOINT_METRICS.get(self._targets[0].metric)
+        usual = [name for name in ("log_loss", "r2") if name in ours]
+        decisive = [own] if own and own in ours else usual[: 1 if own else None]
+        gains = [estimate(JOINT_SCORES[name].gain(ours[name], guessing[name]), upwards) for name in decisive]
+        beats = all(map(is_clear, gains)) and self._bootstrap.units > 1
+        findings = merged({name: each.findings for name, each in targets.items()})
+        shown = [name for name in ours if name in decisive or math.isfinite(ours[name][0])]
+        scores, baseline = (estimates({n: side[n] for n in shown}, upwards, JOINT_SCORES) for side in (ours, guessing))
+        return JointEvaluation(decisive[0], scores, baseline, beats, self._rows, targets, findings)
+
+    def _pooled(self, batches: Sequence[HeldOut]) -> tuple[Ints, Ints, Floats]:
+        """Return the rows that have any label, with their units and weights."""
+        rows = np.unique(np.concatenate([each.rows for each in batches]))
+        units, weights = _APART + rows, np.ones(len(rows))
+        for each in batches:
+            weights[rows.searchsorted(each.rows)] = each.weights
+        units[rows.searchsorted(batches[self._coarsest].rows)] = batches[self._coarsest].units
+        return rows, units, weights
 
 
-def _scores(pairs: Sequence[tuple[HeldOut, Evaluation]], rows: Ints, bootstrap: Bootstrap) -> dict[str, Floats]:
+class _JointTally:
     """Classes and numbers are scored apart. Hamming loss and micro F1 pool all cells, and the rest average targets."""
-    means: dict[str, list[Floats]] = {}
-    wrong, judged, hits, claims = np.zeros((4, len(rows)))
-    yes_or_no = []
-    for held_out, evaluation in pairs:
-        places, labels = rows.searchsorted(held_out.rows), held_out.labels
 
-        def total(values: Floats | float, places: Ints = places) -> Floats:
-            everywhere = np.zeros(len(rows))
-            everywhere[places] = values
-            return bootstrap.total(everywhere)
+    def __init__(
+        self, samples: Sequence[HeldOut], targets: Sequence[Evaluation | Judge], thresholds: Sequence[Any]
+    ) -> None:
+        self._targets, self._thresholds = targets, thresholds
+        self._centres = [each.labels[0] for each in samples]
+        self._each, self._pooled = [Sums() for _ in targets], Sums()
 
-        if not evaluation.classes:
-            own = number_scores(held_out.expected, labels, lambda values: total(values) / total(1.0))
-        else:
-            own = {"log_loss": total(surprise(given_to_truth(held_out.expected, labels))) / total(1.0)}
-            answers, positive = answer(held_out.expected, evaluation.terms.thresholds), evaluation.terms.positive
+    def add(self, batches: Sequence[HeldOut], rows: Ints, bootstrap: Bootstrap) -> None:
+        wrong, judged = np.zeros((2, len(rows)))
+        for index, (batch, target, sums) in enumerate(zip(batches, self._targets, self._each, strict=True)):
+            places, labels = rows.searchsorted(batch.rows), batch.labels
+
+            def total(values: Array | float, places: Ints = places) -> Floats:
+                everywhere = np.zeros(len(rows))
+                everywhere[places] = values
+                return bootstrap.total(everywhere)
+
+            if not target.classes:
+                sums.add(number_sums(batch.expected, labels, self._centres[index], total))
+                continue
+            answers = answer(batch.expected, self._thresholds[index])
             wrong[places] += answers != labels
             judged[places] += 1
-            yes_or_no.append(positive is not None)
-            hit, claim = 2.0 * ((answers == positive) & (labels == positive)), 1.0 * (answers == positive)
-            claim += labels == positive
-            hits[places] += hit
-            claims[places] += claim
-            own["macro_f1"] = np.nan_to_num(total(hit) / total(claim))
-        for name, values in own.items():
-            means.setdefault(name, []).append(values)
-    scores = {name: np.mean(values, axis=0) for name, values in means.items()}
-    if yes_or_no:
-        whole = judged == len(yes_or_no)
-        scores["hamming_loss"] = bootstrap.total(wrong) / bootstrap.total(judged)
-        scores["exact_match"] = bootstrap.total(1.0 * (whole & (wrong == 0))) / bootstrap.total(1.0 * whole)
-        scores["micro_f1"] = bootstrap.total(hits) / bootstrap.total(claims)
-        if not all(yes_or_no):
-            del scores["micro_f1"], scores["macro_f1"]
-    return scores
+            said, true = answers == target.terms.positive, labels == target.terms.positive
+            sums.add({"weight": total(1.0), "surprise": total(surprise(given_to_truth(batch.expected, labels)))})
+            sums.add({"hits": 2 * total(said & true), "claims": total(said) + total(true)})
+        whole = judged == sum(bool(target.classes) for target in self._targets)
+        by_row = {"wrong": wrong, "judged": judged, "exact": 1.0 * (whole & (wrong == 0)), "whole": 1.0 * whole}
+        self._pooled.add({name: bootstrap.total(values) for name, values in by_row.items()})
+
+    def scores(self) -> dict[str, Floats]:
+        pairs, pooled = list(zip(self._targets, self._each, strict=True)), self._pooled
+        numbers = [number_scores(sums) for target, sums in pairs if not target.classes]
+        scores = {name: np.mean([own[name] for own in numbers], axis=0) for name in (numbers[0] if numbers else ())}
+        if classes := [sums for target, sums in pairs if target.classes]:
+            scores["log_loss"] = np.mean([own["surprise"] / own["weight"] for own in classes], axis=0)
+            scores["hamming_loss"] = pooled["wrong"] / pooled["judged"]
+            scores["exact_match"] = pooled["exact"] / pooled["whole"]
+        if classes and all(target.terms.positive is not None for target in self._targets if target.classes):
+            hits, claims = (np.array([own[name] for own in classes]) for name in ("hits", "claims"))
+            scores["micro_f1"] = hits.sum(axis=0) / claims.sum(axis=0)
+            scores["macro_f1"] = np.nan_to_num(hits / claims).mean(axis=0)
+        return scores
 
 
 def merged(by_target: dict[str, tuple[Finding, ...]]) -> tuple[Finding, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.target import Target, Task
 from learnloop.errors import LearnloopError, suggestion
+from learnloop.estimate import Estimate
 from learnloop.evaluation.ranking import ranking_scores
 
 
@@ -19,6 +20,9 @@ class Score:
     higher_is_better: bool
     bounds: tuple[float, float] = (0, 1)
     optimisable: bool = True  # Not if a model that ignores its inputs can make it perfect.
+
+    def gain(self, ours: Floats, theirs: Floats) -> Floats:
+        return ours - theirs if self.higher_is_better else theirs - ours
 
 
 SCORES = {
@@ -43,6 +47,11 @@ RANKING_METRICS = ("auc", "average_precision")
 
 _OTHER_NAMES = {"roc_auc": "auc", "pr_auc": "average_precision", "logloss": "log_loss", "mse": "rmse"}
 _NEGATIVE_LABELS = {"no", "n", "false", "negative", "neg", "0", "-1"}
+
+
+def is_clear(gain: Estimate) -> bool:
+    """Say whether a gain is beyond chance, and beyond rounding."""
+    return gain.low > 1e-9
 
 
 def find_metric(given: object) -> str:

@@ -4,11 +4,14 @@ A rule gives answers, grades or points, and not probabilities. It is given the p
 judged rows themselves, so that any doubt goes against the model, and no scale or direction has to be declared.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.distinct import distinct
 from learnloop.data.target import Target
 from learnloop.errors import DataError
 from learnloop.evaluation.held_out import HeldOut
@@ -16,8 +19,10 @@ from learnloop.evaluation.held_out import HeldOut
 _MOST_GRADES = 30
 
 
-def rule_values(cells: pl.Series, column: Column, target: Target) -> Array:
-    """Return a baseline column as `HeldOut.rule` keeps it."""
+def rule_values(cells: pl.Series, column: Column, target: Target, like: Array | None = None) -> Array:
+    """Return a baseline column as `HeldOut.rule` keeps it: as scores or as grades, `like` any earlier rows."""
+    if like is not None:
+        return Target(column).encode(cells) if like.dtype.kind == "f" else _grades(cells, column)
     if column.kind not in ("number", "boolean", "category", "text"):
         raise DataError(f"Baseline {column.name!r} holds {cells.dtype} cells. Name a column of answers or scores.")
     if not target.classes:
@@ -32,62 +37,106 @@ def rule_values(cells: pl.Series, column: Column, target: Target) -> Array:
             f"Baseline {column.name!r} has {cells.n_unique():,} different values. Name a column that holds one of "
             f"the classes of {target.name!r}, one of at most {most} grades, or, for two classes, a numeric score."
         )
-    spelled = {cell: column.canonical(cell) for cell in cells.unique()}
-    return np.array([spelled.get(cell, "") for cell in cells], dtype=str)
+    return _grades(cells, column)
+
+
+def _grades(cells: pl.Series, column: Column) -> Array:
+    levels, codes = distinct(cells)
+    return np.array([column.canonical(level) for level in levels], dtype=str)[codes]
 
 
 def _all_classes(cells: pl.Series, target: Target) -> bool:
     return not (target.encode(cells) == len(target.classes)).any()
 
 
-def rule_expected(held_out: HeldOut, rule: Array, target: Target) -> Floats:
-    """Return the rule's predictions in the form of `HeldOut.expected`. Where it is blank, it guesses."""
-    labels, weights, classes = held_out.labels, held_out.weights, len(target.classes)
-    if not classes:
-        return np.where(np.isnan(rule)[:, None], held_out.baseline, rule[:, None])
-    if rule.dtype.kind == "f":
-        expected, known = held_out.baseline.copy(), ~np.isnan(rule)
-        if known.any():
-            chance = _logistic_fit(rule[known], labels[known] == 1, weights[known])
+class FittedRule:
+    """How to read a rule, as the `judged` rows show. Where it is blank, it guesses."""
+
+    def __init__(self, judged: HeldOut, target: Target) -> None:
+        rule = _rule(judged)
+        self._target, known, classes = target, _filled(rule), len(target.classes)
+        self._chance: Callable[[Floats], Floats] | None = None
+        if classes and rule.dtype.kind == "f" and known.any():
+            self._chance = _logistic_fit(rule[known], judged.labels[known] == 1, judged.weights[known])
+        elif rule.dtype.kind != "f":
+            self._grades, grade = np.unique(rule, return_inverse=True)
+            counts = np.zeros((len(self._grades), classes + 1))
+            np.add.at(counts, (grade, judged.labels), judged.weights)
+            counts = counts[:, :classes] + judged.weights.mean() * judged.prior
+            self._by_grade = counts / counts.sum(axis=1, keepdims=True)
+        self._unflagged = None
+        if classes == 2 and len(np.unique(rule[known])) == 2:
+            self._unflagged = self.expected(judged)[known, 1].min()
+
+    def expected(self, rows: HeldOut) -> Floats:
+        """Return the rule's predictions in the form of `HeldOut.expected`."""
+        rule = _rule(rows)
+        if not self._target.classes:
+            return np.where(np.isnan(rule)[:, None], rows.baseline, rule[:, None])
+        if rule.dtype.kind != "f":
+            grade = np.minimum(self._grades.searchsorted(rule), len(self._grades) - 1)
+            return np.where((self._grades[grade] == rule)[:, None], self._by_grade[grade], rows.baseline)
+        expected, known = rows.baseline.copy(), _filled(rule)
+        if self._chance:
+            chance = self._chance(rule[known])
             expected[known] = np.column_stack([1 - chance, chance])
         return expected
-    grades, grade = np.unique(rule, return_inverse=True)
-    counts = np.bincount(grade * (classes + 1) + labels, weights, len(grades) * (classes + 1)).reshape(len(grades), -1)
-    counts = counts[:, :classes] + weights.mean() * held_out.baseline.mean(axis=0)
-    return (counts / counts.sum(axis=1, keepdims=True))[grade]
+
+    def named(self, rows: HeldOut, otherwise: Ints) -> Ints:
+        """Return the class that the rule names, and `otherwise` where it names none."""
+        rule = _rule(rows)
+        if rule.dtype.kind == "f":
+            return otherwise
+        named = self._target.encode(pl.Series(rule))
+        return np.where(named < len(self._target.classes), named, otherwise).astype(np.int64)
+
+    def answers(self, rows: HeldOut, expected: Floats, otherwise: Ints) -> Ints:
+        """As `named`, and read a rule of two values, such as True and False for "yes" and "no", as answers too.
+
+        By its probabilities alone, a flag for a rare class would never answer that class, and seem to find nothing.
+        """
+        if self._unflagged is not None:
+            otherwise = np.where(_filled(_rule(rows)), expected[:, 1] > self._unflagged + 1e-12, otherwise)
+        return self.named(rows, otherwise)
 
 
-def rule_answers(rule: Array, target: Target, otherwise: Ints) -> Ints:
-    """Return the class that the rule names, and `otherwise` where it names none."""
-    if rule.dtype.kind == "f":
-        return otherwise
-    named = target.encode(pl.Series(rule))
-    return np.where(named < len(target.classes), named, otherwise).astype(np.int64)
+def _rule(rows: HeldOut) -> Array:
+    assert rows.rule is not None
+    return rows.rule
 
 
-def flag_answers(rule: Array, expected: Floats, otherwise: Ints) -> Ints:
-    """Read a rule of two values, such as True and False for "yes" and "no", as answers. Any other gives `otherwise`.
-
-    By its probabilities alone, a flag for a rare class would never answer that class, and would seem to find nothing.
-    """
-    known = ~np.isnan(rule) if rule.dtype.kind == "f" else rule != ""
-    if expected.shape[1] != 2 or len(np.unique(rule[known])) != 2:
-        return otherwise
-    return np.where(known, expected[:, 1] > expected[known, 1].min(), otherwise)
+def _filled(rule: Array) -> Bools:
+    return ~np.isnan(rule) if rule.dtype.kind == "f" else rule != ""
 
 
-def _logistic_fit(scores: Floats, happened: Array, weights: Floats) -> Floats:
+def _logistic_fit(scores: Floats, happened: Array, weights: Floats) -> Callable[[Floats], Floats]:
     """Return the likelier of two logistic fits: on the scores (as logits, if they may be chances), or their ranks."""
-    ranks = np.searchsorted(np.sort(scores), scores).astype(np.float64)
-    if scores.min() >= 0 and scores.max() <= 1:
-        scores = np.log((scores + 1e-6) / (1 - scores + 1e-6))
-    fits = []
-    for values in (scores, ranks):
-        design = np.column_stack([np.ones(len(values)), (values - values.mean()) / (values.std() or 1)])
-        point, chance, penalty = np.zeros(2), np.full(len(values), 0.5), 0.01 * weights.mean()
-        for _ in range(12):  # Newton's method. The penalty keeps a score that separates the classes finite.
-            curvature = design.T @ (design * (weights * chance * (1 - chance))[:, None]) + penalty * np.eye(2)
-            point += np.linalg.solve(curvature, design.T @ (weights * (happened - chance)) - penalty * point)
-            chance = 1 / (1 + np.exp(-np.clip(design @ point, -30, 30)))
-        fits.append(chance)
-    return max(fits, key=lambda chance: weights @ np.log(np.where(happened, chance, 1 - chance)))
+    ordered = np.sort(scores)
+
+    def logits(values: Floats) -> Floats:
+        return np.log((values.clip(0, 1) + 1e-6) / (1 - values.clip(0, 1) + 1e-6))
+
+    def log_likelihood(fit: Callable[[Floats], Floats]) -> float:
+        chances = fit(scores)
+        return float(weights @ np.log(np.where(happened, chances, 1 - chances)))
+
+    scales = (logits if ordered[0] >= 0 and ordered[-1] <= 1 else np.asarray, ordered.searchsorted)
+    return max((_newton(scale, scores, happened, weights) for scale in scales), key=log_likelihood)
+
+
+def _newton(
+    scale: Callable[[Floats], Array], scores: Floats, happened: Array, weights: Floats
+) -> Callable[[Floats], Floats]:
+    values = scale(scores)
+    centre, spread = values.mean(), values.std() or 1
+
+    def chances(standard: Floats) -> Floats:
+        return 1 / (1 + np.exp(-np.clip(point[0] + point[1] * standard, -30, 30)))
+
+    design = np.column_stack([np.ones(len(values)), (values - centre) / spread])
+    point, penalty = np.zeros(2), 0.01 * weights.mean()  # It keeps a score that separates the classes finite.
+    for _ in range(12):
+        chance = chances(design[:, 1])
+        curvature = design.T @ (design * (weights * chance * (1 - chance))[:, None]) + penalty * np.eye(2)
+        point += np.linalg.solve(curvature, design.T @ (weights * (happened - chance)) - penalty * point)
+    return lambda others: chances((scale(others) - centre) / spread)

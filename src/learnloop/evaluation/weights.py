@@ -16,12 +16,16 @@ def row_weights(given: Any, length: int, rows: Ints, name: str = "The weights") 
         raise DataError(f"{name} must be numbers. Name a numeric column, or give a number for each row.") from None
     if weights.shape != (length,):
         raise DataError(f"{name} have the shape {weights.shape}, and the table has {length:,} rows. Give one a row.")
-    weights = weights[rows]
+    own = checked_weights(weights[rows], rows, name)
+    if not own.any():
+        raise DataError(f"{name} are 0 in every labelled row. Give some rows a positive weight.")
+    return own / own.max()
+
+
+def checked_weights(weights: Floats, positions: Ints, name: str) -> Floats:
     if len(wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         raise DataError(
-            f"{name} are blank, infinite or negative in {len(wrong):,} rows, first in row {rows[wrong[0]] + 1:,}. "
+            f"{name} are blank, infinite or negative in {len(wrong):,} rows, first in row {positions[wrong[0]] + 1:,}. "
             "Give every labelled row a weight of 0 or more."
         )
-    if not weights.any():
-        raise DataError(f"{name} are 0 in every labelled row. Give some rows a positive weight.")
-    return weights / weights.max()
+    return weights

@@ -1,6 +1,5 @@
 """What `spam_filter` returns. Using it needs no training library."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,28 +7,28 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.data.target import Target
+from learnloop.decisions.assessment import Assessment
 from learnloop.decisions.costs_file import CostsSource, class_index
-from learnloop.decisions.decide import decide, worth
 from learnloop.decisions.goal import Goal
-from learnloop.decisions.threshold import Delivery
-from learnloop.decisions.worth import Worth
 from learnloop.errors import LearnloopError
-from learnloop.evaluation.evaluate import Evaluation, evaluate
+from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.held_out import HeldOut
-from learnloop.findings import Finding, warn
+from learnloop.evaluation.long_table import LongTable
+from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.logits import sigmoid
 from learnloop.mail.reading import COLUMNS, TARGET, Messages, TextColumns, mail_batches, read_labelled, read_mail, shown
 from learnloop.mail.stamping import stamped
 from learnloop.mail.weights import TokenWeights
-from learnloop.result import Evaluated, Result
-from learnloop.uncertainty.belief import Belief, Wanted, belief_columns
+from learnloop.result import Evaluated
+from learnloop.supervised.result import SupervisedResult
+from learnloop.uncertainty.belief import Belief
 
 if TYPE_CHECKING:
     from learnloop.evaluation.drift import Drift
@@ -45,11 +44,13 @@ def chances(log_odds: Floats) -> Floats:
 
 
 @frozen
-class SpamFilter(Result, Evaluated):
+class SpamFilter(SupervisedResult, Evaluated):
     """Its methods take mail in any of the forms that `spam_filter` does."""
 
     target: ClassVar[Target] = TARGET
     columns: ClassVar[tuple[Column, ...]] = COLUMNS
+    usual_goal: ClassVar[Goal] = Goal(DEFAULT_COSTS)
+    rereads: ClassVar[bool] = False  # A mailbox may grow meanwhile.
 
     weights: TokenWeights
     names: TextColumns
@@ -64,70 +65,31 @@ class SpamFilter(Result, Evaluated):
         """Return the probabilities of ham and of spam, for a table from `read_mail`."""
         return chances(self.weights.log_odds(table))
 
-    def belief(self, table: Table) -> Belief:
-        return self.expected(table)
-
-    def held_out_belief(self) -> tuple[Ints, Belief]:
-        return np.arange(len(self.held_out.labels)), self.held_out.expected
-
     def tabulate(self, belief: Belief) -> pl.DataFrame:
-        """Return `predict`'s usual columns."""
         ham, spam = np.asarray(belief).T
         return pl.DataFrame({"prediction": np.where(spam > ham, "spam", "ham"), "p_ham": ham, "p_spam": spam})
 
-    def predict(self, mail: Messages, *, coverage: float | None = None) -> pl.DataFrame:
-        """Return a row for each message: `prediction`, `p_ham` and `p_spam`. `coverage` adds `prediction_set`."""
-        table = read_mail(mail, self.names)
-        warn(table.findings)
-        return belief_columns(self, self.expected(table), Wanted(coverage))
-
-    def predict_one(self, message: Any) -> dict[str, Any]:
+    def predict_one(self, row: Any) -> dict[str, Any]:
         """Return `predict`'s columns as a dict, for a message as bytes or an `email` Message, a text, or a row."""
-        return self.predict([{"text": message} if isinstance(message, str) else message]).row(0, named=True)
+        return self.predict([{"text": row} if isinstance(row, str) else row]).row(0, named=True)
 
-    def decide(
-        self,
-        mail: Messages,
-        costs: CostsSource | None = None,
-        *,
-        threshold: float | None = None,
-        precision: float | None = None,
-        recall: float | None = None,
-        top: int | str | None = None,
-    ) -> pl.DataFrame:
-        """As `Model.decide`. With no way of deciding given, each `action` is inbox, review or junk."""
-        goal = Goal(costs, threshold, precision, recall, top) or Goal(DEFAULT_COSTS)
-        decisions, findings = decide(self, read_mail(mail, self.names), goal)
-        warn(findings)
-        return decisions
-
-    def worth(
-        self, costs: CostsSource | None = None, data: Messages = None, *, ham: Messages = None, spam: Messages = None
-    ) -> Worth | Delivery:
-        """Judge what `decide` would do under these costs: on labelled mail, or on what was held out in learning."""
-        goal = Goal(DEFAULT_COSTS if costs is None else costs)
-        return worth(self, goal, self._labelled(data, ham, spam), self.evaluation.terms)
-
-    def evaluate(self, data: Messages = None, *, ham: Messages = None, spam: Messages = None) -> Evaluation:
+    def evaluate(
+        self, data: Messages = None, *, ham: Messages = None, spam: Messages = None, reading: ReadOptions = GUESS
+    ) -> Evaluation:
         """Judge the filter on mail that it has not learned from."""
-        table = read_labelled(data, ham, spam, self.names)
-        return evaluate(self, table, self.evaluation.metric, self.evaluation.terms)
+        return super().evaluate(self.labelled(data, ham=ham, spam=spam, reading=reading))
 
-    def explain(self, mail: Messages, reasons: int | None = None) -> pl.DataFrame:
-        """As `Model.explain`: the parts of each message, and their words, with effects that add up to `p_spam`."""
-        table = read_mail(mail, self.names)
-        warn(table.findings)
-        return self.explanations(table, reasons)
+    def labelled(
+        self, data: Messages = None, *, ham: Messages = None, spam: Messages = None, reading: ReadOptions = GUESS
+    ) -> Table:
+        """Return good mail and spam as one labelled table, which `worth` and `report` take as their data."""
+        return read_labelled(data, ham, spam, self.names, reading)
 
-    def explanations(self, table: Table, reasons: int | None) -> pl.DataFrame:
-        from learnloop.evaluation.explain import explain
+    def batches(self, data: Messages, reading: ReadOptions) -> Iterator[Table]:
+        return mail_batches(data, self.names, reading)
 
-        return explain(self, self.summaries, table, reasons, "spam")
-
-    def batches(self, mail: Messages, reading: ReadOptions) -> Iterator[Table]:
-        return mail_batches(mail, self.names, reading)
-
-    shown = staticmethod(shown)
+    def shown(self, table: Table) -> Table:
+        return shown(table)
 
     def filter(self, message: bytes, costs: CostsSource | None = None) -> bytes:
         """Return the message with a header such as `X-Learnloop: junk; p_spam=0.9991`, and otherwise as it came."""
@@ -136,39 +98,28 @@ class SpamFilter(Result, Evaluated):
         decided = self.decide(message, costs).row(0, named=True)
         return stamped(message, f"{decided['action']}; p_spam={decided['p_spam']:.4f}")
 
-    def correct(self, mail: Messages, label: str) -> "SpamFilter":
+    def correct(self, data: Messages, label: str, *, reading: ReadOptions = GUESS) -> "SpamFilter":
         """Return a filter that knows these messages to be "ham", or "spam". This one is unchanged."""
         spam = class_index(label, TARGET, "The correction") == 1
-        return replace(self, weights=self.weights.corrected(read_mail(mail, self.names), spam))
+        return replace(self, weights=self.weights.corrected(self._read(data, reading), spam))
 
-    def drift(self, mail: Messages, *, reading: ReadOptions = GUESS) -> "Drift":
+    def drift(self, data: Messages, *, reading: ReadOptions = GUESS) -> "Drift":
         """As `Model.drift`: which parts of the messages have changed since learning, and whether it matters."""
         from learnloop.evaluation.drift import drift
 
-        return drift(self, self.summaries, read_mail(mail, self.names, reading))
+        return drift(self, self.summaries, self._read(data, reading))
 
-    def report(
-        self,
-        path: str | os.PathLike[str],
-        data: Messages = None,
-        *,
-        ham: Messages = None,
-        spam: Messages = None,
-        worth: Worth | Delivery | None = None,
-    ) -> None:
-        """Write one HTML page that needs no network: on what was held out in learning, or on labelled mail."""
-        from learnloop.mail.report import filter_report
-        from learnloop.report.page import write_page
+    def assessed_page(self, assessment: Assessment) -> "Report":
+        from learnloop.mail.summary import origin
+        from learnloop.supervised.reports.assessment import assessment_report
 
-        write_page(filter_report(self, self._labelled(data, ham, spam), worth), path)
+        return assessment_report(assessment, self.target, "Spam filter", origin(self), self.findings)
 
-    def _labelled(self, data: Messages, ham: Messages, spam: Messages) -> Table | None:
-        return None if data is None and ham is None and spam is None else read_labelled(data, ham, spam, self.names)
+    def _read(self, data: Messages, reading: ReadOptions = GUESS) -> Table:
+        return read_mail(data, self.names, reading)
 
-    def page(self) -> "Report":
-        from learnloop.mail.report import filter_report
-
-        return filter_report(self, None, None)
+    def _labelled(self, data: Messages, reading: ReadOptions) -> LongTable:
+        return LongTable(self.labelled(data, reading=reading))
 
     def summary(self) -> dict[str, Any]:
         return {"scores": self.scores, "evaluation": self.evaluation, "findings": self.findings}

@@ -37,7 +37,7 @@ class Header:
 
 class Inputs:
     def __init__(self, target: str, ignore: tuple[str, ...], columns: Iterable[Column] = ()) -> None:
-        self._target, self._ignore = target, ignore
+        self._target, self.ignore = target, ignore
         self._readers: dict[str, CellReader] = {}
         self._spellings: dict[str, str] = {}
         self._headers: dict[tuple[Any, ...], Header] = {}
@@ -55,6 +55,11 @@ class Inputs:
             header = self._headers[given] = self._match({str(name): name for name in given})
         return header
 
+    def given_names(self, table: Table) -> list[str]:
+        """Return the table's names for its inputs, in its own order."""
+        used = {name for name, _ in self.header(table.cells.columns).readers}
+        return [name for name in table.cells.columns if name in used]
+
     def absent(self, table: Table) -> list[Finding]:
         """Return a finding if the table lacks columns that have been learned from."""
         given = {reader.column.name for _, reader in self.header(table.cells.columns).readers}
@@ -66,7 +71,7 @@ class Inputs:
         """Check `ignore` against a first row. It may lack a column of later ones, so only a near miss is refused."""
         names = list(map(str, row))
         used = {str(name).casefold(): name for name, _ in self.header(row).readers}
-        absent = tuple(name for name in self._ignore if name not in match_names(self._ignore, names))
+        absent = tuple(name for name in self.ignore if name not in match_names(self.ignore, names))
         for name in absent:
             if near := get_close_matches(name.casefold(), used, n=1, cutoff=0.75):
                 raise DataError(
@@ -136,7 +141,7 @@ class Inputs:
             self._headers.clear()
 
     def _match(self, given: dict[str, Any]) -> Header:
-        unused = match_names([self._target, *self._ignore], [name for name in given if name not in self._readers])
+        unused = match_names([self._target, *self.ignore], [name for name in given if name not in self._readers])
         readers, new = [], []
         for name in (name for name in given if name not in unused.values()):
             alike = name if name in self._readers else self._spellings.get(loose(name), name)

@@ -54,6 +54,13 @@ class Labels:
         """The column for each of the kernel's indices, in the target's order."""
         return {index: f"p_{self.classes[index]}" for index in self.order}
 
+    def check_ready(self) -> None:
+        if not self.classes and self.task != "regression":
+            raise DataError(
+                f"No label of {self.column.name!r} has come yet, so there is nothing to predict. "
+                "Start with labelled rows, name the classes, or set task to 'regression'."
+            )
+
     def settled_by_label(self, label: Any) -> tuple["Labels", list[Finding]]:
         """Settle the task from a first label alone."""
         number = parse_number(label, self.column.decimal) if isinstance(label, str) else label

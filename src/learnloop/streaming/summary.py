@@ -19,7 +19,7 @@ _MOST_DRIFTS_SHOWN = 20
 
 
 def summarise(learner: "OnlineLearner") -> str:
-    lines, scores, recent = _what(learner), learner.scores, learner.recent_scores
+    lines, scores, recent = introduction(learner), learner.running_scores, learner.recent_scores
     if scores.rows:
         lines += ["", f"Each row was predicted before its label was known. {_verdict(scores)[0]}", str(scores)]
     if recent.rows < scores.rows:
@@ -31,9 +31,9 @@ def summarise(learner: "OnlineLearner") -> str:
 
 
 def page(learner: "OnlineLearner") -> Report:
-    scores, recent, title = learner.scores, learner.recent_scores, f"An online learner of {learner.target.name}"
+    scores, recent, title = learner.running_scores, learner.recent_scores, f"An online learner of {learner.target.name}"
     if not scores.rows:
-        return Report(title, " ".join(_what(learner)))
+        return Report(title, " ".join(introduction(learner)))
     spans = {"All rows": scores} | ({"Lately": recent} if recent.rows < scores.rows else {})
     tables: list[Block] = [Listing(own.table()[0], own.table()[1:], name) for name, own in spans.items()]
     drifts = [describe_drift(drift, learner.target) for drift in reversed(learner.drifts[-_MOST_DRIFTS_SHOWN:])]
@@ -42,12 +42,12 @@ def page(learner: "OnlineLearner") -> Report:
         Section("Drift, the latest first", drifts),
         findings_section(learner.findings),
     ]
-    return Report(title, *_verdict(scores), [" ".join(_what(learner))], sections)
+    return Report(title, *_verdict(scores), [" ".join(introduction(learner))], sections)
 
 
-def progress(learner: "OnlineLearner") -> str:
+def status_line(learner: "OnlineLearner") -> str:
     """Return one line on how the stream is going."""
-    scores, line = learner.scores, f"{learner.rows:,} rows"
+    scores, line = learner.running_scores, f"{learner.rows:,} rows"
     if name := next(iter(scores.model), None):
         columns = (scores.model, learner.recent_scores.model, scores.guessing, scores.last_label)
         line += ": {} {}, lately {}; guessing {}, last label {}".format(
@@ -56,7 +56,7 @@ def progress(learner: "OnlineLearner") -> str:
     return line
 
 
-def _what(learner: "OnlineLearner") -> list[str]:
+def introduction(learner: "OnlineLearner") -> list[str]:
     target, inputs = learner.target, len(learner.columns)
     if not learner.learned and not learner.waiting:
         return [f"A {learner.method} online learner of {target.name!r}, which has learned from no rows yet."]

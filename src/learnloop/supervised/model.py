@@ -1,7 +1,6 @@
 """What `learn` returns. Using it needs no training library."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import field
 from typing import TYPE_CHECKING, Any
@@ -18,29 +17,26 @@ from learnloop.data.splits import Split
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.decisions.costs_file import CostsSource
-from learnloop.decisions.decide import decide, worth
-from learnloop.decisions.goal import Goal
-from learnloop.decisions.threshold import Delivery
-from learnloop.decisions.worth import Worth
+from learnloop.decisions.assessment import Assessment
 from learnloop.errors import LearnloopError
 from learnloop.evaluation.curves import LearningCurve
-from learnloop.evaluation.evaluate import Evaluation, evaluate
+from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.segments import Segment
 from learnloop.features.featurizer import Featurizer
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
-from learnloop.result import Evaluated, Result
+from learnloop.result import Evaluated
 from learnloop.steps.step import Step
 from learnloop.supervised.doubt import Doubt, uncertainty_columns
 from learnloop.supervised.outputs import ClassOutput, NumberOutput
 from learnloop.supervised.readable.inner_workings import hidden_layer, nearest_rows
 from learnloop.supervised.readable.views import View
 from learnloop.supervised.recipe import Candidate, Training
+from learnloop.supervised.result import SupervisedResult
 from learnloop.supervised.updates.record import Intake, Update
-from learnloop.uncertainty.belief import Belief, Wanted, belief_columns, beyond_evidence
+from learnloop.uncertainty.belief import Belief
 from learnloop.uncertainty.distribution import Distribution
 
 if TYPE_CHECKING:
@@ -62,7 +58,7 @@ class Member:
 
 
 @frozen
-class Model(Result, Evaluated):
+class Model(SupervisedResult, Evaluated):
     target: Target
     rows: int
     split: Split
@@ -90,11 +86,9 @@ class Model(Result, Evaluated):
         return self.featurizer.columns
 
     def expected(self, table: Table) -> Floats:
-        """Return each class's probability, or the predicted number, for a table that was read like `columns`."""
         return self.output.expected(self._scores(table))
 
     def belief(self, table: Table) -> Belief:
-        """Return `expected` for classes, and the whole distribution for a number."""
         return self.output.belief(self._scores(table))
 
     def held_out_belief(self) -> tuple[Ints, Belief]:
@@ -109,37 +103,13 @@ class Model(Result, Evaluated):
         return self.graph.run(self.featurizer.transform(table).feeds())
 
     def tabulate(self, belief: Belief) -> pl.DataFrame:
-        """Return `predict`'s usual columns."""
         columns: dict[str, Any] = self.output.columns(belief)
         if classes := self.target.classes:
             columns["prediction"] = pl.Series(classes)[columns["prediction"]]
         return pl.DataFrame(columns)
 
-    def predict(
-        self,
-        data: Data,
-        *,
-        coverage: float | None = None,
-        quantiles: Sequence[float] = (),
-        density: Sequence[float] = (),
-        samples: int = 0,
-        seed: int = 0,
-        uncertainty: bool = False,
-    ) -> pl.DataFrame:
-        """Return a row for each row: `prediction` and `p_<label>`s, or `prediction`, `lower` and `upper` (90%).
-
-        Args:
-            coverage: The share of rows whose interval should hold the truth. For classes, it adds `prediction_set`.
-            quantiles: Levels, each of which adds a column such as `q_0.25`.
-            density: Values, each of which adds a column such as `density_70`.
-            samples: How many outcomes to draw for each row, from `seed`, as `sample_1` and so on.
-            uncertainty: Adds `noise`, `ignorance`, `unfamiliar` and `unfamiliar_in`.
-        """
-        table, wanted = as_table(data, like=self.columns), Wanted(coverage, quantiles, density, samples, seed)
-        belief = self.belief(table)
-        columns = belief_columns(self, belief, wanted)
-        warn([*table.findings, *beyond_evidence(belief, wanted)])
-        return columns.hstack(uncertainty_columns(self, table)) if uncertainty else columns
+    def uncertainty_columns(self, table: Table) -> pl.DataFrame:
+        return uncertainty_columns(self, table)
 
     def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Return `predict`'s columns for one row, as a dict."""
@@ -154,56 +124,12 @@ class Model(Result, Evaluated):
             columns["prediction"] = [classes[index] for index in columns["prediction"]]
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def distribution(self, data: Data) -> Distribution:
+    def distribution(self, data: Data, *, reading: ReadOptions = GUESS) -> Distribution:
         """Return each row's distribution of a number, whose methods give intervals, densities and so on as arrays."""
-        table = as_table(data, like=self.columns)
-        warn(table.findings)
+        warn((table := self._read(data, reading)).findings)
         if not isinstance(belief := self.belief(table), Distribution):
             raise LearnloopError(f"{self.target.name!r} holds classes. Call `predict` for their probabilities.")
         return belief
-
-    def decide(
-        self,
-        data: Data,
-        costs: CostsSource | None = None,
-        *,
-        threshold: float | None = None,
-        precision: float | None = None,
-        recall: float | None = None,
-        top: int | str | None = None,
-        positive: Any = None,
-    ) -> pl.DataFrame:
-        """Return `predict`'s columns, then each row's `action` and, under costs, its `expected_cost`.
-
-        Args:
-            costs: A costs file, or a dict of the same shape, with any limits. docs/decisions.md describes it.
-            threshold: In place of costs, choose the `positive` label from this probability upwards.
-            precision: Or from the lowest threshold that had this precision on held-out rows.
-            recall: Or from the highest that had this recall.
-            top: Or for this many of the likeliest rows, or this share of them, such as "5%".
-            positive: The label to look for. Of two, by default, the one that says yes, or else the rarer.
-        """
-        decisions, findings = decide(self, data, Goal(costs, threshold, precision, recall, top, positive))
-        warn(findings)
-        return decisions
-
-    def worth(
-        self,
-        costs: CostsSource | None = None,
-        data: Data = None,
-        *,
-        threshold: float | None = None,
-        precision: float | None = None,
-        recall: float | None = None,
-        top: int | str | None = None,
-        positive: Any = None,
-    ) -> Worth | Delivery:
-        """Judge what `decide` would do with these arguments: on labelled `data`, or on the held-out rows."""
-        return worth(self, Goal(costs, threshold, precision, recall, top, positive), data, self.evaluation.terms)
-
-    def evaluate(self, data: Data) -> Evaluation:
-        """Judge the model on labelled rows that it has not learned from."""
-        return evaluate(self, data, self.evaluation.metric, self.evaluation.terms)
 
     def drift(self, data: Data, *, reading: ReadOptions = GUESS) -> "Drift":
         """Say which columns have moved since learning, how far, and whether it matters. No labels are needed."""
@@ -228,49 +154,20 @@ class Model(Result, Evaluated):
 
         return update(self, labelled, history, forget, seconds)
 
-    def neighbours(self, data: Data) -> pl.DataFrame:
+    def neighbours(self, data: Data, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return each row's nearest training rows, for a model of the `neighbours` family."""
-        table = as_table(data, like=self.columns)
-        warn(table.findings)
+        warn((table := self._read(data, reading)).findings)
         return nearest_rows(self, table)
 
-    def transform(self, data: Data, layer: int | None = None) -> pl.DataFrame:
+    def transform(self, data: Data, layer: int | None = None, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return the units of a `network` model's hidden layer, counted from 1. By default it is the last."""
-        table = as_table(data, like=self.columns)
-        warn(table.findings)
+        warn((table := self._read(data, reading)).findings)
         return hidden_layer(self, table, layer)
 
-    def explain(self, data: Data, reasons: int | None = None, *, label: Any = None) -> pl.DataFrame:
-        """Return each row's Shapley values, which add up to the column of `predict` that `explains` names.
-
-        That is the number, the positive class's probability, or else the predicted class's; `label` picks another.
-        The sum is `base` plus an effect under each input's own name, and `reasons` puts the strongest in words. Given
-        a count of `reasons`, the columns are instead `reason_1`, `effect_1` and so on, then `effect_rest`.
-        """
-        table = as_table(data, like=self.columns)
-        warn(table.findings)
-        return self.explanations(table, reasons, label)
-
-    def explanations(self, table: Table, reasons: int | None, label: Any = None) -> pl.DataFrame:
-        from learnloop.evaluation.explain import explain
-
-        return explain(self, self.summaries, table, reasons, self.evaluation.positive if label is None else label)
-
-    def report(self, path: str | os.PathLike[str], data: Data = None, *, worth: Worth | Delivery | None = None) -> None:
-        """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`.
-
-        Given a result of `worth`, the page also shows what those decisions are worth.
-        """
-        from learnloop.report.decisions import decisions_section
-        from learnloop.report.page import write_page
+    def assessed_page(self, assessment: Assessment) -> "Report":
         from learnloop.supervised.reports.model import model_report
 
-        write_page(model_report(self, data, [decisions_section(worth)] if worth else []), path)
-
-    def page(self) -> "Report":
-        from learnloop.supervised.reports.model import model_report
-
-        return model_report(self)
+        return model_report(self, assessment)
 
     def summary(self) -> dict[str, Any]:
         about = {"target": self.target.name, "task": self.target.task}

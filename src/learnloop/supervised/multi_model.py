@@ -11,11 +11,13 @@ import polars as pl
 from learnloop.data.columns import Column
 from learnloop.data.label_lists import LabelList
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.data.reading import Data, as_table
+from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, listing, suggestion
-from learnloop.evaluation.evaluate import judge, predict_labelled
-from learnloop.evaluation.joint import JointEvaluation, judge_together
+from learnloop.evaluation.evaluate import Judge
+from learnloop.evaluation.joint import JointEvaluation, JointJudge
+from learnloop.evaluation.labelled import Labelled
+from learnloop.evaluation.long_table import LongTable
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.result import Evaluated, RowResult
@@ -69,7 +71,7 @@ class MultiModel(RowResult, Evaluated):
 
         For a column of lists, return `prediction`, which is a list of labels, and `p_<label>`s.
         """
-        each = dict(zip(self.targets, (model.tabulate(model.belief(table)) for model in self.models), strict=True))
+        each = dict(zip(self.targets, (model.predictions(table) for model in self.models), strict=True))
         if not self.lists:
             return pl.DataFrame([own.alias(f"{name}_{own.name}") for name, frame in each.items() for own in frame])
         answers = zip(*(frame["prediction"] for frame in each.values()), strict=True)
@@ -78,25 +80,33 @@ class MultiModel(RowResult, Evaluated):
         chances = [frame["p_True"].alias(f"p_{label}") for label, frame in each.items()]
         return pl.DataFrame([pl.Series("prediction", chosen, pl.List(labels.dtype), strict=False), *chances])
 
-    def evaluate(self, data: Data) -> JointEvaluation:
+    def evaluate(self, data: Data, *, reading: ReadOptions = GUESS) -> JointEvaluation:
         """Judge the model on labelled rows that it has not learned from."""
-        table = as_table(data, like=(*self.columns, *self.label_columns))
-        if self.lists:
-            table = self.lists.spread(table, table.values[self.lists.name])
-        labelled = [model for model in self.models if table.values[model.target.name].count()]
-        if not labelled:
+        label = self.lists.name if self.lists else None
+        rows = LongTable.read(data, (*self.columns, *self.label_columns), reading, label, self._with_targets)
+        models = [model for model in self.models if rows.sample.table.values[model.target.name].count()]
+        if not models:
             raise DataError("Every target is blank in every row. Give rows whose outcome is known.")
-        held_outs, evaluations = [], {}
-        for model in labelled:
-            metric, terms = model.evaluation.metric, model.evaluation.terms
-            held_out, findings = predict_labelled(model, table, terms)
-            held_outs.append(held_out)
-            findings = self.lists.renamed(findings) if self.lists else findings
-            evaluations[model.target.name] = judge(held_out, model.target, metric, findings, terms)
-        joint, seen = judge_together(held_outs, evaluations), table.findings
+        views = [Labelled(model, model.evaluation.terms, rows) for model in models]
+        samples = [view.sample.held_out for view in views]
+        judges = [Judge(own, model.target, *model.judged_by) for own, model in zip(samples, models, strict=True)]
+        together = JointJudge(samples, judges)
+        for piece in rows:
+            batches = [view.batch(piece).held_out for view in views]
+            together.add(batches)
+            for judge, batch in zip(judges, batches, strict=True):
+                judge.add(batch)
+        evaluations = {
+            model.target.name: judge.evaluation(self.lists.renamed(view.findings()) if self.lists else view.findings())
+            for model, view, judge in zip(models, views, judges, strict=True)
+        }
+        joint, seen = together.evaluation(evaluations), rows.findings
         if blank := tuple(model.target.name for model in self.models if model.target.name not in evaluations):
             seen += (Finding("blank_labels", blank, f"The scores leave out {listing(blank)}: no row has a label."),)
-        return replace(joint, findings=tuple(dict.fromkeys([*seen, *joint.findings])))
+        return replace(joint, findings=(*seen, *joint.findings))
+
+    def _with_targets(self, table: Table) -> Table:
+        return self.lists.spread(table, table.values[self.lists.name]) if self.lists else table
 
     def drift(self, data: Data, *, reading: ReadOptions = GUESS) -> "Drift":
         """As `Model.drift`, for the first target that has an alarm, or else the last."""
@@ -125,17 +135,16 @@ class MultiModel(RowResult, Evaluated):
             f"Call it on model[{self.targets[0]!r}], which is one target's model."
         )
 
-    def report(self, path: str | os.PathLike[str], data: Data = None) -> None:
+    def report(self, path: str | os.PathLike[str], data: Data = None, *, reading: ReadOptions = GUESS) -> None:
         """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`."""
         from learnloop.report.page import write_page
+
+        write_page(self.page(None if data is None else self.evaluate(data, reading=reading)), path)
+
+    def page(self, on_new_rows: JointEvaluation | None = None) -> "Report":
         from learnloop.supervised.reports.several import several_report
 
-        write_page(several_report(self, data), path)
-
-    def page(self) -> "Report":
-        from learnloop.supervised.reports.several import several_report
-
-        return several_report(self)
+        return several_report(self, on_new_rows)
 
     def summary(self) -> dict[str, Any]:
         about = {"target": self.targets, "task": [model.target.task for model in self.models]}

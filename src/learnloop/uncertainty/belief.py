@@ -42,13 +42,18 @@ class Believer(Predictor, Protocol):
 
 @dataclass(frozen=True)
 class Wanted:
-    """The arguments of `Model.predict` of the same names."""
+    """The arguments of `Model.predict` of the same names. It is false if they add nothing to the usual columns."""
 
     coverage: float | None = None
     quantiles: Sequence[float] = ()
     density: Sequence[float] = ()
     samples: int = 0
     seed: "int | np.random.Generator" = 0
+    uncertainty: bool = False
+
+    def __bool__(self) -> bool:
+        levels = np.size(self.quantiles) or np.size(self.density)
+        return bool(self.coverage is not None or levels or self.samples or self.uncertainty)
 
 
 def belief_columns(believer: Believer, belief: Belief, wanted: Wanted) -> pl.DataFrame:

@@ -11,7 +11,6 @@ from learnloop.models import Boosting
 from learnloop.report.sections import Diagram, HeatMap, Listing, Note, Plot
 from learnloop.supervised.reports.errors import doubted_section
 from learnloop.supervised.reports.fits import learning_curve_section, members_section
-from learnloop.supervised.reports.model import model_report
 
 
 def blocks(section, kind):
@@ -37,7 +36,7 @@ def test_a_loaded_model_gives_the_same_full_report(model, tmp_path):
 
 def test_a_report_on_new_rows_counts_those_rows(models):
     fresh = customers(200, seed=4)
-    report = model_report(models["churn"], fresh)
+    report = models["churn"].assessed_page(models["churn"].assess(fresh))
     predicted = models["churn"].predict(fresh)["prediction"]
     counts = [
         [((fresh["churn"] == actual) & (predicted == ours)).sum() for ours in ("no", "yes")] for actual in ("no", "yes")
@@ -48,7 +47,7 @@ def test_a_report_on_new_rows_counts_those_rows(models):
 
 def test_rows_that_have_changed_are_called_worse_than_expected(models):
     fresh = customers(300, seed=4).with_columns(pl.col("spend").reverse())
-    report = model_report(models["spend"], fresh)
+    report = models["spend"].assessed_page(models["spend"].assess(fresh))
     assert report.tone == "bad"
     assert [block.label for block in report.opening if isinstance(block, Note)] == ["Worse than expected."]
 
@@ -78,7 +77,7 @@ def noise(rows=300):
 
 def test_noise_is_called_useless_and_underfitted():
     model = quick_learn(noise(), "y", models=fixed(LINEAR))
-    report = model_report(model)
+    report = model.page()
     assert (report.tone, report.verdict[:23]) == ("bad", "No better than guessing")
     assert members_section(model).blocks[0].label == "Underfitting."
 
@@ -104,7 +103,7 @@ def test_the_learning_curve_tells_when_rows_are_short():
 
 def test_a_named_tree_is_drawn():
     model = quick_learn(only(customers(), "tier").drop("note"), "tier", models=[ll.models.Tree(leaves=4)])
-    assert blocks(sections(model_report(model))["Inside the model"], Diagram)
+    assert blocks(sections(model.page())["Inside the model"], Diagram)
 
 
 def test_a_skipped_learning_curve_is_admitted(model):
@@ -134,4 +133,4 @@ def test_the_verdict_sets_a_poor_rule_beside_guessing():
     table = only(customers(200), "churn").with_columns(rule=pl.col("paperless"))
     model = quick_learn(table, "churn", baseline="rule")
     rule, guess = (side["accuracy"].value for side in (model.evaluation.baseline, model.evaluation.guessing))
-    assert f"{rule:.1%} for the baseline and {guess:.1%} for guessing" in model_report(model).verdict
+    assert f"{rule:.1%} for the baseline and {guess:.1%} for guessing" in model.page().verdict

@@ -14,6 +14,7 @@ from learnloop.data.columns import Column
 from learnloop.data.distinct import distinct
 from learnloop.data.memory import plain
 from learnloop.data.numbers import parse_number
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.data.words import parse_boolean
@@ -182,8 +183,8 @@ class Bandit(RowResult):
     def _cells(self, row: Row) -> Cells:
         return _no_context(1) if row is None else self._inputs.hash_row(row, self._header(row))
 
-    def _read(self, data: Data) -> Table:
-        table = as_table(data, like=())
+    def _read(self, data: Data, reading: ReadOptions = GUESS) -> Table:
+        table = as_table(data, (), reading)
         return replace(table, findings=(*table.findings, *self._inputs.absent(table)))
 
     def _chances(self, cells: Cells, offered: list[int]) -> Floats:

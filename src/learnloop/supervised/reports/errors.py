@@ -8,22 +8,22 @@ from learnloop.data.plain import brief
 from learnloop.data.summaries import spread_rows
 from learnloop.data.target import Target
 from learnloop.estimate import figure, percent
-from learnloop.evaluation.curves import errors, most_doubted, reliability, sweep
+from learnloop.evaluation.curves import errors, most_doubted, stated_chances, thinned
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.held_out import HeldOut
+from learnloop.evaluation.scores import MOST_DRAWN_CLASSES
 from learnloop.evaluation.segments import Segment
 from learnloop.report.sections import Axis, Block, Curve, HeatMap, Listing, Plot, Section
 
 _MOST_CLASSES_IN_MATRIX = 26
-_MOST_CURVES = 6
 _POINTS_PER_CURVE = 300
 _MOST_DOTS = 1000
 _SHARE = (-0.01, 1.02)
 
 
-def answers_section(evaluation: Evaluation, held_out: HeldOut) -> Section:
+def answers_section(evaluation: Evaluation) -> Section:
     """The confusion matrix, and the ROC and precision-recall curves."""
-    blocks = [*_confusion(evaluation), *_sweeps(evaluation, held_out)] if evaluation.classes else []
+    blocks = [*_confusion(evaluation), *_sweeps(evaluation)] if evaluation.classes else []
     return Section("Right and wrong answers", blocks)
 
 
@@ -51,22 +51,15 @@ def _confusion(evaluation: Evaluation) -> list[Block]:
     return blocks
 
 
-def _sweeps(evaluation: Evaluation, held_out: HeldOut) -> list[Block]:
-    classes, labels, weights, positive = (
-        evaluation.classes,
-        held_out.labels,
-        held_out.weights,
-        evaluation.terms.positive,
-    )
-    shares = np.bincount(labels, weights, len(classes))[: len(classes)] / weights.sum()
-    shown = [positive] if positive is not None else sorted(np.argsort(-shares, stable=True)[:_MOST_CURVES])
+def _sweeps(evaluation: Evaluation) -> list[Block]:
+    classes, positive, sizes = evaluation.classes, evaluation.terms.positive, np.sum(evaluation.confusion, axis=1)
+    sweeps, shares = evaluation.curves.sweeps if evaluation.curves else {}, sizes / sizes.sum()
+    shown = sorted(sorted(sweeps, key=lambda index: -shares[index])[:MOST_DRAWN_CLASSES])
     roc, precision = [], []
-    for index in (index for index in shown if 0 < shares[index] < 1 - 1e-9):
-        swept, name = sweep(held_out.expected[:, index], labels == index, weights), str(classes[index])
-        along = swept.recall + swept.false_positive_rate  # Even steps in this keep a steep start from being cut.
-        kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _POINTS_PER_CURVE)))
-        roc.append(Curve([0, *swept.false_positive_rate[kept]], [0, *swept.recall[kept]], name))
-        precision.append(Curve([0, *swept.recall[kept]], swept.precision[[0, *kept]], name))
+    for index in shown:
+        _, alarm_rates, recalls, precisions = thinned(sweeps[index], _POINTS_PER_CURVE).T
+        roc.append(Curve([0, *alarm_rates], [0, *recalls], str(classes[index])))
+        precision.append(Curve([0, *recalls], [precisions[0], *precisions], str(classes[index])))
     if not roc:
         return []
     roc.append(Curve([0, 1], [0, 1], "guessing", "guide"))
@@ -104,15 +97,14 @@ def sizes_section(target: Target, evaluation: Evaluation, held_out: HeldOut) -> 
 
 
 def _calibration(evaluation: Evaluation, held_out: HeldOut) -> list[Block]:
-    positive, expected = evaluation.terms.positive, held_out.expected
-    stated = expected.argmax(axis=1) if positive is None else np.full(len(expected), positive)
-    chances = expected[np.arange(len(expected)), stated]
-    bins = reliability(chances, held_out.labels == stated, held_out.weights)
+    positive, bins = evaluation.terms.positive, evaluation.calibration_curve()
+    predicted, observed, low, high = (bins[name].to_numpy() for name in ("predicted", "observed", "low", "high"))
+    chances, _ = stated_chances(held_out.expected, held_out.labels, positive)
     of = "the likeliest class" if positive is None else repr(evaluation.positive)
     gap, along = evaluation.scores["calibration_error"].value, Axis(f"Stated chance of {of}", "percent", _SHARE)
     counts, edges = np.histogram(chances, 20, (0, 1), weights=held_out.weights)
     curves = [
-        Curve(bins.predicted, bins.observed, "groups of rows, with 95% intervals", "marks", bins.low, bins.high),
+        Curve(predicted, observed, "groups of rows, with 95% intervals", "marks", low, high),
         Curve([0, 1], [0, 1], "perfect", "guide"),
     ]
     return [

@@ -1,25 +1,25 @@
 """A model as a report: the verdict first, then the evidence."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import describe_split
 from learnloop.data.target import Target
+from learnloop.decisions.assessment import Assessment
 from learnloop.estimate import figure, percent
-from learnloop.evaluation.evaluate import Evaluation, judge, predict_labelled
+from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.metrics import SCORES
 from learnloop.evaluation.scorecard import headline_scores, verdict
 from learnloop.evaluation.segments import worst_segments
 from learnloop.report.findings import findings_section
 from learnloop.report.sections import Block, Note, Report, Section, Stat, Stats, Tone
 from learnloop.supervised.inspection import what_it_is
+from learnloop.supervised.reports.assessment import evidence_sections
 from learnloop.supervised.reports.columns import columns_section
-from learnloop.supervised.reports.errors import answers_section, doubted_section, segments_section, sizes_section
+from learnloop.supervised.reports.errors import doubted_section, segments_section
 from learnloop.supervised.reports.fits import learning_curve_section, members_section
-from learnloop.supervised.reports.scores import score_title, scores_section, written
+from learnloop.supervised.reports.scores import score_title, written
 from learnloop.supervised.reports.views import inside_section
 from learnloop.wording import counted
 
@@ -27,37 +27,29 @@ if TYPE_CHECKING:
     from learnloop.supervised.model import Model
 
 
-def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = ()) -> Report:
-    """Report on the rows held out in learning, or else on the labelled rows of `data`. `extra` follows the scores."""
-    target, terms = model.target, model.evaluation.terms
-    if data is None:
-        evaluation, held_out, segments = model.evaluation, model.held_out, model.segments
-        findings = list(dict.fromkeys([*model.findings, *evaluation.findings]))
+def model_report(model: "Model", assessment: Assessment) -> Report:
+    evaluation, held_out, table = assessment.evaluation, assessment.sample.held_out, assessment.sample.table
+    if table is None:
+        segments, findings = model.segments, model.findings
         source = f"To score it, rows were held out {describe_split(model.split)}, and predicted as if new."
     else:
-        table = as_table(data, like=(*model.columns, target.column))
-        held_out, noticed = predict_labelled(model, table, terms)
-        evaluation = judge(held_out, target, model.evaluation.metric, noticed, terms)
-        segments = worst_segments(table, model.columns, held_out, held_out.rows, terms.thresholds)
+        segments = worst_segments(table, model.columns, held_out, np.arange(len(table)), evaluation.terms.thresholds)
         # A column that gives the answer away would flatter these scores too.
-        suspects = [finding for finding in model.findings if finding.kind == "suspect"]
-        findings = list(dict.fromkeys([*suspects, *table.findings, *evaluation.findings]))
+        findings = tuple(finding for finding in model.findings if finding.kind == "suspect")
         source = "The scores here are from the rows given for evaluation, and hold only if those are new to it."
+    target, findings = model.target, tuple(dict.fromkeys([*findings, *evaluation.findings]))
 
     inputs = counted(len(model.columns), "column")
     opening: list[Block] = [
         Stats([_stat(evaluation, name) for name in _headlines(evaluation)]),
         f"The model predicts {target.name!r} ({what_it_is(target)}) from {inputs}. "
         f"It learned from {model.rows:,} rows. {source}",
-        *([] if data is None else _against_learning(evaluation, model.evaluation)),
+        *([] if table is None else _against_learning(evaluation, model.evaluation)),
     ]
     sections = [
         findings_section(findings),
-        scores_section(evaluation),
-        *extra,
-        answers_section(evaluation, held_out),
-        sizes_section(target, evaluation, held_out),
-        *(_learning(model) if data is None else []),
+        *evidence_sections(assessment, target),
+        *(_learning(model) if table is None else []),
         columns_section(model),
         segments_section(segments, target),
         doubted_section(held_out, target),
@@ -69,7 +61,7 @@ def model_report(model: "Model", data: Data = None, extra: Sequence[Section] = (
     elif cautions := sum(finding.is_caution for finding in findings):
         tone = "warning"
         sentences.append(f"But check {'one finding' if cautions == 1 else f'{cautions} findings'} below.")
-    title = f"Predicting {target.name}" if data is None else f"Predicting {target.name}: an evaluation"
+    title = f"Predicting {target.name}" if table is None else f"Predicting {target.name}: an evaluation"
     return Report(title, " ".join(sentences), tone, opening, sections)
 
 

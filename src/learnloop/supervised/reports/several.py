@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learnloop.data.reading import Data
 from learnloop.evaluation.importance import importance
 from learnloop.evaluation.joint import MOST_LISTED, JointEvaluation
 from learnloop.report.findings import findings_section
@@ -28,14 +27,14 @@ _MEANINGS = {
 }
 
 
-def several_report(model: "MultiModel", data: Data = None) -> Report:
-    """Report on the rows held out in learning, or else on the labelled rows of `data`."""
-    evaluation = model.evaluation if data is None else model.evaluate(data)
-    findings = dict.fromkeys([*(model.findings if data is None else ()), *evaluation.findings])
+def several_report(model: "MultiModel", on_new_rows: JointEvaluation | None) -> Report:
+    """Report on the rows held out in learning, or else on an evaluation of new ones."""
+    evaluation = on_new_rows or model.evaluation
+    findings = dict.fromkeys([*(model.findings if on_new_rows is None else ()), *evaluation.findings])
     header, *rows = evaluation.score_rows()
     cells = {row[0]: row[1:] for row in rows}
     named = [(*_MEANINGS[name], cells[name]) for name in _MEANINGS if name in cells]
-    source = "that it had not learned from" if data is None else "given for evaluation"
+    source = "that it had not learned from" if on_new_rows is None else "given for evaluation"
     opening: list[Block] = [
         Stats([Stat(title, value, f"guessing: {guess}") for title, _, (value, _, guess) in named[:4]]),
         f"{model.purpose} It has a model for each. Every score here is from rows {source}.",

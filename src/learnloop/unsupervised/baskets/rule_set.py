@@ -1,6 +1,6 @@
 """What `rules` returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,7 +11,9 @@ import polars as pl
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.ids import Identifiers
+from learnloop.data.options import ReadOptions
 from learnloop.data.reading import Data
+from learnloop.data.table import Table
 from learnloop.errors import as_list, check_whole, listing
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
@@ -96,6 +98,14 @@ class AssociationRules(Result):
         rows, chosen = self._best(read, 1)
         place = pl.Series([None], dtype=pl.Int64).new_from_index(0, read.size).scatter(rows, np.arange(len(rows)))
         return self._suggestions(chosen).rename({"item": "prediction"}).select(pl.all().gather(place))
+
+    def batches(self, data: Data, reading: ReadOptions) -> Iterator[Baskets]:
+        """Read files for `predictions`. A basket's lines may lie anywhere in them, so there is one batch."""
+        read = read_new_baskets(data, self.layout, self.items, reading)
+        yield replace(read, findings=(*read.findings, *self.unknown(read)))
+
+    def shown(self, read: Baskets) -> Table:
+        return Table({}, {}, read.frame)
 
     def unknown(self, read: Baskets) -> list[Finding]:
         """Return a finding if most of the baskets' items are not among the frequent ones, as after a misreading."""

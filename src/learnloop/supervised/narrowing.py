@@ -1,13 +1,9 @@
-"""What `predict` and `evaluate` do with a model of several targets."""
+"""Choosing one target of a model that may have several."""
 
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 from learnloop.data.names import match_names
 from learnloop.errors import LearnloopError
-
-OneTarget = Annotated[str | None, Option(metavar="COL", help="Of a model with several targets, use only this one.")]
 
 
 def narrowed(loaded: Any, target: str | None, *, needs_one: bool) -> Any:
