@@ -188,6 +188,11 @@ def test_on_many_rows_trees_start_from_the_network_and_are_saved_with_it(monkeyp
     assert covers(policy.value, true_value(policy))
 
 
+def test_rows_that_agree_by_chance_are_not_taken_as_logged_twice():
+    log = offers(900, seed=2)
+    assert (log.is_duplicated().any(), ll.policy(log, ignore=["age", "plan"]).rows) == (True, 900)
+
+
 def test_it_reads_a_file_as_it_is_told(tmp_path):
     log = offers(60).select("action", reward=pl.col("reward") + 1.125)
     log.with_columns(pl.col("reward").cast(str).str.replace(r"\.", ",")).write_csv(tmp_path / "log.csv")

@@ -151,7 +151,11 @@ def _without_repeats(table: Table) -> tuple[Ints, list[Finding]]:
     frame = pl.DataFrame({str(index): cells for index, cells in enumerate(scalars)})
     first = frame.select(pl.struct(pl.all()).is_first_distinct()).to_series()
     kept = int(first.sum())
-    if not FEWEST_EPISODES <= kept < len(table) or max(cells.n_unique() for cells in scalars) < DISTINCT * kept:
+    if not FEWEST_EPISODES <= kept < len(table):
+        return np.arange(len(table)), []
+    # Where even the finest column often agrees between different rows, as many whole rows may agree by chance.
+    finest = max(cells.n_unique() for cells in scalars)
+    if finest < DISTINCT * kept or len(table) - kept <= kept - finest:
         return np.arange(len(table)), []
     message = f"Set aside {len(table) - kept:,} rows that repeat an earlier one in every column, as if logged twice."
     return np.flatnonzero(first.to_numpy()), [Finding("duplicates", (), message)]
