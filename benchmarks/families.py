@@ -4,7 +4,7 @@
 
 Both sides get the same settings, five folds and one core, and times are processor time. Ours is the whole call to
 `learn`, less its checks and its scoring (intervals and the report's figures), which scikit-learn's side does not
-do and which are shown apart.
+do. Each cell has our figure, then theirs.
 """
 
 import argparse
@@ -94,7 +94,7 @@ def ours(table, target, recipe):
         model = ll.learn(table, target, models=[recipe], seconds=3600, split="random")
         spent["fitting"] = time.process_time() - started - spent.total()
     rows = table.drop(target).head(100).to_dicts()
-    return spent, model.evaluation.scores["accuracy"].value, latency(model.predict_one, rows)
+    return spent["fitting"], model.evaluation.scores["accuracy"].value, latency(model.predict_one, rows)
 
 
 def theirs(table, target, family, estimator):
@@ -111,7 +111,9 @@ def theirs(table, target, family, estimator):
     pipeline = make_pipeline(*steps, estimator)
     method = "decision_function" if family == "svm" else "predict_proba"
     started = time.process_time()
-    scores = cross_val_predict(pipeline, inputs, labels, cv=StratifiedKFold(5, shuffle=True), method=method)
+    scores = cross_val_predict(
+        pipeline, inputs, labels, cv=StratifiedKFold(5, shuffle=True, random_state=0), method=method
+    )
     pipeline.fit(inputs, labels)
     seconds = time.process_time() - started
     answers = scores.argmax(axis=1) if scores.ndim == 2 else scores > 0
@@ -139,17 +141,15 @@ def main():
     target = TARGETS[options.table]
     ours(whole.head(300), target, "linear(penalties=1), boosting(rounds=1)")  # Imports are not fitting.
 
-    print("| Family | Rows | Fit, s | scikit-learn | Ratio | Checks, s | Scoring, s ", end="")
-    print("| One row, ms | scikit-learn | Times as fast | Accuracy | scikit-learn |\n" + "| --- " * 12 + "|")
+    print("| Family | Rows | Fit, s | One row, ms | Accuracy |\n" + "| --- " * 5 + "|")
     for family in options.only:
         recipe, estimator, *sizes = FAMILIES[family]
         table = whole.head(sizes[list(TARGETS).index(options.table)])
         spent, accuracy, one_row = ours(table, target, recipe)
         seconds, their_accuracy, their_row = theirs(table, target, family, estimator)
         print(
-            f"| {family} | {len(table):,} | {spent['fitting']:.2f} | {seconds:.2f} | {spent['fitting'] / seconds:.2f} "
-            f"| {spent['checks']:.2f} | {spent['scoring']:.2f} | {one_row:.2f} | {their_row:.2f} "
-            f"| {their_row / one_row:.1f} | {accuracy:.3f} | {their_accuracy:.3f} |",
+            f"| {family} | {len(table):,} | {spent:.2f} / {seconds:.2f} | {one_row:.2f} / {their_row:.2f} "
+            f"| {accuracy:.3f} / {their_accuracy:.3f} |",
             flush=True,
         )
 

@@ -48,3 +48,8 @@ def test_the_lasso_finds_the_few_columns_that_matter(rows):
     weights = ll.learn(table, "y", models="linear(l1_ratio=1)", seconds=600).views[0].weights
     assert_allclose([weights["x4"], weights["x9"]], [3, -2], atol=0.5)
     assert len(weights) < 20
+
+
+def test_other_libraries_names_are_met_with_ours():
+    with pytest.raises(ll.LearnloopError, match=r"Did you mean 'linear\(l1_ratio=1\)'"):
+        ll.learn({"x": range(30), "y": [0, 1] * 15}, "y", models="Lasso")

@@ -22,6 +22,8 @@ from learnloop.models.settings import Setting
 from learnloop.models.watch import Watch
 
 SHORT_PATH = (100.0, 20.0, 5.0, 1.2, 0.3, 0.06)  # Penalties for fits whose steps are dear, as on words.
+_RIDGE_PATH = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.02)
+_LASSO_PATH = np.geomspace(5, 0.005, 16)  # Times the root of the rows, which is how hard a useless column pulls.
 _STEPS_PER_PENALTY = 25
 _STEPS_TO_CONVERGE = 400
 _BLOCK_CELLS = 600_000  # Few enough that the gradient finds them in the cache, where the scores left them.
@@ -31,7 +33,9 @@ _BLOCK_CELLS = 600_000  # Few enough that the gradient finds them in the cache, 
 class Linear:
     """Linear or logistic regression. It tries each of `penalties` in turn, each starting where the last ended.
 
-    `l1_ratio` is the share of the penalty that is the lasso's, which sets weights to exactly 0, and the rest is ridge.
+    By default they fall to almost none. `l1_ratio` is the share of each that is the lasso's, which sets weights to
+    exactly 0, and the rest is ridge.
+
     `degree` adds the columns' products up to that degree. Given `weights`, by column name or in the columns' order,
     nothing is learned: the score is `bias` plus the weighted sum.
 
@@ -41,7 +45,7 @@ class Linear:
 
     family: ClassVar[str] = "linear"
 
-    penalties: Setting[float] = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.02)
+    penalties: Setting[float] | None = None
     l1_ratio: Setting[float] = 0.0
     token_scale: float = 3.0
     degree: Setting[int] = 1
@@ -57,7 +61,7 @@ class Linear:
             examples = replace(examples, matrix=replace(examples.matrix, dense=products.apply(examples.matrix.dense)))
             held_out = replace(held_out, dense=products.apply(held_out.dense))
         problem, l1_ratio = _Likelihood(examples, self.token_scale), self.l1_ratio
-        penalties = sorted(np.ravel(self.penalties).tolist(), reverse=True)
+        penalties = self._path(len(examples.labels))
         steps, tolerance = (_STEPS_TO_CONVERGE, 1e-7) if self.converge else (_STEPS_PER_PENALTY, 1e-5)
         quadratic = isinstance(examples.objective, SquaredLoss) and not l1_ratio
         descent = Descent(problem.loss, problem.start, problem.curvature)
@@ -78,6 +82,13 @@ class Linear:
             watch.record(model.scores(held_out))
             path.append(replace(model, products=products))
         return path
+
+    def _path(self, rows: int) -> list[float]:
+        if self.penalties is not None:
+            return sorted(np.ravel(self.penalties).tolist(), reverse=True)
+        usual = (_LASSO_PATH * math.sqrt(rows)).tolist() if self.l1_ratio else _RIDGE_PATH
+        # Where the rows follow a formula exactly, the path must end near enough to no penalty to find it.
+        return [*usual, 1e-5] if self.converge else [*usual]
 
     def score(self, rows: Any) -> Any:
         """Return the hand-given formula's value for one row, or for each of several.

@@ -47,7 +47,7 @@ _RULES = {
     **dict.fromkeys(
         ["cost", "gamma", "rate", "smoothing", "token_scale"], _number("a number above 0", lambda value: value > 0)
     ),
-    "random_splits": _Rule("True or False", lambda value: isinstance(value, bool)),
+    **dict.fromkeys(["converge", "random_splits"], _Rule("True or False", lambda value: isinstance(value, bool))),
     **dict.fromkeys(["decay", "l2", "margin", "penalties"], _number("a number, 0 or more", lambda value: value >= 0)),
     **dict.fromkeys(
         ["column_share", "row_share", "variance_floor"],

@@ -130,6 +130,7 @@ def learn(
         raise LearnloopError(f"unlabelled is {unlabelled!r}. Make it True or False, and name a method in `models`.")
     seed = check_seed(seed)
     folds = None if folds is None else check_whole(folds, "folds", least=2, most=MOST_FOLDS)
+    models = {name: _parsed(own) for name, own in models.items()} if isinstance(models, Mapping) else _parsed(models)
     # Weights by position would not fit a sample.
     most = None if weights is None or isinstance(weights, str) else sys.maxsize
     recorded: list[Any] = list(models.values()) if isinstance(models, Mapping) else [models]
@@ -169,6 +170,13 @@ def learn(
         return fit(prepare(table, request), models, deadline, say)
 
 
+def _parsed(models: Any) -> Training | tuple[Recipe, ...] | None:
+    """Turn names into recipes, so that a mistake in one is reported before the data is read."""
+    from learnloop.supervised.training.named import recipes_of
+
+    return models if models is None or isinstance(models, Training) else tuple(recipes_of(models))
+
+
 def _after_embedding(took: float, seconds: float, deadline: float) -> tuple[float, list[Finding]]:
     """Return the deadline for learning. It moves only if so little time is left that the embedding would be wasted."""
     if (needed := time.monotonic() + min(took / 2, seconds)) <= deadline:
@@ -190,10 +198,8 @@ def _fit(
 ) -> Model:
     # Imported here, so that the time to load it counts against the budget, and mistakes are reported sooner.
     from learnloop.supervised.training.fitting import fit_model
-    from learnloop.supervised.training.named import recipes_of
 
     # Fits run side by side, and the matrices elsewhere are so small that more threads would only spin.
     with threadpool_limits(1, "blas"):
         model = fit_model(prepared, models, options, deadline, say)
-    named = () if models is None or isinstance(models, Training) else tuple(recipes_of(models))
-    return replace(model, settings=asked | {"models": named})
+    return replace(model, settings=asked | {"models": models if isinstance(models, tuple) else ()})

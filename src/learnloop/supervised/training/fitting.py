@@ -18,7 +18,6 @@ from learnloop.supervised.recipe import Training
 from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.ensemble import assemble
 from learnloop.supervised.training.learning_curve import learning_curve
-from learnloop.supervised.training.named import recipes_of
 from learnloop.supervised.training.options import FitOptions
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.search import search
@@ -84,10 +83,7 @@ def fit_model(
 
 def _asks_for_pool(prepared: Prepared, models: Any, unlabelled: bool) -> bool:
     """Say whether the rules or the models call for unlabelled rows, and refuse options that are at odds."""
-    if isinstance(models, Training):
-        recipes = [run.candidate.model for run in models.runs]
-    else:
-        recipes = [] if models is None else recipes_of(models)
+    recipes = [run.candidate.model for run in models.runs] if isinstance(models, Training) else list(models or ())
     by_rules = any(isinstance(recipe, RuleLabels) for recipe in recipes)
     if by_rules and not prepared.rules:
         raise LearnloopError("The rule-labels model has no rules. Give some, such as 'bad: debt > 9000'.")

@@ -1,9 +1,8 @@
 """From the names and recipes given as `models` to the candidates that are fitted."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from learnloop import models
 from learnloop.errors import DataError, LearnloopError, as_list, listing, suggestion
@@ -45,6 +44,14 @@ _METHODS: dict[str, type[Any]] = {
         *(models.Autoencoded, models.MaskedCells),
     )
 }
+_KNOWN_ELSEWHERE = {
+    "lasso": "linear(l1_ratio=1)",
+    "elastic": "linear(l1_ratio=0.5)",
+    **dict.fromkeys(["ridge", "logistic"], "linear"),
+    **dict.fromkeys(["gbm", "xgb"], "boosting"),
+    **dict.fromkeys(["mlp", "neural"], "network"),
+    "knn": "neighbours",
+}
 _CLASSIFIERS = (models.LDA, models.NaiveBayes, OneVsRest, OneVsOne, models.SelfTraining)
 
 
@@ -84,7 +91,9 @@ def _recipe(given: Any, wrapped: bool = False) -> Any:
             if name.startswith(f"{prefix}-") and not wrapped:
                 return wrapper(_recipe(name.removeprefix(f"{prefix}-") + bracket + settings, wrapped=True))
         if name not in (known := NAMES if wrapped else NAMES | _METHODS):
-            raise LearnloopError(f"There is no model family {words.strip()!r}. {suggestion(name, known)}")
+            meant = [ours for theirs, ours in _KNOWN_ELSEWHERE.items() if theirs in name]
+            hint = f"Did you mean {meant[0]!r}?" if meant else suggestion(name, known)
+            raise LearnloopError(f"There is no model family {words.strip()!r}. {hint}")
         given = with_settings(known[name], bracket + settings)
     if isinstance(given, type) and (given in _FAMILIES or given in _METHODS.values()):
         given = given()
@@ -104,8 +113,8 @@ def _is_by_hand(recipe: Recipe) -> bool:
     return isinstance(recipe, Linear) and (recipe.weights is not None or recipe.bias is not None)
 
 
-def libraries_of(given: Any) -> list[str]:
-    families = [_FAMILIES.get(type(innermost(recipe))) for recipe in recipes_of(given)]
+def libraries_of(recipes: Sequence[Recipe]) -> list[str]:
+    families = [_FAMILIES.get(type(innermost(recipe))) for recipe in recipes]
     for_blending = ["scipy.optimize"] if len(families) > 1 else []
     return [family[1] for family in families if family and family[1]] + for_blending
 
@@ -138,22 +147,13 @@ def candidates_of(recipe: Recipe, problem: Problem) -> list[Candidate]:
             f"The {recipe.family} model cannot read free text, and there is no other input. "
             "Use 'linear' or 'naive-bayes', or leave `models` out."
         )
-    rows = len(problem.labels)
-    return [Candidate(_converging(each, rows), encoding) for each in combinations(recipe)]
+    return [Candidate(each, encoding) for each in combinations(_converging(recipe))]
 
 
-def _converging(recipe: Recipe, rows: int) -> Recipe:
+def _converging(recipe: Recipe) -> Recipe:
     if isinstance(recipe, OneVsRest | OneVsOne):
-        return replace(recipe, recipe=_converging(recipe.recipe, rows))
-    if not isinstance(recipe, Linear):
-        return recipe
-    penalties = recipe.penalties
-    if penalties == Linear.penalties:
-        if recipe.l1_ratio:  # A useless column pulls on its weight by about the root of the number of rows.
-            penalties = tuple(float(f"{share * rows**0.5:.2g}") for share in np.geomspace(5, 0.005, 16))
-        # Where the rows follow a formula exactly, the path must end near enough to no penalty to find it.
-        penalties = (*np.ravel(penalties).tolist(), 1e-5)
-    return replace(recipe, penalties=penalties, converge=True)
+        return replace(recipe, recipe=_converging(recipe.recipe))
+    return replace(recipe, converge=True) if isinstance(recipe, Linear) else recipe
 
 
 def _given_formula(recipe: Linear, problem: Problem, classes: int) -> GivenFormula:

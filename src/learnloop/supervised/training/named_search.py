@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
+from learnloop.models.family import Recipe
 from learnloop.models.settings import innermost
 from learnloop.models.single_stage import SingleStage
 from learnloop.supervised.recipe import Candidate, Run, Training
 from learnloop.supervised.training.bag import Bag
-from learnloop.supervised.training.named import candidates_of, recipes_of
+from learnloop.supervised.training.named import candidates_of
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.scheduler import Entry
 from learnloop.supervised.training.sizing import TooSlow, size
@@ -33,13 +33,13 @@ def _shares(settings: Sequence[Candidate]) -> list[float]:
 
 
 class NamedSearch:
-    def __init__(self, problem: Problem, given: Any, training: Training) -> None:
+    def __init__(self, problem: Problem, recipes: Sequence[Recipe], training: Training) -> None:
         self._problem, self._training = problem, training
         self._refusals: dict[str, str] = {}
         self._short_of_time: set[str] = set()
         self._families: dict[str, dict[Candidate, None]] = {}
         # Families that can use any amount of time go last, and get what the others leave.
-        for recipe in sorted(recipes_of(given), key=lambda recipe: not isinstance(innermost(recipe), SingleStage)):
+        for recipe in sorted(recipes, key=lambda recipe: not isinstance(innermost(recipe), SingleStage)):
             for candidate in candidates_of(recipe, problem):
                 self._families.setdefault(candidate.model.family, {})[candidate] = None
         self.portfolio = [

@@ -34,7 +34,7 @@ class Found:
 
 def search(
     problem: Problem,
-    models: Training | Sequence[Recipe | str] | None,
+    models: Training | Sequence[Recipe] | None,
     options: FitOptions,
     deadline: float,
     workers: Workers,
@@ -90,7 +90,7 @@ def _with_folds(training: Training, count: int | None, problem: Problem) -> Trai
     return training
 
 
-def load_libraries(models: Training | Sequence[Recipe | str] | None, seconds: float) -> bool:
+def load_libraries(models: Training | Sequence[Recipe] | None, seconds: float) -> bool:
     """Import what the fits need, or the first would spend its share of the time on it. Say whether there was time."""
     trees = models is not None or "lightgbm" in sys.modules or seconds > _SECONDS_TO_LOAD_TREES
     if models is None:

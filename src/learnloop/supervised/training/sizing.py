@@ -36,7 +36,7 @@ def size(candidate: Candidate, problem: Problem, training: Training, seconds: fl
         except Exception:  # The real fits will fail too, and be reported.
             return Run(candidate)
         trials.append((tried, took))
-        affordable = affordable_rows(trials, _SAFETY * seconds, family.growth)
+        affordable = rows_in_time(trials, _SAFETY * seconds, family.growth)
         if affordable >= len(shuffled):
             return Run(candidate)
         # A small trial says little of a large fit, so go on while trials are cheap.
@@ -52,12 +52,12 @@ def size(candidate: Candidate, problem: Problem, training: Training, seconds: fl
     return Run(candidate, most_rows=affordable)
 
 
-def affordable_rows(trials: Sequence[tuple[int, float]], seconds: float, growth: float) -> int:
+def rows_in_time(trials: Sequence[tuple[int, float]], seconds: float, growth: float) -> int:
     """Return the rows that `seconds` will pay for, from trials of (rows, seconds) in order of size.
 
     The time is taken as a fixed cost plus a multiple of the rows to the power `growth`.
 
-    >>> affordable_rows([(100, 3), (200, 6)], seconds=18, growth=2)
+    >>> rows_in_time([(100, 3), (200, 6)], seconds=18, growth=2)
     400
     """
     (before, took_before), (rows, took) = [(0, 0.0), *trials][-2:]
