@@ -172,10 +172,8 @@ def _local_backtests(
     )
     chosen = np.random.default_rng(recipe.seed).permutation(spanning)[: recipe.series]
     none = np.empty(0, dtype=np.int64)
-    nothing, size = (
-        (none, none, Forecasts.empty(design.horizon)),
-        max(batch_size(design, panel) // max(len(times), 1), 1),
-    )
+    nothing = none, none, Forecasts.empty(design.horizon)
+    size = max(batch_size(design, panel) // max(len(times), 1), 1)
 
     def backtest(batch: slice) -> tuple[Ints, Ints, Forecasts] | None:
         if batch.start and clock.monotonic() >= deadline:
@@ -188,14 +186,10 @@ def _local_backtests(
 
     with ThreadPoolExecutor(cores()) as pool:
         # Only an unbroken run of batches is kept, since the recipe records no more than how many series there were.
-        done = list(takewhile(bool, pool.map(backtest, row_blocks(len(chosen), size))))
-    series, origins, parts = zip(nothing, *done, strict=True)
-    return (
-        np.concatenate(series),
-        np.concatenate(origins),
-        Forecasts.joined(list(parts)),
-        len(chosen[: size * len(done)]),
-    )
+        done = list(filter(None, takewhile(bool, pool.map(backtest, row_blocks(len(chosen), size)))))
+    series, origins, parts = zip(*[nothing, *done], strict=True)
+    count = min(size * len(done), len(chosen))
+    return np.concatenate(series), np.concatenate(origins), Forecasts.joined(list(parts)), count
 
 
 def _boost(

@@ -128,12 +128,13 @@ def _stretches(histories: SparseRows, window: int) -> Any:
     return csr_array((liked.values, liked.columns, starts), shape=(len(starts) - 1, histories.width))
 
 
-def _both_ways(matrix: Any) -> list[tuple[Ints, Ints, Floats]]:
+def _both_ways(matrix: Any) -> tuple[Any, Any]:
     """Return a SciPy matrix's arrays by column, and then by row."""
-    return [
+    by_column, by_row = (
         (own.indptr.astype(np.int64), own.indices.astype(np.int32, copy=False), own.data)
         for own in (matrix.tocsc(), matrix)
-    ]
+    )
+    return by_column, by_row
 
 
 def _room(rows: int, count: int) -> tuple[Ints, Floats]:

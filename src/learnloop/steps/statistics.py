@@ -40,9 +40,10 @@ def equal_frequency_edges(values: Floats, weights: Floats, bins: int) -> Floats:
 def slices(numbers: Floats, weights: Floats, bins: int = 10) -> Ints:
     """Number equal-frequency bins, or each value if there are few. Missing numbers get a bin of their own."""
     known = ~np.isnan(numbers)
-    edges, place = np.unique(numbers[known], return_inverse=True)
-    if len(edges) > bins:
-        place = equal_frequency_edges(edges, np.bincount(place, weights[known]), bins).searchsorted(edges)[place]
+    values, place = np.unique(numbers[known], return_inverse=True)
+    if len(values) > bins:
+        totals = np.bincount(place, weights[known]).astype(np.float64)
+        place = equal_frequency_edges(values, totals, bins).searchsorted(values)[place]
     codes = np.zeros(len(numbers), np.int64)
     codes[known] = place + 1
     return renumbered(codes)
