@@ -96,3 +96,9 @@ def test_the_command_prints_json_and_writes_a_report(tmp_path):
     assert "What goes with the target" in (tmp_path / "r.html").read_text(encoding="utf-8")
     wrong = run_cli("inspect", "t.csv", "--target", "chrun", cwd=tmp_path)
     assert (wrong.returncode, "Did you mean 'churn'?" in wrong.stderr) == (2, True)
+
+
+def test_the_summary_of_a_whole_number_target_comes_from_the_training_rows_alone():
+    table = pl.DataFrame({"day": range(100), "stars": [1, 2] * 40 + [2, 5] * 10})
+    assert ll.inspect(table, "stars", split="time:day", keep="day").histograms["stars"].highest == 2
+    assert ll.inspect(table.with_columns(pl.col("day") % 2)).repeated_rows == 96

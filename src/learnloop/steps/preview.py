@@ -92,7 +92,8 @@ def _fitted(steps: Sequence[Step], table: Table, target: str | None) -> tuple["S
     if target is not None:
         found, _ = find_target(table, target, None)
         name, numbers = found.name, found.encode(table.values[found.name])
-        table = table.take(rows := np.flatnonzero(~np.isnan(numbers)))
+        rows = np.flatnonzero(~np.isnan(numbers))
+        table = table.take(rows) if len(rows) < len(table) else table
         labels = numbers[rows].astype(np.int64 if found.classes else np.float64)
     columns = tuple(column for column in table.columns.values() if column.name != name and column.kind != "other")
     if not len(table) or not columns:

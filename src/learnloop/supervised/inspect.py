@@ -55,20 +55,21 @@ def inspect(
     seed, table, aim = check_seed(seed), as_table(data, options=reading), None
     if not len(table):
         raise DataError("The table has a header but no rows. Give one with a row for each example.")
+    shown = dict(table.values)
     if target is None:
         columns, findings = _inputs(table, ignore, keep)
-        seen, chosen = table, None
+        chosen, training_rows = None, None
         sample = table.take(spread_rows(len(table), _MOST_RELATED_ROWS))
     else:
         prepared = prepare(table, Request(target, task, split, ignore, keep))
         columns, findings, chosen = list(prepared.columns), list(prepared.findings), prepared.split
         train = prepared.layout.holdout(0.2, seed).train
         rows = train[spread_rows(len(train), _MOST_RELATED_ROWS)]
-        seen, sample = prepared.table.take(train), prepared.table.take(rows)
+        sample, training_rows = prepared.table.take(rows), len(train)
+        shown[prepared.target.name] = prepared.table.values[prepared.target.name][train]
         aim = _Aim.of(prepared.target, prepared.labels[rows], sample)
 
-    shown = {column: (seen if aim and column == aim.target.column else table) for column in table.columns.values()}
-    numbers = {own.name: to_numbers(part.values[own.name], own) for own, part in shown.items() if own.kind in MEASURED}
+    numbers = {name: to_numbers(shown[name], own) for name, own in table.columns.items() if own.kind in MEASURED}
     bands = {column: cut(sample.values[column.name], column, _BANDS) for column in columns}
     outcomes = [aim.by(column, own) for column, own in bands.items()] if aim else []
     related = [column for column in columns if len(bands[column].names) > 1][:_MOST_RELATED_COLUMNS]
@@ -77,13 +78,13 @@ def inspect(
     return Inspection(
         rows=len(table),
         repeated_rows=_repeated_rows(table),
-        summaries={own.name: summarise_column(part.values[own.name], own, fewest=2) for own, part in shown.items()},
+        summaries={name: summarise_column(shown[name], own, fewest=2) for name, own in table.columns.items()},
         histograms={name: views.histogram(own) for name, own in numbers.items() if not np.isnan(own).all()},
         gaps=views.gaps({name: blanks(table.values[name], column) for name, column in table.columns.items()}),
         findings=tuple(findings),
         target=aim.target if aim else None,
         split=chosen,
-        training_rows=len(seen) if aim else None,
+        training_rows=training_rows,
         outcomes=tuple(sorted(outcomes, key=lambda outcome: -outcome.strength)),
         associations={
             name: dict(zip(names, row, strict=True)) for name, row in zip(names, strengths.tolist(), strict=True)
@@ -109,7 +110,9 @@ def _inputs(table: Table, ignore: Iterable[str], keep: Iterable[str]) -> tuple[l
 def _repeated_rows(table: Table) -> int:
     comparable = [values for name, values in table.values.items() if table.columns[name].kind != "other"]
     frame = pl.DataFrame({str(index): values for index, values in enumerate(comparable)})
-    return len(table) - frame.n_unique() if comparable else 0
+    # Hashes rule out most rows far more quickly than comparing them would.
+    suspects = frame.filter(frame.hash_rows().is_duplicated()) if comparable else frame
+    return len(suspects) - suspects.n_unique() if len(suspects) else 0
 
 
 def _strongest_pairs(columns: Sequence[Column], strengths: Floats) -> list[tuple[Column, Column]]:
