@@ -76,7 +76,8 @@ def _usable(typed: Typed) -> Typed:
     column, values, findings = typed.column, typed.values, typed.findings
     if column.missing_numbers:
         values = values.set(values.cast(pl.Float64).is_in(column.missing_numbers), None)
-    if values.dtype.is_float() and (values.is_nan().any() or max(map(abs, extremes(values))) > LARGEST):
+    # A sum shows a NaN with no polars expression, which counts in a table of thousands of columns.
+    if values.dtype.is_float() and (np.isnan(float(values.sum())) or max(map(abs, extremes(values))) > LARGEST):
         values = values.fill_nan(None)
         if count := (huge := values.abs() > LARGEST).sum():
             message = (

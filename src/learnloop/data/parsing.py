@@ -44,7 +44,7 @@ class Typed:
 def spread(cells: pl.Series, most: int = SAMPLE_CELLS) -> list[Any]:
     """Return up to `most` cells from all over a column, leaving out nulls."""
     if cells.count() <= most:
-        return cells.drop_nulls().to_list()
+        return (cells.drop_nulls() if cells.has_nulls() else cells).to_list()
     if 10 * cells.null_count() > len(cells):
         cells = cells.drop_nulls()
     # Steps of the golden ratio fall in with no period that the rows may have.

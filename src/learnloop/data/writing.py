@@ -188,21 +188,24 @@ def _flat(cells: pl.Series) -> pl.Series:
 def _csv(columns: Columns, origin: Origin, suffix: str, headed: bool) -> bytes:
     usual, own = ";" if origin.decimal == "," else ",", origin.separator
     separator = "\t" if suffix == ".tsv" else own if own and own.isascii() and own != " " else usual
-    header = _defused(pl.Series([origin.header.get(name, name) for name in columns], dtype=pl.String))
-    body = pl.DataFrame({str(index): _defused(_flat(cells)) for index, cells in enumerate(columns.values())})
+    header = pl.Series("cell", [origin.header.get(name, name) for name in columns], pl.String)
+    header, *cells = _defused([header, *map(_flat, columns.values())])
+    body = pl.DataFrame({str(index): own for index, own in enumerate(cells)})
     style: dict[str, Any] = {"separator": separator, "include_header": False, "decimal_comma": origin.decimal == ","}
     names = pl.DataFrame([header.to_list()], orient="row").write_csv(**style) if headed else ""
     return (names + body.write_csv(datetime_format="%Y-%m-%d %H:%M:%S%.f", time_format="%H:%M:%S%.f", **style)).encode()
 
 
-def _defused(cells: pl.Series) -> pl.Series:
+def _defused(columns: list[pl.Series]) -> list[pl.Series]:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Signed numbers are not such text."""
-    if cells.dtype != pl.String:
-        return cells
-    suspects = cells.filter(cells.str.contains(_FORMULA))
+    texts = pl.concat([cells for cells in columns if cells.dtype == pl.String], rechunk=False)
+    suspects = texts.filter(texts.str.contains(_FORMULA))
     suspects = suspects.filter(~suspects.str.contains(r"^[-+][0-9]*[.,]?[0-9]+$")).unique()
-    formulas = [text for text in suspects if parse_number(text) is None]
-    return cells.replace(formulas, [f"'{text}" for text in formulas]) if formulas else cells
+    formulas = pl.Series([text for text in suspects if parse_number(text) is None], dtype=pl.String)
+    return [
+        cells.replace(formulas, "'" + formulas) if len(formulas) and cells.dtype == pl.String else cells
+        for cells in columns
+    ]
 
 
 def _write_json(parts: Iterator[Columns], file: BinaryIO, lines: bool) -> None:
