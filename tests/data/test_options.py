@@ -19,3 +19,5 @@ def test_a_job_reads_its_file_as_it_is_told(job, tmp_path):
     path.write_text("period,sold\n" + "".join(f'{period},"1,{101 + period}"\n' for period in range(30)))
     assert JOBS[job](path, ll.ReadOptions()) > 1000
     assert JOBS[job](path, ll.ReadOptions(decimal=",")) < 2
+    with pytest.raises(ll.DataError, match=r"ll\.ReadOptions\(separator"):
+        JOBS[job](path, {"decimal": ","})

@@ -140,6 +140,12 @@ def test_costs_read_the_future_or_else_the_last_value(informed):
         informed.decide({"too_many": 1, "too_few": "margin"}, future=NEXT)
 
 
+def test_a_misspelt_series_in_a_cost_is_pointed_out(plain):
+    misspelt = PAST["shop"][0] + "s"
+    with pytest.warns(ll.LearnloopWarning, match=misspelt):
+        plain.decide({"too_many": 1, "too_few": f"CASE WHEN shop = '{misspelt}' THEN 4 ELSE 2 END"})
+
+
 def test_coverage_and_quantiles_agree(plain):
     ahead = plain.predict(coverage=0.5, quantiles=[0.25, 0.75])
     assert ahead["lower"].equals(ahead["q_0.25"], check_names=False)

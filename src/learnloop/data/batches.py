@@ -17,7 +17,7 @@ from learnloop.data.files import in_the_order_of, listed_files
 from learnloop.data.limits import MOST_CELL_BYTES
 from learnloop.data.memory import from_memory
 from learnloop.data.names import match_names
-from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.options import GUESS, ReadOptions, check_reading
 from learnloop.data.partitions import Partition
 from learnloop.data.reading import Data, as_table, read_cells
 from learnloop.data.table import Origin, Table
@@ -67,6 +67,7 @@ def cell_batches(data: Data, expected: Collection[str], options: ReadOptions) ->
 
     Parquet comes in batches, and so does delimited text, gzipped or not, whose first line is its header.
     """
+    check_reading(options)
     files, names, rows = _files(data), None, 0
     paths = tuple(Path(file).expanduser() for file in files)
     with progress() as say:

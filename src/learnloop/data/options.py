@@ -65,4 +65,9 @@ class ReadOptions:
         return [(name, str(word)) for name, word in pairs]
 
 
+def check_reading(reading: object) -> None:
+    if not isinstance(reading, ReadOptions):
+        raise DataError(f"reading is {reading!r}. Leave it out, or give one such as ll.ReadOptions(separator=';').")
+
+
 GUESS = ReadOptions()

@@ -10,7 +10,7 @@ from learnloop.data.columns import Column
 from learnloop.data.files import TextReader, from_files, is_file
 from learnloop.data.memory import from_memory
 from learnloop.data.names import find_name
-from learnloop.data.options import GUESS, Missing, ReadOptions
+from learnloop.data.options import GUESS, Missing, ReadOptions, check_reading
 from learnloop.data.row import conform_rows
 from learnloop.data.table import Origin, Table
 from learnloop.data.tabulating import type_afresh, type_like, unlike_training
@@ -90,6 +90,7 @@ def read_cells(
     data: Data, options: ReadOptions = GUESS, expected: Collection[str] = (), read_text: TextReader | None = None
 ) -> tuple[pl.DataFrame, Origin]:
     """Return the cells as they were typed, and where they came from."""
+    check_reading(options)
     if isinstance(data, Table):
         cells, origin = data.cells, data.origin
         options = origin.options if options == GUESS else options

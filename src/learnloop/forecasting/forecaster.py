@@ -193,10 +193,12 @@ class Forecaster(Result):
         order = None if costs is None else read_costs(costs, self.target)
         ahead = self.ahead(situation)
         ours = belief_columns(cast(Believer, self), ahead.outlook, wanted)
+        findings = [*situation.findings, *beyond_evidence(ahead.outlook, wanted)]
         if isinstance(order, Order):
             rows = ahead.cost_rows(situation, list(order.tariff.readers))
             ours = ours.hstack(order.choose(order.weigh(ahead.outlook, rows)).columns)
-        return beside(ahead.places, ours.to_dict()), [*situation.findings, *beyond_evidence(ahead.outlook, wanted)]
+            findings += order.tariff.unmatched()
+        return beside(ahead.places, ours.to_dict()), findings
 
     def tabulate(self, belief: Belief) -> pl.DataFrame:
         """Return `predict`'s usual columns."""
