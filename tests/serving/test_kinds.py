@@ -137,8 +137,6 @@ def test_several_targets_are_labelled_by_name_and_scored_together(tmp_path):
         score, drift = status(client)["score"], status(client)["drift"]
     assert not drift["alarm"]
     assert model.drift([row | {"tenure": row["tenure"] + 60} for row in ROWS]).alarm
-    with pytest.raises(ll.LearnloopError, match="Updates are for one target at a time"):
-        model.update(ROWS)
     assert score["value"] == pytest.approx(
         model.evaluate(pl.DataFrame(ROWS).hstack(labels)).scores[score["metric"]].value
     )

@@ -1,7 +1,7 @@
 """Judging several targets together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -91,6 +91,12 @@ def judge_together(held_outs: Sequence[HeldOut], targets: dict[str, Evaluation])
     return judge.evaluation(targets)
 
 
+def decisive_scores(metric: str, offered: Collection[str]) -> list[str]:
+    """Return the joint scores to go by, where each target optimises `metric`. Classes and numbers have one each."""
+    own, usual = JOINT_METRICS.get(metric), [name for name in ("log_loss", "r2") if name in offered]
+    return [own] if own and own in offered else usual[: 1 if own else None]
+
+
 class JointJudge:
     """As `Judge`, given the rows of each target in turn."""
 
@@ -112,14 +118,20 @@ class JointJudge:
         self._guessing.add([replace(each, expected=each.baseline) for each in batches], rows, bootstrap)
         self._rows += len(rows)
 
+    @property
+    def stretch(self) -> float:
+        return self._bootstrap.stretch
+
+    def resampled(self) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        """Return each score in each resample: the model's, then that of guessing."""
+        with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no row of some target.
+            return self._ours.scores(), self._guessing.scores()
+
     def evaluation(self, targets: dict[str, Evaluation]) -> JointEvaluation:
         reaches = [reach(each.terms.split, each.cross_validated) for each in self._targets]
         upwards = self._bootstrap.stretch * np.max(reaches, axis=0)
-        with np.errstate(divide="ignore", invalid="ignore"):  # A resample may have no row of some target.
-            ours, guessing = self._ours.scores(), self._guessing.scores()
-        own = JOINT_METRICS.get(self._targets[0].metric)
-        usual = [name for name in ("log_loss", "r2") if name in ours]
-        decisive = [own] if own and own in ours else usual[: 1 if own else None]
+        ours, guessing = self.resampled()
+        decisive = decisive_scores(self._targets[0].metric, ours)
         gains = [estimate(JOINT_SCORES[name].gain(ours[name], guessing[name]), upwards) for name in decisive]
         beats = all(map(is_clear, gains)) and self._bootstrap.units > 1
         findings = merged({name: each.findings for name, each in targets.items()})

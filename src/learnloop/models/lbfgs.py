@@ -50,7 +50,8 @@ class Descent:
         history = deque((penalised(*each) for each in self._history), maxlen=_MEMORY)
         curvature, value = self._curvature + ridge, self._value + penalty(self._point)
         while True:
-            point, gradient = self._point, self._gradient + ridge * self._point
+            point = self._point
+            gradient: Floats = self._gradient + ridge * point
             if lasso is not None:
                 gradient = _least_subgradient(point, gradient, lasso)
             direction = _direction(gradient, [each for each in history if each[2] > 0], curvature)

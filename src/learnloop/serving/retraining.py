@@ -15,6 +15,7 @@ from learnloop.journal.records import examples
 from learnloop.loading import load
 from learnloop.locking import locked
 from learnloop.supervised.model import Model
+from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.updates.record import Update
 from learnloop.supervised.updates.rows import selective_labels
 from learnloop.supervised.updates.update import update
@@ -39,9 +40,9 @@ def update_file(
     load(path)  # So that a wrong path is named as such, and leaves no lock file.
     with locked(path):
         before, model = path.expanduser().read_bytes(), load(path)
-        if not isinstance(model, Model):
-            raise LearnloopError(f"{path} is not a model of one target from `learnloop learn`. {_instead(model)}")
-        served: tuple[list[Data], list[Data]] = ([], [])
+        if not isinstance(model, Model | MultiModel):
+            raise LearnloopError(f"{path} is not a model from `learnloop learn`. {_instead(model)}")
+        served: tuple[Data, Data] = (None, None)
         until, biased = model.intake.journal_time, []
         if journal is not None:
             with Journal(journal) as opened:
@@ -49,7 +50,7 @@ def update_file(
             if len(inputs):
                 times = about["label_time"].dt.epoch("us").to_numpy() / 1e6
                 served, until = (_some(inputs.filter(times <= until)), _some(inputs.filter(times > until))), times.max()
-        updated = update(model, labelled, history, forget, seconds, served, reading)
+        updated = update(model, labelled, history, forget=forget, seconds=seconds, reading=reading, served=served)
         assert updated.last_update is not None
         done = replace(updated.last_update, findings=(*biased, *updated.last_update.findings))
         if done.replaced and not trial:
@@ -78,8 +79,8 @@ def _write(path: Path, content: bytes, like: Path) -> None:
         file.write(content)
 
 
-def _some(rows: pl.DataFrame) -> list[Data]:
-    return [rows] if len(rows) else []
+def _some(rows: pl.DataFrame) -> Data:
+    return rows if len(rows) else None
 
 
 def _instead(model: object) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -138,7 +138,13 @@ class Model(SupervisedResult, Evaluated):
         return drift(self, self.summaries, data, reading, self.intake.latest)
 
     def update(
-        self, labelled: Data, *, history: Data = None, forget: bool = False, seconds: float | None = None
+        self,
+        labelled: Data,
+        *,
+        history: Data = None,
+        forget: bool = False,
+        seconds: float | None = None,
+        reading: ReadOptions = GUESS,
     ) -> "Model":
         """Return a model that has learned these rows too if it proves better on the latest of them, or else this one.
 
@@ -149,10 +155,11 @@ class Model(SupervisedResult, Evaluated):
             history: The rows that this model learned from, since its file holds none.
             forget: Learn from `labelled` alone, with no `history`.
             seconds: For the challenger. By default, what this model had. One that wins is fitted again on all rows.
+            reading: How the files are written, where that cannot be guessed.
         """
         from learnloop.supervised.updates.update import update
 
-        return update(self, labelled, history, forget, seconds)
+        return cast(Model, update(self, labelled, history, forget=forget, seconds=seconds, reading=reading))
 
     def neighbours(self, data: Data, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return each row's nearest training rows, for a model of the `neighbours` family."""

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -23,6 +23,7 @@ from learnloop.frozen import frozen
 from learnloop.result import Evaluated, RowResult
 from learnloop.supervised.model import Model
 from learnloop.supervised.recipe import Training
+from learnloop.supervised.updates.record import Intake, Update
 from learnloop.wording import counted
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class MultiModel(RowResult, Evaluated):
     evaluation: JointEvaluation
     findings: tuple[Finding, ...]
     lists: LabelList | None = None  # If the targets are the labels in one column of lists.
+    last_update: Update | None = None
+    intake: Intake = field(default_factory=Intake)
 
     @property
     def targets(self) -> tuple[Any, ...]:
@@ -120,8 +123,19 @@ class MultiModel(RowResult, Evaluated):
         note = Finding("one_target", (), f"The effects and predictions are those of {target!r}.")
         return replace(found, rows=rows, findings=tuple(dict.fromkeys([*table.findings, *found.findings, note])))
 
-    def update(self, *_: Any, **__: Any) -> Model:
-        raise self._one_at_a_time("Updates")
+    def update(
+        self,
+        labelled: Data,
+        *,
+        history: Data = None,
+        forget: bool = False,
+        seconds: float | None = None,
+        reading: ReadOptions = GUESS,
+    ) -> "MultiModel":
+        """As `Model.update`. All the targets' models are replaced or none, by their joint score."""
+        from learnloop.supervised.updates.update import update
+
+        return cast(MultiModel, update(self, labelled, history, forget=forget, seconds=seconds, reading=reading))
 
     def explain(self, *_: Any, **__: Any) -> pl.DataFrame:
         raise self._one_at_a_time("Reasons")

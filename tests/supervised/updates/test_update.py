@@ -227,3 +227,43 @@ def test_a_model_whose_rules_all_read_other_columns_is_challenged_without_them(m
     updated = learned(history, models=models, **options).update(CHANGED, history=history)
     assert (updated.last_update.replaced, updated.recipe.folds) == (True, 2)
     assert "dropped_rules" in kinds(updated)
+
+
+def two_targets(rows, seed, slope=0.0):
+    """`y` changes with the slope, and the number `z` does not. A tenth of `z` is blank."""
+    noise = pl.Series(np.random.default_rng(seed + 50).normal(size=rows))
+    return world(rows, seed, slope).with_columns(z=pl.when(pl.int_range(rows) % 10 > 0).then(pl.col("a") + noise))
+
+
+def test_several_targets_are_replaced_together_and_only_for_a_real_gain(tmp_path):
+    history, changed = two_targets(400, 0), two_targets(900, 1, slope=3)
+    model = ll.learn(history, ["y", "z"], models="linear(penalties=1)", folds=2, split="random", seconds=300)
+    updated = model.update(changed, history=history)
+    found, tested = updated.last_update.comparison, changed.tail(300)
+    assert (updated.last_update.replaced, updated["y"].rows, updated["z"].rows) == (True, 1300, 1170)
+    assert found.current.value == pytest.approx(model.evaluate(tested).scores["log_loss"].value)
+    updated.save(tmp_path / "m.model")
+    assert ll.load(tmp_path / "m.model").update(changed, history=history).last_update.new_rows == 0
+
+    mixed_up = two_targets(900, 2).with_columns(pl.col("y").shuffle(0))
+    kept = model.update(mixed_up, forget=True).last_update
+    assert (kept.comparison.gain.low > 0, kept.replaced) == (True, False)
+    spoiled = changed.with_columns(z=pl.when(pl.int_range(900) < 600).then(-pl.col("z")).otherwise("z"))
+    assert "is worse" in model.update(spoiled, forget=True).last_update.verdict()
+
+
+def test_the_command_updates_a_model_of_lists_from_its_journal(tmp_path):
+    def tagged(table):
+        tags = [["up"] * y + ["wide"] * (abs(b) > 1) for y, b in table.select("y", "b").rows()]
+        return table.drop("y").with_columns(tags=pl.Series(tags))
+
+    path, changed = tmp_path / "m.model", tagged(CHANGED)
+    ll.learn(tagged(HISTORY), "tags", models=fixed(LINEAR, folds=2), split="random").save(path)
+    tagged(HISTORY).write_ndjson(tmp_path / "old.jsonl")
+    with Journal(journal_path(path), create=True) as journal:
+        journal.dedicate("tags")
+        journal.record([Entry(str(i), 1.0, "v", row, {}) for i, row in enumerate(changed.drop("tags").to_dicts())])
+        journal.label({str(i): label for i, label in enumerate(changed["tags"].to_list())})
+    done = run_cli("update", path, "--history", tmp_path / "old.jsonl")
+    assert "Replaced the model" in done.stdout, done.stderr
+    assert ll.load(path).predict_one({"a": 0, "b": 3})["prediction"] == ["up", "wide"]

@@ -195,7 +195,7 @@ class _Viewer:
             for term in terms
             if term.blank is not None and term.column in self._blank_columns
         ]
-        if fitted.tokens is not None:
+        if fitted.tokens is not None and fitted.tokens.any():
             texts = listing(column.name for column in self._model.columns if column.kind == "text")
             notes.insert(0, f"+ a weight for each word of {texts}, which the file keeps only as hashes")
         if len(classes) > 2:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Bools, Ints
-from learnloop.data.columns import Column
+from learnloop.data.distinct import distinct
 from learnloop.data.names import match_names
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import MEASURED, plain
@@ -18,75 +18,69 @@ from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import ByGroup, ByTime, groups_of, moments_of
 from learnloop.data.stacking import stacked
 from learnloop.data.table import Table
+from learnloop.data.target import Target
 from learnloop.errors import listing
 from learnloop.evaluation.evaluate import blank_labels
 from learnloop.findings import Finding
-from learnloop.supervised.model import Model
-from learnloop.supervised.preparation import CHOSEN
+from learnloop.supervised.updates.incumbent import Incumbent
 from learnloop.supervised.updates.record import Intake
 
 _DISTINCT = 0.9
 _RARELY_LABELLED = 0.1  # Of the best-labelled action's share.
 
 
-def own_columns(model: Model) -> list[Column]:
-    """Return the inputs and the target, then any columns of weights, of the baseline and to split by."""
-    terms = model.evaluation.terms
-    named = (*model.columns, model.target.column, terms.weights, terms.baseline, terms.split_column)
-    marked = any(finding.kind == "chosen_rows" for finding in model.findings)
-    columns: dict[str, Column] = {}
-    for column in filter(None, (*named, Column(CHOSEN, "boolean") if marked else None)):
-        columns.setdefault(column.name, column)
-    return list(columns.values())
+def read(model: Incumbent, data: Data, options: ReadOptions = GUESS) -> tuple[Table, Table]:
+    """Return the rows that have a label, spelled as the model spells it, and the rows that have none."""
+    if data is None:
+        return (nothing := stacked([], model.columns)), nothing
+    table = as_table(data, like=model.required, options=options)
+    if lists := model.lists:
+        table = lists.spread(table, table.values[lists.name])
+    findings, offered = list(table.findings), table.cells.columns
+    if rest := [c for c in model.columns if c.name not in table.columns and match_names([c.name], offered)]:
+        table = replace(table, values=table.values | as_table(table, like=rest).values)
+    targets = [part.target for part in model.parts]
+    known = np.any([~np.isnan(target.encode(table.values[target.name])) for target in targets], axis=0)
+    if not known.all():
+        blank = (blank_labels(targets[0], int((~known).sum()), len(table)),)
+        findings += lists.renamed(blank) if lists else blank
+        for name in match_names(["action"], offered).values():
+            actions = table.cells.get_column(name).cast(pl.String, strict=False)
+            given, labelled = Counter(actions.drop_nulls()), Counter(actions.filter(known))
+            findings += selective_labels({action: (count, labelled[action]) for action, count in given.items()})
+    labels = {target.name: _respelled(table.values[target.name], target) for target in targets if target.classes}
+    whole = replace(stacked([replace(table, values=table.values | labels)], model.columns), findings=tuple(findings))
+    return whole.take(known), whole.take(~known)
 
 
-def gathered(model: Model, sources: Iterable[Data], options: ReadOptions = GUESS) -> Table:
-    return stacked([_labelled(model, data, options) for data in sources if data is not None], own_columns(model))
+def _respelled(labels: pl.Series, target: Target) -> pl.Series:
+    if type(target.classes[0]) is int and labels.dtype.is_float() and (labels.fill_nan(None) % 1 == 0).all():
+        labels = labels.cast(pl.Int64, strict=False)  # Or a new class 3.0 would turn the class 1 into 1.0.
+    different, which = distinct(labels)
+    known, indices = dict(enumerate(target.classes)), target.encode(pl.Series(different, strict=False))
+    spelled = [known.get(index, own) for index, own in zip(indices, different, strict=True)]
+    return pl.Series(spelled, strict=False)[which]
 
 
-def unlabelled(model: Model, history: Table, new: Table, options: ReadOptions) -> Table:
+def still_blank(model: Incumbent, blank: Table, new: Table) -> Table:
     """Return the history's rows that have no label even now. They may help the challenger as they did the model."""
-    blank = _labelled(model, history, options, blank=True)
-    return blank.take(~_repeats(blank, new, [column.name for column in model.columns])) if len(blank) else blank
+    return blank.take(~_repeats(blank, new, model.inputs)) if len(blank) else blank
 
 
-def divided(model: Model, given: Table, history: Table, learned: Table, unlearned: Table) -> tuple[Table, Table]:
+def divided(model: Incumbent, given: Table, history: Table, learned: Table, unlearned: Table) -> tuple[Table, Table]:
     """Return the rows that the model has learned from, and those that it has not. The last two are a journal's."""
-    columns, intake = own_columns(model), model.intake
+    columns, intake = model.columns, model.model.intake
     grown = 0 < intake.rows <= len(given) and intake_of(given, intake.rows).digest == intake.digest
     known = np.arange(len(given)) < (intake.rows if grown else 0)
     earlier, new = stacked([given.take(known), learned], columns), stacked([given.take(~known), unlearned], columns)
     if len(history):
-        names = [column.name for column in (*model.columns, model.target.column)]
+        names = [*model.inputs, *model.targets]
         if (again := _repeats(new, history, names)).any():
             message = f"Set aside {again.sum():,} of the new rows, which the history has too."
             new = replace(new.take(~again), findings=(*new.findings, Finding("repeated_rows", (), message)))
-        earlier = earlier.take(~_repeats(earlier, history, names))
+        if len(earlier):
+            earlier = earlier.take(~_repeats(earlier, history, names))
     return stacked([in_time_order(model, history), earlier], columns), new
-
-
-def _labelled(model: Model, data: Data, options: ReadOptions, blank: bool = False) -> Table:
-    """Return the labelled rows, or else the `blank` ones, with `own_columns` and labels as the model spells them."""
-    target, columns = model.target, own_columns(model)
-    table = as_table(data, like=columns[: len(model.columns) + 1], options=options)
-    findings = list(table.findings)
-    if rest := [c for c in columns if c.name not in table.columns and match_names([c.name], table.cells.columns)]:
-        table = replace(table, values=table.values | as_table(table, like=rest).values)
-    labels = table.values[target.name]
-    known = ~np.isnan(indices := target.encode(labels))
-    if not known.all():
-        findings.append(blank_labels(target, int((~known).sum()), len(table)))
-        for name in match_names(["action"], table.cells.columns).values():
-            actions = table.cells.get_column(name).cast(pl.String, strict=False)
-            given, labelled = Counter(actions.drop_nulls()), Counter(actions.filter(known))
-            findings += selective_labels({action: (count, labelled[action]) for action, count in given.items()})
-    if classes := target.classes:
-        if type(classes[0]) is int and labels.dtype.is_float() and (labels.fill_nan(None) % 1 == 0).all():
-            labels = labels.cast(pl.Int64, strict=False)  # Or a new class 3.0 would turn the class 1 into 1.0.
-        spelled = dict(enumerate(classes))
-        labels = pl.Series([spelled.get(i, own) for i, own in zip(indices, labels, strict=True)], strict=False)
-    whole = stacked([replace(table, values=table.values | {target.name: labels})], columns)
-    return replace(whole.take(known != blank), findings=tuple(findings))
 
 
 def selective_labels(by_action: Mapping[Any, tuple[int, int]]) -> list[Finding]:
@@ -127,21 +121,16 @@ def _comparable(table: Table, names: Sequence[str] | None = None) -> pl.DataFram
     )
 
 
-def in_time_order(model: Model, table: Table) -> Table:
-    terms = model.evaluation.terms
-    if not isinstance(terms.split, ByTime) or not (column := terms.split_column) or not has_times(model, table):
+def in_time_order(model: Incumbent, table: Table) -> Table:
+    terms = model.terms
+    if not isinstance(terms.split, ByTime) or not (column := terms.split_column) or not model.has_times(table):
         return table
     return table.take(np.argsort(moments_of(table.values[column.name], column), kind="stable"))
 
 
-def has_times(model: Model, table: Table) -> bool:
-    column = model.evaluation.terms.split_column
-    return column is not None and len(table) > 0 and table.values[column.name].null_count() <= len(table) / 10
-
-
-def latest(model: Model, new: Table, count: int) -> Bools:
+def latest(model: Incumbent, new: Table, count: int) -> Bools:
     """Mark about `count` of the last rows. Groups stay whole, or the challenger would know its test."""
-    terms, places = model.evaluation.terms, np.arange(len(new))
+    terms, places = model.terms, np.arange(len(new))
     if not isinstance(terms.split, ByGroup) or terms.split_column is None:
         return places >= len(new) - count
     groups: Ints = groups_of(new.values[terms.split_column.name], terms.split_column)
