@@ -159,7 +159,7 @@ class Scoring:
     def _believed(self, model: SupervisedResult, data: Data, tell: Tell) -> Scored:
         # One stream of random numbers, or every batch would get the same samples.
         wanted = replace(self.wanted, seed=generator(self.wanted.seed))
-        rule = self.goal.rule(model.target, model.held_out) if self.goal else None
+        rule = self.goal.rule(model) if self.goal else None
         batches: Callable[[], Iterable[Table]] = partial(self._batches, model, data)
         if rule and rule.limited and not model.rereads:  # Limits go over the rows twice.
             batches = partial(iter, list(batches()))
@@ -173,7 +173,7 @@ class Scoring:
 
     def _write_partitions(self, parts: list[Partition], output: Path, tell: Tell, executor: AnyExecutor) -> None:
         model = self.model
-        if isinstance(model, SupervisedResult) and self.goal and self.goal.rule(model.target, model.held_out).limited:
+        if isinstance(model, SupervisedResult) and self.goal and self.goal.rule(model).limited:
             raise LearnloopError("Limits hold over all the rows at once, so write one file, such as -o all.parquet.")
         output, source = output.resolve(), parts[0].folder.resolve()
         if output.is_relative_to(source) or source.is_relative_to(output):

@@ -66,7 +66,7 @@ def test_a_mistake_is_named_with_its_place(models, tmp_path, old, new, message):
 @pytest.mark.parametrize(
     ("costs", "message"),
     [
-        ("absent.toml", "Cannot read the costs file"),
+        ("absent.toml", "Cannot read absent.toml"),
         ([1, 2], "path of a costs file, or a dict"),
         ({"costs": {"too_many": 1}}, "too_many and too_few"),
         ({"too_many": 1, "too_few": "amount - 15"}, r"costs\.too_few is -15 in row 1"),

@@ -72,7 +72,7 @@ def test_batches_are_decided_as_one_call_and_no_rows_get_no_actions(models, targ
         reads.append(1)
         return (as_table(part, like=model.columns) for part in FRESH.iter_slices(70))
 
-    parts = decide_batches(Goal(**options).rule(model.target, model.held_out), batches, model.belief)
+    parts = decide_batches(Goal(**options).rule(model), batches, model.belief)
     joined = pl.concat(model.tabulate(belief).hstack(decided.columns) for _, belief, decided in parts)
     assert_frame_equal(joined, model.decide(FRESH, **options), rel_tol=1e-4)
     assert len(reads) == passes

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_curve
@@ -20,6 +22,10 @@ def held_out(chances, labels, weights=None):
     )
 
 
+def believer(rows):
+    return SimpleNamespace(target=TARGET, held_out=rows)
+
+
 def test_a_threshold_and_the_top_rows_flag_the_likeliest(models):
     decided = models["churn"].decide(FRESH, threshold=0.3)
     np.testing.assert_array_equal(decided["action"], np.where(decided["p_yes"] >= 0.3, "yes", "no"))
@@ -34,10 +40,10 @@ def test_the_chosen_thresholds_are_those_of_the_precision_recall_curve():
     rows = held_out(chances, rng.random(500) < chances, weights)
     precision, recall, thresholds = precision_recall_curve(rows.labels, chances, sample_weight=weights)
     for wanted in (0.6, 0.8):
-        promise = Goal(precision=wanted).rule(TARGET, rows).promise
+        promise = Goal(precision=wanted).rule(believer(rows)).promise
         at = np.flatnonzero(precision[:-1] >= wanted)[0]
         assert (promise.threshold, promise.precision.value) == pytest.approx((thresholds[at], precision[at]))
-        promise = Goal(recall=wanted).rule(TARGET, rows).promise
+        promise = Goal(recall=wanted).rule(believer(rows)).promise
         at = np.flatnonzero(recall[:-1] >= wanted)[-1]
         assert (promise.threshold, promise.recall.value) == pytest.approx((thresholds[at], recall[at]))
 
@@ -47,7 +53,7 @@ def test_the_stated_intervals_hold_what_is_delivered(goal):
     rng, held = np.random.default_rng(0), []
     for _ in range(100):
         chances = rng.random(300)
-        promise = goal.rule(TARGET, held_out(chances, rng.random(300) < chances)).promise
+        promise = goal.rule(believer(held_out(chances, rng.random(300) < chances))).promise
         precision, recall = (1 + promise.threshold) / 2, 1 - promise.threshold**2
         held.append(
             [
@@ -71,4 +77,4 @@ def test_deciding_by_precision_says_what_it_will_deliver(models):
 def test_a_precision_out_of_reach_is_refused_with_the_best_there_is():
     rows = held_out(np.linspace(0, 1, 100), np.arange(100) % 2)
     with pytest.raises(ll.LearnloopError, match=r"The best is 54\.5%"):
-        Goal(precision=0.9).rule(TARGET, rows)
+        Goal(precision=0.9).rule(believer(rows))

@@ -117,3 +117,9 @@ def test_the_command_prints_reports_and_signals(models, tmp_path):
     assert done.returncode == 1, done.stderr
     assert json.loads(done.stdout)["columns"][0]["column"] == "plan"
     assert "in learning" in (tmp_path / "d.html").read_text()
+
+
+def test_a_sample_of_many_rows_is_owned_up_to(models, monkeypatch):
+    monkeypatch.setattr("learnloop.evaluation.drift.MOST_ROWS", 200)
+    found = models["churn"].drift(customers(500, seed=1))
+    assert (found.rows, [finding.kind for finding in found.findings]) == (500, ["sampled"])

@@ -57,6 +57,10 @@ def test_blank_labels_and_contradictions_are_reported():
     assert {finding.kind for finding in model.findings} == {"blank_labels", "contradictions", "few_messages"}
 
 
+def test_a_column_of_ham_and_spam_needs_no_name():
+    assert ll.spam_filter(texts().rename({"label": "v1"})).scores == ll.spam_filter(texts()).scores
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -65,7 +69,7 @@ def test_blank_labels_and_contradictions_are_reported():
         ({"data": HAM}, "ham or spam"),
         ({"data": texts(("a", "b"))}, "holds 'a', 'b'"),
         ({"data": texts(), "text": "txet"}, "Did you mean 'text'"),
-        ({"data": texts().rename({"label": "y"})}, "--target"),
+        ({"data": texts(("0", "1")).rename({"label": "y"})}, "--target"),
         ({"ham": [HAM[0], {"text": "Hello"}], "spam": SPAM}, "one kind"),
     ],
 )

@@ -260,7 +260,7 @@ def test_a_misspelt_ignore_is_not_passed_over_row_by_row():
 def test_reasons_add_up_to_the_prediction_and_name_the_telling_column():
     rng = np.random.default_rng(0)
     rows = pl.DataFrame(
-        {"x": rng.normal(size=2000), "shop": rng.choice(["a", "b"], 2000), "tags": [["p"], None] * 1000}
+        {"x": rng.normal(size=2000).round(3), "shop": rng.choice(["a", "b"], 2000), "tags": [["p"], None] * 1000}
     )
     learner = ll.online("y")
     learner.replay(rows.with_columns(y=pl.col("x") > 0))
@@ -280,3 +280,8 @@ def test_it_is_judged_and_reported_on_rows_that_lack_a_column(tmp_path):
     assert "lacks 'z'" in str(learner.evaluate(rows.drop("z")))
     learner.report(tmp_path / "page.html", rows, worth=learner.worth(data=rows, threshold=0.5))
     assert "ROC curve" in (tmp_path / "page.html").read_text()
+
+
+def test_a_new_learner_decides_by_costs_from_its_first_row():
+    decided = ll.online("y", classes=[0, 1]).decide({"x": [1]}, {"safe": 1, "bold": {0: 0, 1: 3}})
+    assert decided["action", "expected_cost"].row(0) == ("safe", 1)

@@ -9,8 +9,8 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from learnloop.cli import deciding
-from learnloop.cli.finishing import ReportFile
-from learnloop.cli.printing import AsJson, command_line, note, show, show_json
+from learnloop.cli.finishing import ReportFile, check_outputs, finish
+from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
@@ -46,23 +46,13 @@ def learn(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Learn from good mail and spam, each an mbox, a Maildir, a folder of messages or a table of texts."""
-    from learnloop.data.writing import check_output
     from learnloop.locking import locked
     from learnloop.mail.learn import spam_filter
 
-    inputs = [table, *(ham or ()), *(spam or ())]
-    check_output(output, inputs)
-    check_output(report, [*inputs, output])
+    check_outputs([table, *(ham or ()), *(spam or ())], output, report)
     model = spam_filter(table, ham=ham, spam=spam, text=text, target=target, reading=reading)
     with locked(output):  # Or a correction under way would put the old model back.
-        model.save(output)
-    if as_json:
-        show_json({"model": output} | model.summary())
-    else:
-        show(f"{model}\n\nSaved {output}. Next:\n  {command_line('mail', 'check', output, 'MESSAGE.eml')}")
-    if report:
-        model.report(report)
-        note(f"Wrote {report}.")
+        finish(model, output, report, as_json, then=("mail", "check", "{model}", "MESSAGE.eml"))
 
 
 @app.command()

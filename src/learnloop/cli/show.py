@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli import printing
-from learnloop.cli.finishing import ReportFile, RowsFile
+from learnloop.cli.finishing import ReportFile, RowsFile, write_report
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
@@ -32,11 +32,7 @@ def show(
     loaded = load(model)
     if data is None and (output or layer is not None):
         raise LearnloopError("--output and --layer apply to rows. Name a DATA file after the model.")
-    if report:
-        if not hasattr(loaded, "report"):
-            raise LearnloopError(f"{model} is of a kind that has no report. Leave out --report.")
-        loaded.report(report)
-        printing.note(f"Wrote {report}.")
+    write_report(loaded, report)
     if not getattr(loaded, "views", None):
         if data is not None:
             raise LearnloopError(f"{model} has no neighbours or hidden units. Learn one with --models neighbours.")

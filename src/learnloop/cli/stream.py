@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import Ignore, ReportFile, Seed
+from learnloop.cli.finishing import Ignore, ReportFile, Seed, write_report
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
@@ -78,9 +78,7 @@ def stream(
         show(learner)
     if output and output.expanduser().exists():
         note(f"The learner is in {output}.")
-    if report:
-        learner.report(report)
-        note(f"Wrote {report}.")
+    write_report(learner, report)
 
 
 def _resumed(path: Path, target: str | None, method: str | None, task: str | None, ignore: list[str] | None) -> Any:

@@ -67,11 +67,11 @@ class _Audit:
     """Keeps the ledger that suits a goal. Limits hold over all the rows, so then a few numbers of each are kept."""
 
     def __init__(self, believer: Believer, goal: Goal, sample: Judged) -> None:
-        self._believer, self._rule = believer, goal.rule(believer.target, believer.held_out)
+        self._believer, self._rule = believer, goal.rule(believer)
         self._kept: list[tuple[HeldOut, dict[str, pl.Series]]] = []
         self._ledger: ActionLedger | OrderLedger | FlagLedger
         if isinstance(rule := self._rule, Costs):
-            self._ledger = ActionLedger(rule, sample.held_out, positive_class(rule.target, believer.held_out.prior))
+            self._ledger = ActionLedger(rule, sample.held_out, positive_class(rule.target, believer.prior))
         elif isinstance(rule, Order):
             self._ledger = OrderLedger(rule, sample.held_out, rule.tariff.columns(sample.table))
         else:

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from learnloop.data.files import text_of_file
 from learnloop.data.target import Target
 from learnloop.decisions.costs import Costs, Order
 from learnloop.decisions.formula import Formula
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.tariff import Tariff
 from learnloop.errors import LearnloopError, listing, suggestion
+from learnloop.findings import Finding, warn
 
 CostsSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 
@@ -50,17 +52,17 @@ def read_costs(source: CostsSource, target: Target) -> Costs | Order:
 
 
 def _load(path: str | os.PathLike[str]) -> dict[str, Any]:
+    if Path(path).suffix.lower() in (".csv", ".xlsx", ".parquet"):
+        raise LearnloopError(f"{path} was given as the costs, which are TOML. If it holds the rows, give it as data.")
+    text, findings = text_of_file(path)
+    if findings:
+        warn([Finding("encoding", (), f"The costs file {path} is not UTF-8, so its accents were guessed.")])
     try:
-        raw = Path(path).expanduser().read_bytes()
-        return tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except OSError as error:
-        raise LearnloopError(f"Cannot read the costs file {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise LearnloopError(f"The costs file {path} is not UTF-8 text. Save it as UTF-8.") from error
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise LearnloopError(
-            f"The costs file {path} is not valid TOML: {error}. Put expressions, shares and labels with spaces or "
-            'signs in quotes: approve = { ">50K" = "0.6 * amount" }, review = "5%".'
+            f"The costs file {path} is not valid TOML: {error}. Put expressions, shares, and names with spaces, "
+            'accents or signs in quotes: approve = { ">50K" = "0.6 * amount" }, review = "5%".'
         ) from error
 
 

@@ -13,6 +13,7 @@ from learnloop.decisions.threshold import Flagging, threshold_for
 from learnloop.errors import LearnloopError, listing
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import positive_class
+from learnloop.uncertainty.belief import Believer
 
 _WAYS = ("costs", "threshold", "precision", "recall", "top")
 
@@ -42,12 +43,14 @@ class Goal:
             raise LearnloopError(f"Say how to decide, with one of costs, threshold, precision, recall or top{instead}.")
         return given[0]
 
-    def rule(self, target: Target, held_out: HeldOut) -> Costs | Order | Flagging:
-        way = self.check()
+    def rule(self, believer: Believer) -> Costs | Order | Flagging:
+        """Costs need no held-out rows, which a new online learner lacks."""
+        way, target = self.check(), believer.target
         if self.costs is not None:
             if self.positive is not None:
                 raise LearnloopError("Costs say what each label is worth, so they need no positive one. Leave it out.")
             return read_costs(self.costs, target)
+        held_out = believer.held_out
         positive = self._positive(target, held_out, way)
         if way == "top":
             return Flagging(target, positive, Limit.parse(self.top, "The number of top rows"), held_out)

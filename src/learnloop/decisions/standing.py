@@ -11,7 +11,6 @@ import numpy as np
 from learnloop.arrays import Floats
 from learnloop.data.table import Table
 from learnloop.decisions.costs import Costs, Order
-from learnloop.decisions.costs_file import read_costs
 from learnloop.decisions.goal import Goal
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.threshold import Flagging
@@ -55,10 +54,7 @@ class StandingRule:
 
 def standing_rule(believer: Believer, goal: Goal, reference: Table | None = None) -> StandingRule:
     """Set any prices on the `reference` rows, or else on the believer's held-out predictions."""
-    if goal == Goal(goal.costs) and goal.costs is not None:  # Needs no held-out rows, which a new learner lacks.
-        rule: Costs | Order | Flagging = read_costs(goal.costs, believer.target)
-    else:
-        rule = goal.rule(believer.target, believer.held_out)
+    rule = goal.rule(believer)
     if reference is not None:
         rule.weigh(believer.belief(reference), reference)  # Settles the types of the columns that costs read.
     warn(rule.tariff.unmatched(believer.summaries))

@@ -14,9 +14,10 @@ from learnloop.decisions.limits import Limit
 from learnloop.decisions.rule import Decided
 from learnloop.decisions.tariff import Tariff
 from learnloop.errors import LearnloopError, check_share
-from learnloop.estimate import Estimate, figure
+from learnloop.estimate import Estimate, figure, percent
 from learnloop.evaluation.bootstrap import Bootstrap, Sums, estimate
 from learnloop.evaluation.held_out import HeldOut
+from learnloop.evaluation.ranking import alarms_and_hits, tally
 from learnloop.findings import Finding
 from learnloop.uncertainty.belief import Belief
 from learnloop.uncertainty.distribution import Distribution
@@ -37,15 +38,15 @@ class Delivery:
     findings: tuple[Finding, ...] = ()
 
     def __str__(self) -> str:
-        def percent(share: Estimate) -> str:
-            return f"{share.value:.1%} (95% interval {share.low:.1%} to {share.high:.1%})"
+        def spanned(share: Estimate) -> str:
+            return f"{percent(share.value)} (95% interval {share.span(percent)})"
 
         statement = (
             f"Choosing {self.positive!r} at a probability of {figure(self.threshold)} or more flags "
-            f"{self.flagged.value:.1%} of {self.rows:,} held-out rows"
+            f"{percent(self.flagged.value)} of {self.rows:,} held-out rows"
         )
         if self.flagged.value:
-            statement += f", with precision {percent(self.precision)} and recall {percent(self.recall)}"
+            statement += f", with precision {spanned(self.precision)} and recall {spanned(self.recall)}"
         return "\n".join([f"{statement}.", *(f"- {finding}" for finding in self.findings)])
 
 
@@ -130,16 +131,17 @@ def threshold_for(goal: str, wanted: Any, held_out: HeldOut, positive: int) -> f
     wanted = check_share(wanted, goal)
     if goal == "threshold":
         return wanted
-    descending, rank, rows = np.unique(-held_out.expected[:, positive], return_inverse=True, return_counts=True)
-    hits = np.bincount(rank, held_out.weights * (held_out.labels == positive)).cumsum()
+    chances, actual = held_out.expected[:, positive], held_out.labels == positive
+    edges, rows = np.unique(chances, return_counts=True)
+    descending, (alarms, hits) = edges[::-1], alarms_and_hits(tally(edges, chances, actual, held_out.weights))
     if not hits[-1]:
         raise LearnloopError(f"No held-out row is of that class, so no {goal} can be promised. Give a threshold.")
     if goal == "recall":
-        return float(-descending[np.argmax(hits / hits[-1] >= float(wanted) - 1e-12)])
-    precision = np.where(rows.cumsum() >= _FEWEST_FLAGGED, hits / np.bincount(rank, held_out.weights).cumsum(), 0)
-    if not len(enough := np.flatnonzero(precision >= float(wanted) - 1e-12)):
+        return float(descending[np.argmax(hits / hits[-1] >= wanted - 1e-12)])
+    precision = np.where(rows[::-1].cumsum() >= _FEWEST_FLAGGED, hits / (hits + alarms), 0)
+    if not len(enough := np.flatnonzero(precision >= wanted - 1e-12)):
         raise LearnloopError(
-            f"No threshold reaches a precision of {float(wanted):.1%} on {_FEWEST_FLAGGED} or more held-out rows. "
+            f"No threshold reaches a precision of {wanted:.1%} on {_FEWEST_FLAGGED} or more held-out rows. "
             f"The best is {np.floor(precision.max() * 1000) / 1000:.1%}: ask for that or less, or add telling columns."
         )
-    return float(-descending[enough[-1]])
+    return float(descending[enough[-1]])

@@ -5,7 +5,7 @@ import numpy as np
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import answer
-from learnloop.evaluation.ranking import flagged
+from learnloop.evaluation.ranking import alarms_and_hits
 from learnloop.frozen import frozen
 
 
@@ -37,7 +37,7 @@ def sweep(edges: Floats, counts: Floats) -> Floats:
     [0.5, 1.0, 1.0]
     """
     filled = counts.any(axis=0)
-    alarms, hits = flagged(counts[:, filled])
+    alarms, hits = alarms_and_hits(counts[:, filled])
     return np.column_stack([edges[filled][::-1], alarms / alarms[-1], hits / hits[-1], hits / (hits + alarms)])
 
 

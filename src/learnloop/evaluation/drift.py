@@ -147,6 +147,10 @@ def drift(
     return replace(found, findings=(*found.findings, Finding("latest_rows", (), message)))
 
 
+def sampled(compared: int) -> Finding:
+    return Finding("sampled", (), f"Compared a random {compared:,} of the rows, which fixes a distance to about 0.01.")
+
+
 def reference_of(predictor: Monitored, table: Table) -> DriftReference:
     mean = predictor.expected(table).mean(axis=0)
     return DriftReference(summarise_inputs(table, predictor.columns), len(table), mean)
@@ -158,6 +162,8 @@ def _compared(predictor: Monitored, reference: DriftReference, table: Table, exp
     if rows < FEWEST_ROWS:
         message = f"With only {rows} rows, drift cannot be told from chance. Give at least {FEWEST_ROWS}."
         findings.append(Finding("few_rows", (), message))
+    if rows > len(table):
+        findings.append(sampled(len(table)))
     learned_rows = len(affordable_rows(reference.rows, len(summaries)))
     # Both samples vary, so their difference varies as one sample of this size does.
     effective = max(round(1 / (1 / len(table) + 1 / learned_rows)), 1)

@@ -1,5 +1,6 @@
 """Each row's reasons, in the user's own columns and values, adding up to its prediction."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -89,7 +90,7 @@ def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints,
     blank = {name: blanks(table.values[name], table.columns[name]) for name in names}
 
     def reasons_in(name: str, row: int, effect: float) -> list[Reason]:
-        value = "" if blank[name][row] else spell(typed[name][row]).strip()
+        value = "" if blank[name][row] else _readable(typed[name][row])
         words = credits.words[name][row] if name in credits.words else {}
         found = [Reason(f"{name} has “{word}”", float(part[outputs[row]])) for word, part in words.items()]
         if words:
@@ -110,6 +111,18 @@ def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints,
         reasons = [reason for index in indices for reason in reasons_in(names[index], row, own[index]) if reason.effect]
         ranked.append(sorted(reasons, key=lambda reason: -abs(reason.effect))[:most])
     return ranked
+
+
+def _readable(cell: Any) -> str:
+    """A cell as it was typed, but for a number that some program wrote in full.
+
+    >>> [_readable(cell) for cell in (0.7782805429864253, "0,7782805429864253", "1234567.25", 12345678901234)]
+    ['0.778281', '0,778281', '1234567.25', '12345678901234']
+    """
+    text = spell(cell).strip()
+    if not (found := re.fullmatch(r"(-?\d{1,6})([.,])(\d{9,})", text)):
+        return text
+    return f"{float(f'{found[1]}.{found[3]}'):.6g}".replace(".", found[2])
 
 
 def _top(ranked: Sequence[Sequence[Reason]], count: int, totals: Floats) -> dict[str, pl.Series]:

@@ -48,6 +48,8 @@ class Labelled:
         self._present = {role: own for role, own in self._wanted.items() if own and own.name in named}
         self._rows, self._blank, self._unknown = 0, 0, Counter[object]()
 
+        if not len(rows.sample.table):
+            raise DataError("The data has no rows. Give rows whose outcome is known.")
         piece, labels = self._with_labels(rows.sample)
         if not len(labels):
             name = predictor.target.name

@@ -48,7 +48,7 @@ def tally(edges: Floats, scores: Floats, positive: Bools, weights: Floats) -> Ar
     return np.bincount(cells, weights[order], 2 * len(edges)).reshape(2, -1)
 
 
-def flagged(counts: Floats) -> tuple[Floats, Floats]:
+def alarms_and_hits(counts: Floats) -> tuple[Floats, Floats]:
     """Return the false alarms and the hits of flagging from each bin upwards, the highest bin first."""
     return counts[..., 0, ::-1].cumsum(axis=-1), counts[..., 1, ::-1].cumsum(axis=-1)
 
@@ -79,7 +79,7 @@ def resampled_areas(fine: Floats, coarse: Floats) -> dict[str, Floats]:
 
 def _areas(counts: Floats) -> dict[str, Floats]:
     negatives, positives = counts[..., 0, ::-1], counts[..., 1, ::-1]
-    false_alarms, hits = flagged(counts)
+    false_alarms, hits = alarms_and_hits(counts)
     pairs = hits[..., -1] * false_alarms[..., -1]
     defined = np.where(pairs > 0, pairs, np.nan)
     precision = hits / np.maximum(hits + false_alarms, 1e-300)

@@ -47,13 +47,15 @@ def scorecard(evaluation: "Evaluation") -> str:
     rule = evaluation.terms.baseline
     others = {"baseline": evaluation.baseline} if rule else {}
     others["guessing"] = evaluation.guessing or evaluation.baseline
-
-    def titled(name: str) -> str:
-        of_one_class = evaluation.positive is not None and name in ("precision", "recall", "f1", "average_precision")
-        return f"{name} of {evaluation.positive!r}" if of_one_class else name
-
     scores = {name: evaluation.scores[name] for name in headline_scores(evaluation)}
-    return "\n".join([verdict(evaluation), *score_table(scores, others, write=written, title=titled)])
+    table = score_table(scores, others, write=written, title=lambda name: name + of_its_class(evaluation, name))
+    return "\n".join([verdict(evaluation), *table])
+
+
+def of_its_class(evaluation: "Evaluation", name: str) -> str:
+    """Return what follows a score's title if it speaks of the positive class alone."""
+    of_one_class = evaluation.positive is not None and name in ("precision", "recall", "f1", "average_precision")
+    return f" of {evaluation.positive!r}" * of_one_class
 
 
 def written(name: str, value: float) -> str:

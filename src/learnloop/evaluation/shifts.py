@@ -6,13 +6,15 @@ import numpy as np
 import polars as pl
 
 from learnloop.arrays import Array, Floats, Ints
+from learnloop.data.bands import BLANK
+from learnloop.data.distinct import distinct
 from learnloop.data.plain import MEASURED, blanks, brief, from_numbers, plain, to_numbers
 from learnloop.data.summaries import SHARES, ColumnSummary, summarise_column
 
 _MOST_LEVELS = 20
 _FEWEST_ROWS = 10  # A rarer level was named by luck, so its share in learning overstates it.
 _DRAWS = 400
-_BLANK, _OTHER = "(blank)", "(rare or new values)"
+_OTHER = "(rare or new values)"
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,11 @@ def shares(summary: ColumnSummary, values: pl.Series, learned_rows: int) -> Shar
     if column.kind == "text":
         now, words = summarise_column(values, column, fewest=1), _common(summary, learned_rows)[: 2 * _MOST_LEVELS]
         pairs = [(summary.levels[word], now.levels.get(word, 0.0)) for word in words]
-        return Shares((*words, _BLANK), *np.array([*pairs, (summary.missing, now.missing)]).T)
+        return Shares((*words, BLANK), *np.array([*pairs, (summary.missing, now.missing)]).T)
     # Blanks get the bin after the last that is named.
     names, before, bins = (_ranges if column.kind in MEASURED else _levels)(summary, values, learned_rows)
     now_in = np.bincount(bins, minlength=len(names) + 1) / len(values)
-    return Shares((*names, _BLANK), np.append(before, summary.missing), now_in)
+    return Shares((*names, BLANK), np.append(before, summary.missing), now_in)
 
 
 def _common(summary: ColumnSummary, learned_rows: int) -> list[str]:
@@ -85,9 +87,8 @@ def _levels(summary: ColumnSummary, values: pl.Series, learned_rows: int) -> tup
     before = np.bincount(places, [summary.levels[level] for level in common], len(names)).astype(np.float64)
     before[-1] = max(1 - summary.missing - before.sum(), 0)
     known = dict(zip(map(column.canonical, common), places.tolist(), strict=True)) | {"": len(names)}
-    texts = plain(values, column).to_list()
-    bins = {text: known.get(column.canonical(text), len(names) - 1) for text in set(texts)}
-    return names, before, np.array([bins[text] for text in texts], np.int64)
+    texts, codes = distinct(plain(values, column))
+    return names, before, np.array([known.get(column.canonical(text), len(names) - 1) for text in texts])[codes]
 
 
 def describe(summary: ColumnSummary, values: pl.Series, found: Shares) -> str:

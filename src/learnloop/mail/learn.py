@@ -38,7 +38,7 @@ def spam_filter(
             Message; a list of those; or a table of texts.
         spam: The same, of spam.
         text: A table's column of texts. By default "text", "body" or "message", or else its only text.
-        target: The column of labels in `data`. By default "label", "class" or "spam".
+        target: The column of labels in `data`. By default "label", "class" or "spam", or else that of ham and spam.
         reading: How to read a table's file.
     """
     from learnloop.mail.fitting import fit_weights

@@ -16,23 +16,9 @@ _UNSHOWN = {"script", "style", "title"}
 _EMPTY = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
 # Any other tag, even an invented one, may stand inside a word without parting it.
 _PARTING = {
-    "blockquote",
-    "br",
-    "center",
-    "dd",
-    "div",
-    "dt",
-    "hr",
-    "li",
-    "option",
-    "p",
-    "pre",
-    "table",
-    "td",
-    "th",
-    "tr",
+    *("blockquote", "br", "center", "dd", "div", "dt", "hr", "li", "option", "p", "pre", "table", "td", "th", "tr"),
+    *(f"h{level}" for level in range(1, 7)),
 }
-_PARTING |= {f"h{level}" for level in range(1, 7)}
 
 
 def read_html(html: str) -> tuple[str, list[str]]:

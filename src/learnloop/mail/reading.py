@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from learnloop.arrays import Ints
 from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text
+from learnloop.data.distinct import distinct
 from learnloop.data.files import named_as_table
 from learnloop.data.names import find_name, match_names
 from learnloop.data.options import GUESS, ReadOptions
@@ -161,11 +163,18 @@ def _from_texts(table: Table, names: TextColumns) -> Table:
 
 
 def _labels(table: Table, names: TextColumns) -> pl.Series:
-    name = _column(table, names.label, _LABEL_NAMES, "says what is spam", "--target")
-    labels = [TARGET.column.canonical(cell) for cell in table.cells.get_column(name)]
+    categories = (name for name, column in table.columns.items() if column.kind == "category")
+    plain = [name for name in categories if {*_spellings(table, name)[0]} - {""} == {*TARGET.classes}]
+    name = _column(table, names.label, [*_LABEL_NAMES, *plain * (len(plain) == 1)], "says what is spam", "--target")
+    labels, codes = _spellings(table, name)
     if odd := sorted(set(labels) - {"", *_LABELS}):
         raise DataError(f"{name!r} holds {listing(odd)}. Label each row ham or spam, 0 or 1, or no or yes.")
-    return pl.Series([_LABELS.get(label) for label in labels], dtype=pl.String)
+    return pl.Series([_LABELS.get(label) for label in labels], dtype=pl.String)[codes]
+
+
+def _spellings(table: Table, name: str) -> tuple[list[str], Ints]:
+    levels, codes = distinct(table.cells.get_column(name).alias("cell"))
+    return list(map(TARGET.column.canonical, levels)), codes
 
 
 def _column(table: Table, named: str | None, usual: Sequence[str], role: str, option: str) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 
 from learnloop.decisions.costs import Costs
 from learnloop.decisions.costs_file import read_costs
+from learnloop.estimate import aligned
 from learnloop.evaluation.scorecard import scorecard
 from learnloop.findings import noticed
 from learnloop.mail.model import DEFAULT_COSTS, SpamFilter
@@ -30,4 +31,4 @@ def _destinations(model: SpamFilter) -> list[str]:
     for index, label in enumerate(model.target.classes):
         counts = np.bincount(chosen[held_out.labels == index], minlength=len(costs.actions))
         rows.append([label, *(f"{count:,}" for count in counts)])
-    return [f"  {label:<4}" + "".join(f"{cell:>9}" for cell in cells) for label, *cells in rows]
+    return aligned(rows)

@@ -2,9 +2,8 @@
 
 import hashlib
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ class Aspect(NamedTuple):
 ASPECTS = (Aspect(19, False, 1.0), Aspect(17, False, 0.5), Aspect(17, False, 0.7), Aspect(16, True, 0.5))
 PLACES = sum(1 << aspect.bits for aspect in ASPECTS)
 
-_PIECE = 32  # Messages are long, and the arrays for this many stay in the cache.
+_PIECE_CHARACTERS = 100_000  # The arrays for this many stay in the cache.
 _OPENING = 300
 _DIGITS = bytes.maketrans(string.digits.encode(), b"0" * 10)
 _KINDS = bytes.maketrans(
@@ -46,13 +45,24 @@ def mail_tokens(table: Table) -> Iterator[list[Tokens]]:
         )
         for author, subject, body, headers, markup, relays in _texts(table)
     )
-    while piece := list(islice(rows, _PIECE)):
+    for piece in _pieces(rows):
         found, offset = [], 0
         for aspect, texts in zip(ASPECTS, zip(*piece, strict=True), strict=True):
             tokens = tokenize([[text.strip() for text in texts]], aspect.bits, characters=aspect.characters)
             found.append(replace(tokens, ids=tokens.ids + offset, width=PLACES))
             offset += tokens.width
         yield found
+
+
+def _pieces(rows: Iterable[tuple[str, ...]]) -> Iterator[list[tuple[str, ...]]]:
+    piece, size = [], 0
+    for row in rows:
+        piece.append(row)
+        if (size := size + sum(map(len, row))) >= _PIECE_CHARACTERS:
+            yield piece
+            piece, size = [], 0
+    if piece:
+        yield piece
 
 
 def look(text: str) -> str:

@@ -32,7 +32,7 @@ _MEMORY = 1000
 
 
 @dataclass(frozen=True)
-class Drift:
+class DriftAlarm:
     """An alarm at `row` of the stream, counted from 0, about a change that began near row `since`.
 
     `before` and `after` are the error rates, or for a number the mean absolute errors, on either side of that change.

@@ -31,7 +31,7 @@ from learnloop.predictor import Predictor
 from learnloop.report.sections import Report
 from learnloop.streaming import scores
 from learnloop.streaming.checkpoint import Checkpoint
-from learnloop.streaming.drift import Drift
+from learnloop.streaming.drift import DriftAlarm
 from learnloop.streaming.engine import Engine
 from learnloop.streaming.inputs import Header, Inputs
 from learnloop.streaming.intake import take_in
@@ -174,7 +174,7 @@ class OnlineLearner(SupervisedResult):
         return "log_loss" if self._labels.classes else "rmse", Terms(positive=positive_class(self.target, self.prior))
 
     @property
-    def drifts(self) -> tuple[Drift, ...]:
+    def drifts(self) -> tuple[DriftAlarm, ...]:
         """The times when mistakes became clearly more frequent: the latest 1,000, in order."""
         return scores.drifts(self._engine.state)
 

@@ -10,7 +10,7 @@ from learnloop.data.target import Target
 from learnloop.estimate import aligned, figure
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.scorecard import written
-from learnloop.streaming.drift import Drift
+from learnloop.streaming.drift import DriftAlarm
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.state import PREDICTORS, RECENT_ROWS, State
 
@@ -52,12 +52,12 @@ def running_scores(state: State, of_number: bool, *, recent: bool) -> RunningSco
     return RunningScores(rows, *scores)
 
 
-def drifts(state: State) -> tuple[Drift, ...]:
+def drifts(state: State) -> tuple[DriftAlarm, ...]:
     raised, kept = int(state.detector["alarms"][0]), len(state.alarms)
-    return tuple(Drift(*alarm) for alarm in state.alarms[np.arange(max(raised - kept, 0), raised) % kept].tolist())
+    return tuple(DriftAlarm(*alarm) for alarm in state.alarms[np.arange(max(raised - kept, 0), raised) % kept].tolist())
 
 
-def describe_drift(drift: Drift, target: Target) -> str:
+def describe_drift(drift: DriftAlarm, target: Target) -> str:
     before, after = (f"{error:.0%}" if target.classes else figure(error) for error in (drift.before, drift.after))
     what = "error rate" if target.classes else "mean error"
     return f"Drift at row {drift.row:,}: the {what} rose from {before} to {after}, starting near row {drift.since:,}."

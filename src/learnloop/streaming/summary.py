@@ -3,12 +3,12 @@
 import math
 from typing import TYPE_CHECKING
 
-from learnloop.errors import listing
 from learnloop.evaluation.scorecard import written
 from learnloop.findings import noticed
 from learnloop.report.findings import findings_section
 from learnloop.report.sections import Block, Listing, Report, Section, Tone
 from learnloop.streaming.scores import RunningScores, describe_drift
+from learnloop.supervised.inspection import what_it_is
 from learnloop.wording import counted
 
 if TYPE_CHECKING:
@@ -60,11 +60,8 @@ def introduction(learner: "OnlineLearner") -> list[str]:
     target, inputs = learner.target, len(learner.columns)
     if not learner.learned and not learner.waiting:
         return [f"A {learner.method} online learner of {target.name!r}, which has learned from no rows yet."]
-    what = f"one of {listing(target.classes)}" if target.classes else "a number"
-    if len(target.classes) == 2:
-        what = " or ".join(map(repr, target.classes))
     lines = [
-        f"Predicts {target.name!r}, {what}, from {counted(inputs, 'column')}.",
+        f"Predicts {target.name!r}, {what_it_is(target)}, from {counted(inputs, 'column')}.",
         f"A {learner.method} online learner, which has learned from {learner.learned:,} of {learner.rows:,} rows.",
     ]
     if learner.waiting:

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from learnloop.report.sections import Report
 
 BATCH_ROWS = 1024
+_FEWEST_SHARED_ROWS = 128  # Fewer do not repay a thread.
 
 
 @frozen
@@ -95,9 +96,13 @@ class Model(SupervisedResult, Evaluated):
         return self.output.held_out_belief(self.held_out)
 
     def _scores(self, table: Table) -> Floats:
-        if len(table) > BATCH_ROWS and not self.featurizer.backbones:  # Those use every core themselves.
-            with ThreadPoolExecutor(cores()) as pool:
-                return np.concatenate(list(pool.map(self._scores, table.batches(BATCH_ROWS))))
+        if len(table) < 2 * _FEWEST_SHARED_ROWS or self.featurizer.backbones:  # Those use every core themselves.
+            return self._run(table)
+        rows = min(max(-(-len(table) // cores()), _FEWEST_SHARED_ROWS), BATCH_ROWS)
+        with ThreadPoolExecutor(cores()) as pool:
+            return np.concatenate(list(pool.map(self._run, table.batches(rows))))
+
+    def _run(self, table: Table) -> Floats:
         if not len(table):
             return np.empty((0, self.output.width))
         return self.graph.run(self.featurizer.transform(table).feeds())

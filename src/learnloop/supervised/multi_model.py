@@ -114,14 +114,15 @@ class MultiModel(RowResult, Evaluated):
     def drift(self, data: Data, *, reading: ReadOptions = GUESS) -> "Drift":
         """As `Model.drift`, for the first target that has an alarm, or else the last."""
         from learnloop.data.sampling import read_sample
-        from learnloop.evaluation.drift import MOST_ROWS
+        from learnloop.evaluation.drift import MOST_ROWS, sampled
 
         table, rows = read_sample(data, MOST_ROWS, self.columns, reading)
         for target in self.targets:
             if (found := self[target].drift(table)).alarm:
                 break
-        note = Finding("one_target", (), f"The effects and predictions are those of {target!r}.")
-        return replace(found, rows=rows, findings=tuple(dict.fromkeys([*table.findings, *found.findings, note])))
+        notes = [Finding("one_target", (), f"The effects and predictions are those of {target!r}.")]
+        notes += [sampled(len(table))] * (rows > len(table))
+        return replace(found, rows=rows, findings=tuple(dict.fromkeys([*table.findings, *found.findings, *notes])))
 
     def update(
         self,
@@ -142,6 +143,8 @@ class MultiModel(RowResult, Evaluated):
 
     def decide(self, *_: Any, **__: Any) -> pl.DataFrame:
         raise self._one_at_a_time("Decisions")
+
+    worth = decide
 
     def _one_at_a_time(self, what: str) -> LearnloopError:
         return LearnloopError(

@@ -138,7 +138,7 @@ class SupervisedResult(RowResult):
             positive: The label to look for. Of two, by default, the one that says yes, or else the rarer.
         """
         goal = Goal(costs, threshold, precision, recall, top, positive) or self.usual_goal
-        rule, table = goal.rule(self.target, self.held_out), self._read(data, reading)
+        rule, table = goal.rule(self), self._read(data, reading)
         belief = self.belief(table)
         decided = rule.choose(rule.weigh(belief, table))
         warn([*table.findings, *rule.tariff.unmatched(self.summaries)])

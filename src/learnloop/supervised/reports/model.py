@@ -19,7 +19,7 @@ from learnloop.supervised.reports.assessment import evidence_sections
 from learnloop.supervised.reports.columns import columns_section
 from learnloop.supervised.reports.errors import doubted_section, segments_section
 from learnloop.supervised.reports.fits import learning_curve_section, members_section
-from learnloop.supervised.reports.scores import score_title, written
+from learnloop.supervised.reports.scores import displayed, score_title
 from learnloop.supervised.reports.views import inside_section
 from learnloop.wording import counted
 
@@ -76,8 +76,8 @@ def _headlines(evaluation: Evaluation) -> list[str]:
 
 def _stat(evaluation: Evaluation, name: str) -> Stat:
     against = "baseline" if evaluation.terms.baseline else "guessing"
-    detail = f"{against}: {written(name, evaluation.baseline[name].value)}"
-    return Stat(score_title(evaluation, name), written(name, evaluation.scores[name].value), detail)
+    detail = f"{against}: {displayed(name, evaluation.baseline[name].value)}"
+    return Stat(score_title(evaluation, name), displayed(name, evaluation.scores[name].value), detail)
 
 
 def _in_plain_words(evaluation: Evaluation, target: Target) -> str:
@@ -86,7 +86,7 @@ def _in_plain_words(evaluation: Evaluation, target: Target) -> str:
     others = ({"the baseline": evaluation.baseline} if rule else {}) | {"guessing": evaluation.guessing}
 
     def against(name: str) -> str:
-        return " and ".join(f"{written(name, scores[name].value)} for {other}" for other, scores in others.items())
+        return " and ".join(f"{displayed(name, scores[name].value)} for {other}" for other, scores in others.items())
 
     if not target.classes:
         return f"Its predictions are off by {figure(ours['mae'])} on average, against {against('mae')}."
@@ -101,9 +101,8 @@ def _in_plain_words(evaluation: Evaluation, target: Target) -> str:
 def _against_learning(now: Evaluation, then: Evaluation) -> list[Block]:
     name = now.metric
     new, old = now.scores[name], then.scores[name]
-    scores = (
-        f"{score_title(now, name)} is {written(name, new.value)} here, and was {written(name, old.value)} in learning."
-    )
+    here, before = (displayed(name, own.value) for own in (new, old))
+    scores = f"{score_title(now, name)} is {here} here, and was {before} in learning."
     if not np.isfinite(new.value - old.value):
         return []
     if not (new.low > old.high or new.high < old.low):

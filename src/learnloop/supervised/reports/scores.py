@@ -4,6 +4,7 @@ import math
 
 from learnloop.estimate import figure, percent
 from learnloop.evaluation.evaluate import Evaluation
+from learnloop.evaluation.scorecard import of_its_class
 from learnloop.report.sections import Block, Listing, Section
 
 _GLOSSARY = {
@@ -24,19 +25,17 @@ _GLOSSARY = {
     "rmse": ("RMSE", "Like the mean error, but large misses count for more."),
     "r2": ("R²", "The share of the variation that is explained. 1 is perfect."),
 }
-_OF_ONE_CLASS = ("precision", "recall", "f1", "average_precision")
 _DECIMALS = ("f1", "auc", "average_precision", "log_loss", "brier", "r2")
 
 
-def written(name: str, value: float) -> str:
+def displayed(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "–"
     return f"{value:z.3f}" if name in _DECIMALS else figure(value) if name in ("mae", "rmse") else percent(value)
 
 
 def score_title(evaluation: Evaluation, name: str) -> str:
-    title = _GLOSSARY[name][0]
-    return f"{title} of {evaluation.positive!r}" if name in _OF_ONE_CLASS and evaluation.positive is not None else title
+    return _GLOSSARY[name][0] + of_its_class(evaluation, name)
 
 
 def scores_section(evaluation: Evaluation) -> Section:
@@ -45,9 +44,9 @@ def scores_section(evaluation: Evaluation) -> Section:
     rows = [
         [
             score_title(evaluation, name),
-            written(name, score.value),
-            f"{written(name, score.low)} to {written(name, score.high)}" if math.isfinite(score.low) else "–",
-            *(written(name, other[name].value) for other in others.values()),
+            displayed(name, score.value),
+            f"{displayed(name, score.low)} to {displayed(name, score.high)}" if math.isfinite(score.low) else "–",
+            *(displayed(name, other[name].value) for other in others.values()),
             meaning,
         ]
         for name, (_, meaning) in _GLOSSARY.items()
@@ -59,7 +58,7 @@ def scores_section(evaluation: Evaluation) -> Section:
         caption += " For F1, it answers at random by the class shares." * (metric == "f1")
     blocks: list[Block] = [Listing(["Score", "Model", "95% interval", *others, "What it means"], rows, caption=caption)]
     if gain := evaluation.gain:
-        value, low, high = (written(metric, bound) for bound in (gain.value, gain.low, gain.high))
+        value, low, high = (displayed(metric, bound) for bound in (gain.value, gain.low, gain.high))
         lead = (
             f"The verdict rests on one score, chosen before learning: {score_title(evaluation, metric)}. On it, the "
             f"model's lead over {'the baseline' if rule else 'guessing'} is {value} (95% interval {low} to {high})."
