@@ -11,9 +11,9 @@ from learnloop.decisions.transport import allocate, shadow_prices
 from learnloop.decisions.worth import Alternative, Worth
 from learnloop.errors import DataError
 from learnloop.estimate import Estimate, figure
+from learnloop.evaluation.baseline import FittedRule
 from learnloop.evaluation.bootstrap import Bootstrap, Sums, estimate
 from learnloop.evaluation.held_out import HeldOut
-from learnloop.evaluation.rule import FittedRule
 from learnloop.uncertainty.distribution import Distribution
 from learnloop.uncertainty.errors import conformal_quantiles
 

@@ -14,11 +14,11 @@ from learnloop.data.splits import ByTime, Split
 from learnloop.data.target import Target
 from learnloop.errors import LearnloopError, listing
 from learnloop.estimate import Estimate
+from learnloop.evaluation.baseline import FittedRule
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.evaluation.curves import Curves
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import SCORES, Score, answer, class_thresholds, is_clear, positive_class
-from learnloop.evaluation.rule import FittedRule
 from learnloop.evaluation.scorecard import scorecard
 from learnloop.evaluation.scores import ClassTally, NumberTally, Said
 from learnloop.findings import Finding

@@ -17,10 +17,10 @@ from learnloop.data.splits import TIME_BLOCKS, ByGroup, ByTime, moments_of, time
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
 from learnloop.errors import DataError, listing
+from learnloop.evaluation.baseline import rule_values
 from learnloop.evaluation.evaluate import Terms, blank_labels
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.long_table import LongTable, Piece
-from learnloop.evaluation.rule import rule_values
 from learnloop.evaluation.weights import checked_weights
 from learnloop.findings import Finding
 from learnloop.predictor import Predictor

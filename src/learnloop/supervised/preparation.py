@@ -12,10 +12,10 @@ from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, le
 from learnloop.data.table import Table
 from learnloop.data.target import MOST_WHOLE_NUMBER_CLASSES, Target, find_target
 from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.evaluation.baseline import rule_values
 from learnloop.evaluation.evaluate import Evaluation, Terms, blank_labels, judge, settle
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import RANKING_METRICS, SCORES, find_metric
-from learnloop.evaluation.rule import rule_values
 from learnloop.evaluation.scores import MOST_RANKED_CLASSES
 from learnloop.evaluation.weights import row_weights
 from learnloop.features.usable import named_columns
