@@ -11,6 +11,7 @@ from learnloop.data.table import Table
 from learnloop.findings import Finding
 from learnloop.supervised.checks.duplicates import find_clumps, group_clumps
 from learnloop.supervised.checks.entities import find_entity
+from learnloop.supervised.checks.panels import Panel, find_panel
 from learnloop.supervised.checks.sample import Sample
 from learnloop.supervised.checks.time_order import Drift, find_drift
 
@@ -85,6 +86,11 @@ def find_dependence(
         inputs = [name for name in inputs if name != grouping.label]
     drift = find_drift(table, sample, clocks, inputs, independent)
     found = [each for each in (grouping, drift and _timing(table, sample, drift, inputs)) if each]
+    # A panel sorted by its members seems to drift down the table.
+    if not any(each.proven and each.split != ByTime() for each in found) and (
+        panel := find_panel(sample, keys, inputs)
+    ):
+        return _repeated(table, sample, panel)
     return [replace(each, label=None) if each.label in keep else each for each in found]
 
 
@@ -139,6 +145,20 @@ def _grouping(
     observation = f"Rows with the same {name!r} ({groups.max() + 1:,} groups in {len(groups):,} rows) {alike}"
     label = name if entity.is_label and name in inputs and len(inputs) > 1 else None
     return Dependence(ByGroup(name), observation, entity.proven, groups, entity.outcomes, label)
+
+
+def _repeated(table: Table, sample: Sample, panel: Panel) -> list[Dependence]:
+    member, moment = panel.member, panel.moment
+    shared = f"Rows with the same {member!r} tend to share their {sample.target.name!r}"
+    layout = f"Each {member!r} has one row for each {moment!r}"
+    members = groups_of(table.values[member], table.columns[member])
+    if not panel.goes_on:
+        return [Dependence(ByGroup(member), f"{layout}. {shared}", proven=True, units=members)]
+    moments = moments_of(table.values[moment], table.columns[moment])
+    return [
+        Dependence(ByGroup(member), shared, proven=False, units=members),
+        Dependence(ByTime(moment), layout, proven=True, units=moments),
+    ]
 
 
 def _same_picture(table: Table, inputs: Sequence[str]) -> Dependence | None:

@@ -25,12 +25,13 @@ from learnloop.supervised.checks.sample import (
     standardised,
 )
 
-_FEWEST_MOMENTS = 6
+FEWEST_MOMENTS = 6
 _MOST_CLOCKS = 5
 _MOST_WATCHED = 100
 _MATTERS = 0.015  # The share of the target's variation that time must account for.
 _GREAT_CHANGE = 0.08
-_TIME_WORDS = "t ts time timestamp date datetime day week month quarter year yr hour period step tick epoch instant"
+_TIMES = "t ts time timestamp date datetime day week month quarter year yr hour period step tick epoch instant"
+_TIME_WORDS, _OCCASIONS = set(_TIMES.split()), {"age", "minute", "occasion", "round", "trial", "visit", "wave"}
 _NOT_THE_ROWS_OWN = {"birth", "birthday", "birthdate", "born", "dob", "built", "founded", "expiry", "expires"}
 
 
@@ -47,22 +48,34 @@ class Drift:
 
 def is_clock(sample: Sample, feature: Feature) -> bool:
     """Say whether a column looks like the time of its row, rather than a fact such as a date of birth."""
-    words = set(words_of(feature.name))
-    if feature.numbers is None or feature.levels < _FEWEST_MOMENTS or feature.known.mean() < 0.95:
+    if feature.numbers is None or feature.levels < FEWEST_MOMENTS or feature.known.mean() < 0.95:
         return False
-    if words & _NOT_THE_ROWS_OWN or feature.column.kind not in ("datetime", "number"):
+    if set(words_of(feature.name)) & _NOT_THE_ROWS_OWN or feature.column.kind not in ("datetime", "number"):
         return False
-    values = feature.numbers[feature.known]
-    low, high = values.min(), values.max()
-    in_order = _in_order(sample, feature)
-    named = bool(words & set(_TIME_WORDS.split()))
-    if feature.column.kind == "datetime":
-        return True
-    if feature.whole and any(_is_calendar(values, scale) for scale in (1, 100)):
-        return True
-    since_1970 = any(8e8 * unit < low and high < 2.5e9 * unit for unit in (1, 1e3))
-    years = feature.whole and low >= 1900 and high <= 2100
-    return bool(in_order + named + since_1970 >= 2 or (in_order and years))
+    values, in_order = feature.numbers[feature.known], _in_order(sample, feature)
+    since_1970 = any(8e8 * unit < values.min() and values.max() < 2.5e9 * unit for unit in (1, 1e3))
+    named = bool(set(words_of(feature.name)) & _TIME_WORDS)
+    return _is_date(feature) or bool(in_order + named + since_1970 >= 2 or (in_order and _is_year(feature)))
+
+
+def named_as_time(feature: Feature) -> bool:
+    """Say whether a name is like "year", "days" or "visit"."""
+    return any({word, word.removesuffix("s")} & (_TIME_WORDS | _OCCASIONS) for word in words_of(feature.name))
+
+
+def on_the_calendar(feature: Feature) -> bool:
+    """Say whether a column holds dates or years, rather than a time since some start."""
+    return _is_date(feature) or _is_year(feature) or words_of(feature.name) in (["year"], ["date"])
+
+
+def _is_date(feature: Feature) -> bool:
+    if feature.numbers is None or not feature.whole:
+        return feature.column.kind == "datetime"
+    return any(_is_calendar(feature.numbers[feature.known], scale) for scale in (1, 100))
+
+
+def _is_year(feature: Feature) -> bool:
+    return feature.numbers is not None and feature.whole and bool(np.nanmax(np.abs(feature.numbers - 2000)) <= 100)
 
 
 def _is_calendar(values: Floats, scale: int) -> bool:
@@ -158,7 +171,7 @@ def _sorted_by_target(sample: Sample) -> bool:
 def _is_stacked(sample: Sample, feature: Feature) -> bool:
     """Say whether the table is one block of rows for each of a few values."""
     changes = int(np.count_nonzero(np.diff(feature.ranks[np.argsort(sample.rows)])))
-    return 0 < changes <= feature.levels and (feature.numbers is None or feature.levels < _FEWEST_MOMENTS)
+    return 0 < changes <= feature.levels and (feature.numbers is None or feature.levels < FEWEST_MOMENTS)
 
 
 def _ticks(cells: pl.Series) -> bool:
