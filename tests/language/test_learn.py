@@ -1,4 +1,5 @@
 import gzip
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,8 @@ from polars.testing import assert_frame_equal
 
 import learnloop as ll
 from learnloop.data.options import GUESS
+from learnloop.language.alphabet import in_bits
+from learnloop.language.blend import NextTokenBlend
 from learnloop.language.corpus import read_corpus
 from learnloop.models.watch import Watch
 from learnloop.report.page import render
@@ -159,3 +162,12 @@ def test_no_held_out_text_was_learned_from():
 def test_a_mistake_is_refused_with_its_cure(call, message):
     with pytest.raises(ll.LearnloopError, match=message):
         call()
+
+
+def test_a_list_of_texts_is_scored_as_each_alone_though_its_runs_recur():
+    model, texts = learned(separate=True), [*lines(30), *lines(5), "ant"]
+    tokens = [model.alphabet.encode([text]) for text in texts]
+    alone = [in_bits(model.blend.network.log_probabilities(own), own) for own in tokens]
+    network = replace(model, blend=NextTokenBlend(model.blend.network))
+    assert network.predict(texts)["bits"].to_list() == pytest.approx([bits.sum() for bits in alone], rel=1e-4)
+    assert_frame_equal(model.predict(pl.Series(texts)), model.predict({"note": texts}))

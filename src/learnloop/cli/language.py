@@ -17,7 +17,7 @@ def language(
     data: Annotated[
         list[Path], Argument(metavar="DATA...", help="Text files, a table with text, or a saved MODEL to ask.")
     ],
-    column: Annotated[str | None, Option(metavar="COL", help="The table's column of text.")] = None,
+    text: Annotated[str | None, Option(metavar="COL", help="The table's column of text.")] = None,
     method: Annotated[
         str | None, Option(metavar="NAME", help="auto to blend in n-grams, or network. [default: auto]")
     ] = None,
@@ -26,7 +26,9 @@ def language(
     prompt: Annotated[str | None, Option(metavar="TEXT", help="Write on from this text, which may be empty.")] = None,
     length: Annotated[int, Option(metavar="N", help="How many characters to write.")] = 300,
     temperature: Annotated[float, Option(metavar="T", help="0 takes the likeliest; 1 follows the model.")] = 0.8,
-    score: Annotated[list[str] | None, Option(metavar="TEXT", help="Print its bits per character. Repeatable.")] = None,
+    surprise: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Print its bits per character. Repeatable.")
+    ] = None,
     output: finishing.ModelFile = None,
     report: finishing.ReportFile = None,
     seed: finishing.Seed = 0,
@@ -36,8 +38,8 @@ def language(
     """Learn to predict the next character of your text; then score other text, or write more."""
     from learnloop.language.model import LanguageModel
 
-    asking = prompt is not None or bool(score)
-    learning = {"--column": column, "--method": method, "--seconds": seconds, "--steps": steps}
+    asking = prompt is not None or bool(surprise)
+    learning = {"--text": text, "--method": method, "--seconds": seconds, "--steps": steps}
     model = saved(
         data[0], LanguageModel, learning | {"--output": output, "--report": report}, asking=asking or bool(data[1:])
     )
@@ -48,20 +50,21 @@ def language(
         finishing.check_outputs(data, output, report)
         budget = 60 if seconds is None else seconds
         model = language_model(
-            data, column, method=method or "auto", seconds=budget, steps=steps, seed=seed, reading=reading
+            data, text, method=method or "auto", seconds=budget, steps=steps, seed=seed, reading=reading
         )
         with redirect_stdout(sys.stderr if asking else sys.stdout):
             finishing.finish(model, output, report, as_json and not asking, ("language", "{model}", "--prompt", "The"))
     elif data[1:]:
         raise LearnloopError(f"To score a table of texts, run: {printing.command_line('predict', *data)}")
 
-    answers: dict[str, Any] = {"bits_per_character": {text: model.surprise(text) for text in score}} if score else {}
+    surprises = {given: model.surprise(given) for given in surprise or ()}
+    answers: dict[str, Any] = {"bits_per_character": surprises} if surprises else {}
     if prompt is not None:
         answers["text"] = model.generate(prompt, length, temperature=temperature, seed=seed)
     if as_json and asking:
         printing.show_json(answers)
         return
-    for text, bits in answers.get("bits_per_character", {}).items():
-        printing.show(f"{bits:.3f}  {text}")
+    for given, bits in surprises.items():
+        printing.show(f"{bits:.3f}  {given}")
     if prompt is not None:
         printing.show(answers["text"])

@@ -4,11 +4,13 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
-from learnloop.language.network import NextTokenNetwork, contexts
+from learnloop.language.alphabet import EDGE
+from learnloop.language.network import NextTokenNetwork, contexts, pieces_of
 from learnloop.language.ngrams import GramCounts, kneser_ney
 
 _SHARES = np.linspace(0.02, 0.98, 49)
 _BATCH = 100_000
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @frozen
@@ -20,9 +22,12 @@ class NextTokenBlend:
     network_share: float = 1.0
 
     def log_probabilities(self, tokens: Ints) -> Floats:
-        """Return that of each token, given those before it."""
-        own = self.network.log_probabilities(tokens)
-        return blended(own, by_order(self.ngrams, tokens)[-1], self.network_share) if self.ngrams else own
+        """Return that of each token, given those before it. Runs that recur, as in logs, are scored once."""
+        places, run = _distinct_runs(tokens, max(self.network.context + 1, len(self.ngrams)))
+        own = self.network.log_probabilities(tokens, places)
+        if self.ngrams:
+            own = blended(own, by_order(self.ngrams, tokens, places)[-1], self.network_share)
+        return own[run]
 
     def following(self, tokens: Ints) -> Floats:
         """Return the log probability of each token that might come after these."""
@@ -35,9 +40,21 @@ class NextTokenBlend:
         return blended(own, np.log(counted), self.network_share)
 
 
-def by_order(ngrams: tuple[GramCounts, ...], tokens: Ints) -> Floats:
+def _distinct_runs(tokens: Ints, length: int) -> tuple[Ints, Ints]:
+    """Return where one of each different run of `length` tokens ends, and which of those ends at each token."""
+    padded, keys = np.append(np.full(length - 1, EDGE), tokens).astype(np.uint64), np.zeros(len(tokens), np.uint64)
+    for start in range(length):
+        keys *= _MIXER  # Among ten million runs, the chance that any two share a key is one in 400,000.
+        keys += padded[start : start + len(tokens)]
+    distinct, run = np.unique(keys, return_inverse=True)
+    places = np.empty(len(distinct), np.int64)
+    places[run] = np.arange(len(tokens))
+    return places, run
+
+
+def by_order(ngrams: tuple[GramCounts, ...], tokens: Ints, places: Ints | None = None) -> Floats:
     """Return each token's log probability, with a row for each n-gram model."""
-    pieces = np.array_split(np.arange(len(tokens)), 1 + len(tokens) // _BATCH)
+    pieces = pieces_of(tokens, places, _BATCH)
     return np.log(np.hstack([[*kneser_ney(ngrams, contexts(tokens, at, len(ngrams)), tokens[at])] for at in pieces]))
 
 

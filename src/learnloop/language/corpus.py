@@ -90,16 +90,21 @@ def _deal(texts: list[str]) -> tuple[list[str], list[str], list[str]]:
     return texts[both:count], texts[test:both], texts[:test]
 
 
+def listed_texts(data: Data) -> list[str | None] | None:
+    """Return the texts of a list, series or array of them. Give None for paths, and for any other data."""
+    if len(getattr(data, "shape", ())) == 1:
+        data = [cell if isinstance(cell, str) else None for cell in data]
+    words = isinstance(data, list | tuple) and data and all(isinstance(item, str | None) for item in data)
+    return list(data) if words and not os.path.isfile(os.path.expanduser(data[0] or "")) else None
+
+
 def _texts(data: Data, column: str | None, options: ReadOptions) -> tuple[list[str], Column, list[Finding], bool]:
     plain = Column("text", "text", verbatim=True)
     if isinstance(data, str) and ("\n" in data or len(data) > _LONGEST_PATH):
         return [data], plain, [], False
-    if len(getattr(data, "shape", ())) == 1:  # A series or an array.
-        data = [cell if isinstance(cell, str) else None for cell in data]
+    if (given := listed_texts(data)) is not None:
+        return list(filter(None, given)), plain, [], True
     items = list(data) if isinstance(data, list | tuple) else [data] if is_file(data) else []
-    words = bool(items) and all(isinstance(item, str | None) for item in items)
-    if words and not is_file(data) and not os.path.isfile(os.path.expanduser(items[0] or "")):
-        return items, plain, [], True
     if items and all(map(is_file, items)) and column is None and not named_as_table(items[0]):
         read = [text_of_file(file, options.encoding) for file in items]
         return [text for text, _ in read], plain, [finding for _, found in read for finding in found], False
@@ -117,5 +122,5 @@ def _prose_column(table: Table) -> str:
     names: list[str] = next(filter(None, by_kind), [])
     if len(names) != 1:
         found = f"Several columns hold text: {listing(names)}" if names else "No column of the table holds text"
-        raise DataError(f"{found}. Name the column to learn from.")
+        raise DataError(f"{found}. Name the column to learn from as text.")
     return names[0]

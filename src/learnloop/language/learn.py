@@ -34,7 +34,7 @@ _SECONDS_TO_SCORE_A_CHARACTER = 1e-5
 
 def language_model(
     data: Data,
-    column: str | None = None,
+    text: str | None = None,
     *,
     method: str = "auto",
     seconds: float = 60,
@@ -46,7 +46,7 @@ def language_model(
 
     Args:
         data: A text file or several, a long string, a list of texts, or a table with a column of text.
-        column: The table's column, if several hold text.
+        text: The table's column, if several hold text.
         method: "auto" blends the network with an n-gram model. "network" keeps no counts of the text.
         seconds: The most time that the whole call may take.
         steps: A number of batches to learn from, in place of the clock. An earlier model's `recipe` repeats it.
@@ -61,7 +61,7 @@ def language_model(
     seed = steps.seed if isinstance(steps, LanguageRecipe) else check_seed(seed)
     # The matrices are small, so further threads gain little, and lose much on a busy machine.
     with progress(seconds if steps is None else math.inf) as say, threadpool_limits(1):
-        corpus = read_corpus(data, column, seed, reading)
+        corpus = read_corpus(data, text, seed, reading)
         alphabet = alphabet_of(corpus.taught)
         taught, check, test = (corpus.tokens(texts, alphabet) for texts in (corpus.taught, corpus.check, corpus.test))
         say("Counting n-grams")

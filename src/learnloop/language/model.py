@@ -9,6 +9,8 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.options import GUESS, ReadOptions
+from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError, check_seed, check_whole
 from learnloop.estimate import Estimate, figure, score_table
@@ -16,7 +18,7 @@ from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.language.alphabet import EDGE, RARE, Alphabet, in_bits
 from learnloop.language.blend import NextTokenBlend
-from learnloop.language.corpus import tidied
+from learnloop.language.corpus import listed_texts, tidied
 from learnloop.language.network import LanguageRecipe
 from learnloop.result import RowResult
 
@@ -74,11 +76,9 @@ class LanguageModel(RowResult):
     def predictions(self, table: Table) -> pl.DataFrame:
         """Return each text's `bits` in all, `bits_per_character` and `perplexity`. They are null for a blank."""
         texts = [tidied(text or "") for text in table.values[self.column.name]]
-        sums = [
-            (bits.sum(), bits.mean()) if text else (np.nan, np.nan)
-            for text, bits in zip(texts, self._bits(texts), strict=True)
-        ]
-        total, mean = np.array(sums).reshape(-1, 2).T
+        bits = self._bits(texts)
+        total = np.array([own.sum() if text else np.nan for text, own in zip(texts, bits, strict=True)], float)
+        mean = total / [len(own) or 1 for own in bits]
         return pl.DataFrame({"bits": total, "bits_per_character": mean, "perplexity": 2**mean}, nan_to_null=True)
 
     def generate(self, prompt: str = "", length: int = 300, *, temperature: float = 0.8, seed: int = 0) -> str:
@@ -135,6 +135,10 @@ class LanguageModel(RowResult):
 
     def __repr__(self) -> str:
         return f"<LanguageModel of {self.characters[0]:,} characters: {figure(self.bits.value)} bits for each>"
+
+    def _read(self, data: Data, reading: ReadOptions = GUESS) -> Table:
+        texts = listed_texts(data)
+        return super()._read(data if texts is None else pl.DataFrame({self.column.name: texts}), reading)
 
     def _opening(self) -> str:
         """Any passage of a running text is taken to start a line."""

@@ -29,6 +29,12 @@ def contexts(tokens: Ints, places: Ints, length: int) -> Ints:
     return np.where(np.logical_and.accumulate((back >= 0) & (before != EDGE), axis=1), before, EDGE)
 
 
+def pieces_of(tokens: Ints, places: Ints | None, most: int) -> list[Ints]:
+    """Cut the `places`, which by default are those of all the tokens, into pieces."""
+    places = np.arange(len(tokens)) if places is None else places
+    return np.array_split(places, 1 + len(places) // most)
+
+
 @frozen
 class NextTokenNetwork:
     """Layers over the embeddings of the last `context` tokens, side by side."""
@@ -48,10 +54,10 @@ class NextTokenNetwork:
     def scores(self, before: Ints, tape: mlp.Tape | None = None, dropout: mlp.Dropout | None = None) -> Floats:
         return mlp.forward(self.layers, self.embeddings[before].reshape(len(before), self.sizes[0]), tape, dropout)
 
-    def log_probabilities(self, tokens: Ints) -> Floats:
-        """Return that of each token, given those before it."""
+    def log_probabilities(self, tokens: Ints, places: Ints | None = None) -> Floats:
+        """Return that of each token, or of those at some `places`, given the tokens before it."""
         loss = LogLoss(self.sizes[-1]).loss
-        pieces = np.array_split(np.arange(len(tokens)), 1 + len(tokens) // 512)
+        pieces = pieces_of(tokens, places, 512)  # Small enough to stay in the cache.
         return -np.concatenate([loss(self.scores(contexts(tokens, at, self.context)), tokens[at]) for at in pieces])
 
     def backward(self, before: Ints, tape: mlp.Tape, slopes: Floats, into: "NextTokenNetwork") -> None:

@@ -4,7 +4,8 @@ import numpy as np
 
 from learnloop.estimate import figure
 from learnloop.language.model import BASELINE_ORDER, LanguageModel
-from learnloop.report.sections import Axis, Curve, Listing, Note, Plot, Report, Section, Stat, Stats
+from learnloop.report.findings import findings_section
+from learnloop.report.sections import Axis, Curve, Listing, Plot, Report, Section, Stat, Stats
 
 _TEMPERATURES = (0.5, 0.8, 1.0)
 
@@ -31,10 +32,11 @@ def language_report(model: LanguageModel) -> Report:
         "Language model",
         verdict,
         "good" if model.beats_baseline else "warning",
-        [Stats(headline), *(Note(finding.message) for finding in model.findings)],
+        [Stats(headline)],
         [
             Section("How well it predicts", [_beside_ngrams(model), _learning(model)]),
             Section("What it writes", [Listing(("Temperature", "Sample"), samples, caption=memory)]),
+            findings_section(model.findings),
         ],
     )
 
