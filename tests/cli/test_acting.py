@@ -21,7 +21,7 @@ def run(command, typed=""):
 
 
 def test_plan_reads_a_table_and_writes_the_actions():
-    assert "007      =wait    2.00" in run("plan steps.csv --discount 0.5 --column next_state=after --actions best.csv")
+    assert "007      =wait    2.00" in run("plan steps.csv --discount 0.5 --column next_state=after --table best.csv")
     assert Path("best.csv").read_text().splitlines()[1].startswith("007,'=wait,")
     assert ll.load("steps-plan.model").act("007") == "=wait"
 
@@ -62,7 +62,7 @@ def test_play_uses_what_it_learned_and_stops_when_the_input_ends():
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("plan steps.csv --actions steps.csv", "steps.csv"),
+        ("plan steps.csv --table steps.csv", "steps.csv"),
         ("plan steps.csv --option a=1", "is a table"),
         ("plan Taxi --column state=s", "is an environment"),
         ("plan FrozenLake --option slippery", "has no '='"),

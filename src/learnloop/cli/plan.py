@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli.agent import EnvOptions, GridShape, env_options, grid_shape, model_name, named_values
+from learnloop.cli.environment_options import EnvOptions, GridShape, env_options, grid_shape, model_name, named_values
 from learnloop.cli.finishing import ModelFile, ReportFile, check_outputs, finish, model_path
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
@@ -29,14 +29,13 @@ def plan(
     ] = None,
     option: EnvOptions = None,
     grid: GridShape = None,
-    actions: Annotated[Path | None, Option(metavar="FILE", help="Also write each state's action and value.")] = None,
+    table: Annotated[Path | None, Option(metavar="FILE", help="Also write each state's action and value.")] = None,
     output: ModelFile = None,
     report: ReportFile = None,
     as_json: AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
     """Work out the best action in every state, from known transitions."""
-    from learnloop.data.reading import read_table
     from learnloop.data.writing import check_output, write_frame
     from learnloop.reinforcement.environments.opening import opened
     from learnloop.reinforcement.planning.plan import is_environment, plan
@@ -44,13 +43,13 @@ def plan(
     inputs = [] if is_environment(source) else [Path(source)]
     output = output or (model_path(inputs, "plan") if inputs else model_name(source, "plan"))
     check_outputs(inputs, output, report)
-    check_output(actions, [*inputs, output, report], rows=True)
+    check_output(table, [*inputs, output, report], rows=True)
     if inputs and option:
         raise LearnloopError(f"--option is for making an environment, and {source} is a table. Leave it out.")
     columns = named_values(column, "--column", "next_state=after")
-    with nullcontext(read_table(inputs, reading)) if inputs else opened(source, **env_options(option)) as given:
-        found = plan(given, discount, method=method, columns=columns, grid=grid_shape(grid))
+    with nullcontext(inputs) if inputs else opened(source, **env_options(option)) as given:
+        found = plan(given, discount, method=method, columns=columns, grid=grid_shape(grid), reading=reading)
     finish(found, output, report, as_json, then=())
-    if actions:
-        write_frame(found.policy, actions)
-        note(f"Wrote {actions}.")
+    if table:
+        write_frame(found.policy, table)
+        note(f"Wrote {table}.")

@@ -36,7 +36,7 @@ def policy(
     ignore: Ignore = None,
     keep: Keep = None,
     seconds: Annotated[
-        float | None, Option(metavar="N", help="About the most time to take. [default: no limit]")
+        float | None, Option(metavar="N", help="The most time to take, by cutting fits short. [default: no limit]")
     ] = None,
     output: ModelFile = None,
     report: ReportFile = None,

@@ -84,7 +84,7 @@ def test_the_method_follows_from_the_states():
 
 def test_an_agent_that_has_learned_nothing_says_so():
     agent = ll.agent("FrozenLake8x8", steps=20, episodes=10)
-    assert [finding.kind for finding in agent.findings] == ["no_better_than_random"]
+    assert [finding.kind for finding in agent.findings] == ["no_better_than_baseline"]
     assert agent.page().tone == "bad"
 
 

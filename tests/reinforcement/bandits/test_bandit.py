@@ -187,3 +187,10 @@ def test_a_bandit_with_no_context_predicts_and_takes_its_own_choice_back(row):
         choice = bandit.choose(row)
         bandit.learn_one(row, choice, reward=choice.action)
     assert bandit.predict_one(row) == {"action": 1, "expected_reward": pytest.approx(1, abs=0.05)}
+
+
+def test_a_log_is_read_as_told(tmp_path):
+    (path := tmp_path / "log.csv").write_text('action,reward\na,"1,250"\n')
+    bandit = ll.bandit(["a", "b"])
+    bandit.learn(path, reading=ll.ReadOptions(decimal=","))
+    assert bandit.arms[0].mean_reward == 1.25

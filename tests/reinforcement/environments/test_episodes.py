@@ -4,7 +4,7 @@ from gymnasium.wrappers import TimeLimit
 from worlds import Corridor
 
 import learnloop as ll
-from learnloop.reinforcement.environments.episodes import Episodes, evaluate, mean_with_interval
+from learnloop.reinforcement.environments.episodes import Simulator, evaluate, mean_with_interval
 
 
 def test_a_policy_that_never_ends_is_cut_off_and_named_unless_a_limit_was_set():
@@ -33,4 +33,4 @@ def test_the_interval_covers_the_mean_even_of_rare_successes(draw, mean):
 def test_a_faulty_step_is_named(stepped, message):
     (env := Corridor()).step = lambda _: stepped
     with pytest.raises(ll.LearnloopError, match=message):
-        Episodes(env, np.random.default_rng(0)).step(0)
+        Simulator(env, np.random.default_rng(0)).step(0)

@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 
 import learnloop as ll
-from learnloop.reinforcement.environments.spaces import describe
+from learnloop.reinforcement.environments.spaces import space_of
 
 SINGLE = [spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 3], start=[5, -2]), spaces.MultiBinary(3)]
 NESTED = [
@@ -15,7 +15,7 @@ NESTED = [
 @pytest.mark.parametrize("space", SINGLE + NESTED, ids=repr)
 def test_members_are_numbered_without_gaps_and_encoded_as_gymnasium_flattens_them(space):
     space.seed(0)
-    described, members = describe(space), [space.sample() for _ in range(100)]
+    described, members = space_of(space), [space.sample() for _ in range(100)]
     assert {described.index(member) for member in members} == set(range(described.size))
     for member in members[:10]:
         numbers = described.numbers(member)
@@ -26,7 +26,7 @@ def test_members_are_numbered_without_gaps_and_encoded_as_gymnasium_flattens_the
 
 @pytest.mark.parametrize("space", SINGLE, ids=repr)
 def test_every_action_is_legal(space):
-    described = describe(space)
+    described = space_of(space)
     assert all(described.member(index) in space for index in range(described.size))
 
 
@@ -40,7 +40,7 @@ def test_every_action_is_legal(space):
     ],
 )
 def test_what_is_not_in_the_space_is_refused(space, state):
-    described = describe(space)
+    described = space_of(space)
     with pytest.raises(ll.LearnloopError, match="outside the environment's space"):
         (described.index if described.size else described.numbers)(state)
 
@@ -50,4 +50,4 @@ def test_what_is_not_in_the_space_is_refused(space, state):
 )
 def test_a_space_that_cannot_be_learned_from_is_refused(space, message):
     with pytest.raises(ll.LearnloopError, match=message):
-        describe(space)
+        space_of(space)

@@ -34,7 +34,7 @@ def test_it_makes_search_stronger_at_connect_four():
 
 def test_where_search_alone_is_perfect_it_claims_no_gain():
     learned = self_play(NoughtsAndCrosses(), games=3, depth=9, judged=4)
-    assert [finding.kind for finding in learned.findings] == ["no_stronger"]
+    assert [finding.kind for finding in learned.findings] == ["no_better_than_baseline"]
 
 
 def test_features_must_be_numbers_of_one_length():

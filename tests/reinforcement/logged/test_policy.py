@@ -206,3 +206,8 @@ def test_with_no_time_some_policy_still_results_and_is_not_flattered():
     assert hurried.value.low < true_value(hurried)
     with pytest.raises(ll.LearnloopError, match="time allowed is 0"):
         ll.policy(offers(900), seconds=0)
+
+
+def test_a_row_with_none_of_the_context_is_refused(learned):
+    with pytest.raises(ll.LearnloopError, match="age"):
+        learned.act({})

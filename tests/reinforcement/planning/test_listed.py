@@ -117,3 +117,19 @@ def test_a_state_is_never_given_an_action_that_it_lacks(from_text):
 def test_a_faulty_row_is_refused_by_name(from_text, row, message):
     with pytest.raises(ll.DataError, match=message):
         from_text(f"{HEADER}a,go,a,1,1,no\n{row}\n")
+
+
+def test_probabilities_may_be_fractions(from_text):
+    plan = from_text(HEADER + "a,go,b,3,1/3,yes\na,go,b,6,2 / 3,yes\nb,go,a,0,1,no\n")
+    assert plan.value("a") == pytest.approx(5)
+
+
+def test_a_column_of_costs_is_kept_low_unless_it_is_named_as_the_reward(from_text):
+    text = "state,action,next_state,Cost\na,dear,a,5\na,cheap,a,1\n"
+    assert (from_text(text).act("a"), from_text(text).value("a"), kinds(from_text(text))) == ("cheap", -2, ["costs"])
+    assert from_text(text, columns={"reward": "Cost"}).act("a") == "dear"
+
+
+def test_a_file_is_read_as_told(from_text):
+    plan = from_text('state,action,next_state,reward\na,go,a,"1,250"\n', reading=ll.ReadOptions(decimal=","))
+    assert plan.value("a") == pytest.approx(2.5)

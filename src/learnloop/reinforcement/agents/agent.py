@@ -17,10 +17,10 @@ from learnloop.reinforcement.agents.result import Agent, GreedyPolicy, PolicyVal
 from learnloop.reinforcement.agents.selection import select
 from learnloop.reinforcement.agents.settings import Settings
 from learnloop.reinforcement.agents.tabular import DynaQ, MonteCarlo, QLearning, Sarsa, TemporalDifference
-from learnloop.reinforcement.environments.episodes import Episodes, judge
+from learnloop.reinforcement.environments.episodes import Simulator, judge
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
 from learnloop.reinforcement.environments.opening import Environment, name_of, opened
-from learnloop.reinforcement.environments.spaces import GymSpace, describe
+from learnloop.reinforcement.environments.spaces import GymSpace, space_of
 from learnloop.result import Result
 
 _TABULAR: dict[str, Any] = {"monte-carlo": MonteCarlo, "sarsa": Sarsa, "q-learning": QLearning, "dyna-q": DynaQ}
@@ -88,7 +88,7 @@ def agent(
     check_seed(seed)
     check_whole(episodes, "episodes", least=2)
     with opened(env) as made, threadpool_limits(1):  # The matrices are too small for threads to pay.
-        states, actions = describe(made.observation_space), describe(made.action_space)
+        states, actions = space_of(made.observation_space), space_of(made.action_space)
         method = _method(method, states, actions, policy is not None)
         deep = method == "dqn"
         if steps is None:
@@ -98,7 +98,7 @@ def agent(
         grids = find_grids(made, states) if grid is None else given_grid(grid, states.size)
         # Each has its own stream, so that no episode of judging repeats one of learning.
         world, acting, judging = np.random.default_rng(seed).spawn(3)
-        learning, fresh = Episodes(made, world, episode_steps), Episodes(made, judging, episode_steps)
+        learning, fresh = Simulator(made, world, episode_steps), Simulator(made, judging, episode_steps)
 
         def record(curve: ReturnCurve) -> Practice:
             return Practice(name_of(made), method, settings.discount, steps, curve, grids, episode_steps)
@@ -122,7 +122,7 @@ def agent(
 
 
 def _deep(
-    episodes: Episodes,
+    simulator: Simulator,
     states: GymSpace,
     actions: GymSpace,
     settings: Settings,
@@ -132,10 +132,10 @@ def _deep(
 ) -> tuple[GreedyPolicy, Practice]:
     training = steps - int(_SELECTION_SHARE * steps)
     learner = DeepQ(states, actions.size or 0, settings, training, rng)
-    practice = record(practise(episodes, learner, actions.member, training))
+    practice = record(practise(simulator, learner, actions.member, training))
     latest_first = sorted(learner.candidates, reverse=True)
     policies = [GreedyPolicy(states, actions, learner.candidates[step]) for step in latest_first]
-    best, taken = select(episodes, [each.act for each in policies], steps - training)
+    best, taken = select(simulator, [each.act for each in policies], steps - training)
     return policies[best], replace(
         practice, steps=training + taken, selection_steps=taken, kept_from=latest_first[best]
     )
@@ -167,7 +167,7 @@ def _method(method: str, states: GymSpace, actions: GymSpace, has_policy: bool) 
     if method == "dqn" and states.width > _MOST_INPUTS:
         raise LearnloopError(
             f"The network would need {states.width:,} inputs, one for each value of a discrete state, and the limit is "
-            f"{_MOST_INPUTS:,}. Use q-learning, or describe the states by a Box of measurements."
+            f"{_MOST_INPUTS:,}. Use q-learning, or space_of the states by a Box of measurements."
         )
     return method
 
@@ -214,7 +214,7 @@ def _index_of(action: Any, actions: GymSpace) -> int:
 def _shortfalls(learned: Agent, env: Any) -> list[Finding]:
     if not learned.beats_baseline:
         message = "The agent is not clearly better than acting at random. Give it more steps, or try another method."
-        return [Finding("no_better_than_random", (), message)]
+        return [Finding("no_better_than_baseline", (), message)]
     if env.spec and (goal := env.spec.reward_threshold) is not None and learned.mean_return.high < goal:
         message = f"The mean return is below {goal:g}, which this environment counts as solved. More steps may help."
         return [Finding("not_solved", (), message)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
-from learnloop.reinforcement.environments.episodes import Episodes
+from learnloop.reinforcement.environments.episodes import Simulator
 
 _CURVE_POINTS = 50
 
@@ -42,14 +42,14 @@ class ReturnCurve:
     episodes: int
 
 
-def practise(episodes: Episodes, learner: Learner, action_at: Callable[[int], Any], steps: int) -> ReturnCurve:
+def practise(simulator: Simulator, learner: Learner, action_at: Callable[[int], Any], steps: int) -> ReturnCurve:
     totals, counts = np.zeros(_CURVE_POINTS), np.zeros(_CURVE_POINTS, int)
     state, earned = None, 0.0
     for step in range(steps):
         if state is None:
-            state, earned = learner.observe(episodes.reset()), 0.0
+            state, earned = learner.observe(simulator.reset()), 0.0
         action = learner.choose(state, step / steps)
-        observation, reward, terminated, truncated = episodes.step(action_at(action))
+        observation, reward, terminated, truncated = simulator.step(action_at(action))
         following, earned = learner.observe(observation), earned + reward
         # Running out of steps cuts the last episode off like any other limit.
         cut_off = truncated or (step == steps - 1 and not terminated)

@@ -5,7 +5,8 @@ import numpy as np
 from learnloop.estimate import Estimate, figure
 from learnloop.reinforcement.agents.result import Agent, PolicyValues, Practice
 from learnloop.reinforcement.environments.episodes import EpisodeScore
-from learnloop.report.sections import Axis, Block, Curve, Listing, Note, Plot, Report, Section, Stat, Stats
+from learnloop.report.findings import findings_section
+from learnloop.report.sections import Axis, Block, Curve, Listing, Plot, Report, Section, Stat, Stats
 
 _MOST_LISTED = 30
 
@@ -33,8 +34,8 @@ def agent_page(agent: Agent) -> Report:
         f"An agent for {practice.environment}",
         verdict,
         "good" if agent.beats_baseline else "bad",
-        [Stats(stats), *(Note(finding.message, "warning") for finding in agent.findings)],
-        [Section("Learning", learning), Section("What it does", maps)],
+        [Stats(stats)],
+        [Section("Learning", learning), Section("What it does", maps), findings_section(agent.findings)],
     )
 
 
@@ -50,12 +51,15 @@ def values_page(result: PolicyValues) -> Report:
     ]
     blocks: list[Block] = [grid.picture(result.values, None) for grid in result.practice.grids]
     blocks.append(Listing(["State", "Value", "Visits"], rows, "The states most visited"))
-    notes = [Note(finding.message, "warning") for finding in result.findings]
     return Report(
         f"A policy's values in {result.practice.environment}",
         f"The policy earns {figure(result.mean_return.value)} an episode.",
-        opening=[Stats([_stat("Mean return", result.mean_return), *_effort(result)]), *notes],
-        sections=[Section("Values", blocks), Section("Returns", [_spread(result.evaluation)])],
+        opening=[Stats([_stat("Mean return", result.mean_return), *_effort(result)])],
+        sections=[
+            Section("Values", blocks),
+            Section("Returns", [_spread(result.evaluation)]),
+            findings_section(result.findings),
+        ],
     )
 
 

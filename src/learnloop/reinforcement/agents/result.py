@@ -14,7 +14,7 @@ from learnloop.reinforcement.agents.value_network import ValueNetwork
 from learnloop.reinforcement.environments.episodes import EpisodeScore, evaluate
 from learnloop.reinforcement.environments.grids import StateGrid
 from learnloop.reinforcement.environments.opening import Environment, opened
-from learnloop.reinforcement.environments.spaces import GymSpace, describe
+from learnloop.reinforcement.environments.spaces import GymSpace, space_of
 from learnloop.report.sections import Report
 from learnloop.result import Result
 
@@ -98,16 +98,19 @@ class Agent(Result):
         """Return the estimated discounted return of each action, in order."""
         return self.policy.action_values(state)
 
-    def evaluate(self, env: Environment, *, episodes: int = 100, seed: int = 0) -> EpisodeScore:
-        """Judge the agent on further episodes, perhaps of a changed environment."""
+    def evaluate(
+        self, env: Environment, *, episodes: int = 100, seed: int = 0, episode_steps: int | None = None
+    ) -> EpisodeScore:
+        """Judge the agent on further episodes, perhaps of a changed environment. By default they end as in learning."""
+        limit = self.practice.episode_steps if episode_steps is None else episode_steps
         with opened(env) as made:
-            spaces = describe(made.observation_space), describe(made.action_space)
+            spaces = space_of(made.observation_space), space_of(made.action_space)
             if spaces != (self.policy.states, self.policy.actions):
                 raise LearnloopError(
                     f"This environment's spaces are not those of {self.practice.environment}, in which the agent "
                     "learned. Give one with the same states and actions."
                 )
-            return evaluate(made, self.act, episodes, seed, self.practice.episode_steps)
+            return evaluate(made, self.act, episodes, seed, limit)
 
     def page(self) -> Report:
         from learnloop.reinforcement.agents.report import agent_page
@@ -142,6 +145,10 @@ class PolicyValues(Result):
     @property
     def mean_return(self) -> Estimate:
         return self.evaluation.mean_return
+
+    @property
+    def scores(self) -> dict[str, Estimate]:
+        return {"mean_return": self.mean_return}
 
     def value(self, state: Any) -> float:
         return float(self.values[self.states.index(state)])

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.reinforcement.environments.episodes import Episodes
+from learnloop.reinforcement.environments.episodes import Simulator
 
 
-def select(episodes: Episodes, policies: Sequence[Callable[[Any], Any]], steps: int) -> tuple[int, int]:
+def select(simulator: Simulator, policies: Sequence[Callable[[Any], Any]], steps: int) -> tuple[int, int]:
     """Return the index of the policy with the best returns, and how many of the `steps` it took to tell.
 
     Rivals play from the same starts, and the worse half drop out at each stage. A tie goes to the earlier in the list.
@@ -19,9 +19,9 @@ def select(episodes: Episodes, policies: Sequence[Callable[[Any], Any]], steps: 
     while len(rivals) > 1 and taken < steps:
         stage_end = taken + (steps - taken) / (len(rivals) - 1).bit_length()
         while taken < stage_end:
-            seed, returns = episodes.new_seed(), []
+            seed, returns = simulator.new_seed(), []
             for rival in rivals.tolist():
-                rewards = list(islice(episodes.rewards(policies[rival], seed), steps - taken))
+                rewards = list(islice(simulator.rewards(policies[rival], seed), steps - taken))
                 returns.append(sum(rewards))
                 taken += len(rewards)
             if taken < steps:  # Otherwise some episode was left unfinished, and the round says nothing.

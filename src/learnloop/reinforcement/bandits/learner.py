@@ -66,9 +66,11 @@ class Bandit(RowResult):
         self._beliefs.arms["chosen"][offered[drawn]] += 1
         return Choice(self.actions[offered[drawn]], chances.item(drawn))
 
-    def choose_all(self, data: Data, among: Iterable[Any] | None = None) -> pl.DataFrame:
+    def choose_all(
+        self, data: Data, among: Iterable[Any] | None = None, *, reading: ReadOptions = GUESS
+    ) -> pl.DataFrame:
         """Return the `action` and `propensity` that `choose` would give for each row in turn."""
-        offered, table = self._actions.places(among), self._read(data)
+        offered, table = self._actions.places(among), self._read(data, reading)
         warn(table.findings)
         drawn = [self._draw(cells, offered) for cells in self._inputs.hash_frame(table.cells)]
         places, propensities = map(np.concatenate, zip((np.empty(0, np.int64), np.empty(0)), *drawn, strict=True))
@@ -102,10 +104,16 @@ class Bandit(RowResult):
             self._inputs.meet_row(row, self._header(row))
 
     def learn(
-        self, log: Data, *, action: str = "action", reward: str = "reward", blank_reward: float | None = None
+        self,
+        data: Data,
+        *,
+        action: str = "action",
+        reward: str = "reward",
+        blank_reward: float | None = None,
+        reading: ReadOptions = GUESS,
     ) -> None:
         """Do `learn_one` for each row of a log, whoever chose its actions. A blank reward teaches nothing."""
-        table = as_table(log)
+        table = as_table(data, options=reading)
         action, reward = table.find(action, "action column"), table.find(reward, "reward column")
         rewards = rewards_of(table, reward, blank_reward)
         places, strangers = self._logged_places(table, action)

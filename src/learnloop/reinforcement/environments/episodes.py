@@ -17,7 +17,7 @@ from learnloop.reinforcement.environments.opening import wrappers
 EPISODE_STEPS = 1000  # For an environment with no time limit, in which a policy could go round in circles for ever.
 
 
-class Episodes:
+class Simulator:
     """An environment whose episodes all end, with seeds drawn from one generator."""
 
     def __init__(self, env: Any, rng: np.random.Generator, episode_steps: int | None = None) -> None:
@@ -99,14 +99,14 @@ class EpisodeScore:
         return f"<{self}>"
 
 
-def judge(episodes: Episodes, act: Callable[[Any], Any], count: int) -> EpisodeScore:
-    returns, lengths, cut_before = np.zeros(count), np.zeros(count), episodes.cut_short
+def judge(simulator: Simulator, act: Callable[[Any], Any], count: int) -> EpisodeScore:
+    returns, lengths, cut_before = np.zeros(count), np.zeros(count), simulator.cut_short
     for index in range(count):
-        returns[index], lengths[index] = math.fsum(episodes.rewards(act)), episodes.taken
+        returns[index], lengths[index] = math.fsum(simulator.rewards(act)), simulator.taken
     findings = []
-    if cut := episodes.cut_short - cut_before:
+    if cut := simulator.cut_short - cut_before:
         message = (
-            f"{cut:,} of {count:,} judged episodes had not ended after {episodes.limit:,} steps, and were cut off "
+            f"{cut:,} of {count:,} judged episodes had not ended after {simulator.limit:,} steps, and were cut off "
             "there. The policy may go round in circles; if episodes are meant to be longer, raise episode_steps."
         )
         findings.append(Finding("unfinished_episodes", (), message))
@@ -121,4 +121,4 @@ def evaluate(env: Any, act: Callable[[Any], Any], count: int, seed: int, limit: 
     """Judge a policy with the settings that the user gave."""
     check_whole(count, "episodes", least=2)
     check_whole(seed, "seed")
-    return judge(Episodes(env, np.random.default_rng(seed), limit), act, count)
+    return judge(Simulator(env, np.random.default_rng(seed), limit), act, count)

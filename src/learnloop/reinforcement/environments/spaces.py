@@ -132,7 +132,7 @@ class GymSpace:
         )
 
 
-def describe(space: Any) -> GymSpace:
+def space_of(space: Any) -> GymSpace:
     """Return the description of a Gymnasium space."""
     return GymSpace(tuple(_parts(space, ())))
 

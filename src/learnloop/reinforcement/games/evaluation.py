@@ -12,8 +12,9 @@ from learnloop.estimate import Estimate
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.models.layers import as_layers, forward
-from learnloop.reinforcement.games.game import name_of
-from learnloop.report.sections import Axis, Block, Curve, Note, Plot, Report, Section, Stat, Stats, Tone
+from learnloop.reinforcement.games.game import game_name
+from learnloop.report.findings import findings_section
+from learnloop.report.sections import Axis, Curve, Plot, Report, Section, Stat, Stats, Tone
 from learnloop.result import Result
 
 
@@ -41,10 +42,10 @@ class PositionNetwork:
     sizes: tuple[int, ...]
 
     def of(self, game: Any) -> Callable[[Any], float]:
-        if name_of(game) != self.game or len(game.features(game.start())) != self.sizes[0]:
+        if game_name(game) != self.game or len(game.features(game.start())) != self.sizes[0]:
             raise LearnloopError(
                 f"This evaluation was learned for {self.game}, with {self.sizes[0]} features, and does not fit this "
-                f"game of {name_of(game)}. Learn one for it by self-play."
+                f"game of {game_name(game)}. Learn one for it by self-play."
             )
         layers = as_layers(self.parameters, self.sizes)
         return lambda position: math.tanh(forward(layers, np.array(game.features(position), float))[0])
@@ -60,7 +61,23 @@ class GameEvaluation(Result):
     score: MatchScore
     curve_games: Ints
     curve_errors: Floats  # In foretelling the outcomes of games that it had not yet learned from.
-    findings: tuple[Finding, ...]
+
+    @property
+    def scores(self) -> dict[str, Estimate]:
+        return {"win_rate": self.score.win_rate}
+
+    @property
+    def beats_baseline(self) -> bool:
+        """Whether it won clearly more games than it lost, by the sign test."""
+        return self.score.wins - self.score.losses > 1.96 * math.sqrt(self.score.wins + self.score.losses)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        message = (
+            "Search is not clearly stronger with this evaluation. "
+            "Give it more games or more telling features, unless the game is small enough for search alone."
+        )
+        return () if self.beats_baseline else (Finding("no_better_than_baseline", (), message),)
 
     def of(self, game: Any) -> Callable[[Any], float]:
         """Return the evaluation as a function of this game's positions."""
@@ -81,11 +98,9 @@ class GameEvaluation(Result):
             [Curve(self.curve_games, self.curve_errors)],
             caption="On games not yet learned from. Its opponent improves too, so the error may level off.",
         )
-        opening: list[Block] = [Stats(stats), *(Note(finding.message, "warning") for finding in self.findings)]
-        tone: Tone = "warning" if self.findings else "good"
-        return Report(
-            f"An evaluation for {self.network.game}", self._verdict, tone, opening, [Section("Learning", [plot])]
-        )
+        tone: Tone = "good" if self.beats_baseline else "warning"
+        sections = [Section("Learning", [plot]), findings_section(self.findings)]
+        return Report(f"An evaluation for {self.network.game}", self._verdict, tone, [Stats(stats)], sections)
 
     def summary(self) -> dict[str, Any]:
         game = self.network.game

@@ -53,5 +53,5 @@ def legal_moves(game: Game[Position, Move], position: Position) -> Sequence[Move
     return moves
 
 
-def name_of(game: object) -> str:
+def game_name(game: object) -> str:
     return str(getattr(game, "name", type(game).__name__))

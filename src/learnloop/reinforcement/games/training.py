@@ -7,11 +7,10 @@ import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.errors import LearnloopError, check_seed, check_whole
-from learnloop.findings import Finding
 from learnloop.models.layers import AdamW, Tape, as_layers, backward, forward, initialise, parameter_count
 from learnloop.reinforcement.games.alpha_beta import DEEPEST
 from learnloop.reinforcement.games.evaluation import GameEvaluation, PositionNetwork
-from learnloop.reinforcement.games.game import LONGEST_GAME, LearnableGame, check_game, legal_moves, name_of
+from learnloop.reinforcement.games.game import LONGEST_GAME, LearnableGame, check_game, game_name, legal_moves
 from learnloop.reinforcement.games.matches import match, searcher
 
 _HIDDEN = 32
@@ -48,14 +47,7 @@ def self_play(
     network = learner.network()
     players = searcher(game, network.of(game), depth=depth), searcher(game, depth=depth)
     score = match(game, *players, games=judged, seed=seed)
-    findings = []
-    if score.wins - score.losses <= 1.96 * math.sqrt(score.wins + score.losses):  # The sign test.
-        message = (
-            "Search is not clearly stronger with this evaluation. "
-            "Give it more games or more telling features, unless the game is small enough for search alone."
-        )
-        findings.append(Finding("no_stronger", (), message))
-    return GameEvaluation(network, games, depth, score, ends[1:], np.array(errors), tuple(findings))
+    return GameEvaluation(network, games, depth, score, ends[1:], np.array(errors))
 
 
 def lambda_returns(best: list[float], explored: list[bool], outcome: float, weight: float) -> list[float]:
@@ -105,7 +97,7 @@ class _Learner:
         weights, bias = as_layers(parameters, self._sizes)[0]
         weights /= self._spread[:, None]
         bias -= self._centre @ weights
-        return PositionNetwork(name_of(self._game), parameters, self._sizes)
+        return PositionNetwork(game_name(self._game), parameters, self._sizes)
 
     def _play(self) -> tuple[list[Any], list[float], Floats]:
         """Return a game's positions, with each one's target and final outcome."""

@@ -57,7 +57,7 @@ def policy(
         blank_reward: What a blank reward means. By default it is not known yet, and its row is set aside.
         ignore: Columns to leave out, such as any that were recorded after the action.
         keep: Columns to use even if they look like identifiers or leaks.
-        seconds: About the most time to take, by cutting fits short. By default there is no limit.
+        seconds: The most time to take, by cutting fits short. By default there is no limit.
         seed: Seeds every random choice.
         reading: How the files are written, where that cannot be guessed.
     """

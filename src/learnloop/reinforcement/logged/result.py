@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.estimate import Estimate
@@ -63,6 +64,7 @@ class LoggedPolicy(RowResult):
 
     @property
     def beats_baseline(self) -> bool:
+        """The baseline is the logging policy."""
         return self.gain.low > 0
 
     @property
@@ -85,15 +87,15 @@ class LoggedPolicy(RowResult):
         return pl.DataFrame({"action": pl.Series(self.actions)[choices], "expected_reward": expected})
 
     def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        return super().predict_one(row if self.columns else {self.action: None})  # A row needs a cell to be a row.
+        return super().predict_one(row or {self.action: None})  # A row needs a cell to be a row.
 
     def act(self, row: Mapping[str, Any]) -> Any:
         """Return the action for one row."""
         return self.predict_one(row)["action"]
 
-    def expected_rewards(self, data: Data) -> pl.DataFrame:
+    def expected_rewards(self, data: Data, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return a column `reward_<action>` for each action, blank in rows where the log does not support it."""
-        table = self._read(data)
+        table = self._read(data, reading)
         warn(table.findings)
         rewards = np.where(self.caution.open(self.behaviour.scores(table)), self.rewards.scores(table), np.nan)
         names = [f"reward_{action}" for action in self.actions]

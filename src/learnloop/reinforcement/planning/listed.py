@@ -24,7 +24,7 @@ _NAMES = {
     "state": ("state", "from", "from state", "current state", "s"),
     "action": ("action", "a"),
     "next_state": ("next state", "nextstate", "next", "to", "to state", "new state", "s'"),
-    "reward": ("reward", "r"),
+    "reward": ("reward", "r", "cost"),
     "probability": ("probability", "prob", "chance", "p"),
     "terminated": ("terminated", "terminal", "done"),
 }
@@ -45,8 +45,12 @@ def read_transitions(data: Data, table: Table, given: Mapping[str, str]) -> tupl
         _refuse(table, names[role], blank, "is empty", f"Give the {role.replace('_', ' ')} in every row")
     observed = "probability" not in names
     chance = np.ones(len(table)) if observed else _numbers(table, names["probability"])
-    rows = Transitions(state, action, following, chance, _numbers(table, names["reward"]), ended)
-    mdp, findings = build(states, actions, rows, weighted=observed)
+    costs = "reward" not in given and loose(names["reward"]) == "cost"
+    rewards = _numbers(table, names["reward"]) * (-1 if costs else 1)
+    mdp, findings = build(states, actions, Transitions(state, action, following, chance, rewards, ended), observed)
+    if costs:
+        message = f"Took the reward to be minus {names['reward']!r}, so the plan costs least, and values are negated."
+        findings.append(Finding("costs", (names["reward"],), message))
 
     # What the reader says of the labels does not apply, since they are taken as typed.
     labels = {names[role] for role in ("state", "action", "next_state")}
@@ -152,9 +156,12 @@ def _as_meant(texts: pl.Series) -> pl.Series:
 
 
 def _numbers(table: Table, name: str) -> Floats:
+    """Read a column of numbers. Tables written by hand have fractions too, such as 1/3."""
     values = table.values[name]
     if table.columns[name].kind != "number" and values.dtype != pl.Boolean:
-        values = _texts(values).cast(pl.Float64, strict=False)
+        parts = _texts(table.cells[name]).str.splitn("/", 2).struct.unnest()
+        above, below = (part.str.strip_chars() for part in parts.get_columns())
+        values = above.cast(pl.Float64, strict=False) / below.fill_null("1").cast(pl.Float64, strict=False)
     _refuse(table, name, values.is_null().to_numpy(), "is not a number", "Give one in every row, even if it is 0")
     return values.cast(pl.Float64).to_numpy()
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import as_table
 from learnloop.errors import LearnloopError, check_method, check_share
 from learnloop.findings import Finding
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
 from learnloop.reinforcement.environments.opening import name_of, opened
-from learnloop.reinforcement.environments.spaces import describe
+from learnloop.reinforcement.environments.spaces import space_of
 from learnloop.reinforcement.planning.exposed import is_outcomes, read_environment, read_outcomes
 from learnloop.reinforcement.planning.iteration import error_bound, policy_iteration, value_iteration
 from learnloop.reinforcement.planning.listed import read_transitions
@@ -29,6 +30,7 @@ def plan(
     method: str = "value-iteration",
     columns: Mapping[str, str] | None = None,
     grid: tuple[int, int] | None = None,
+    reading: ReadOptions = GUESS,
 ) -> Plan:
     """Return the policy with the greatest expected discounted return, and each state's value under it.
 
@@ -39,6 +41,7 @@ def plan(
         method: "value-iteration" or "policy-iteration". They give the same values.
         columns: The table's own names where they differ, such as {"next_state": "after"}.
         grid: Rows and columns, if the states are the cells of a map that the report should draw.
+        reading: How a table's files are written, where that cannot be guessed.
     """
     discount, method = check_share(discount, "discount"), check_method(method, _METHODS)
     if is_environment(env):
@@ -46,12 +49,12 @@ def plan(
             raise LearnloopError("Columns are named only for a table, and this is an environment. Leave them out.")
         with opened(env) as made:
             (mdp, findings), name = read_environment(made), name_of(made)
-            states = describe(made.observation_space)
+            states = space_of(made.observation_space)
             grids = find_grids(made, states) if states.size == len(mdp.states) else ()
     elif is_outcomes(env):
         (mdp, findings), name, grids = read_outcomes(env, "the dict"), "the dict", ()
     else:
-        mdp, findings = read_transitions(env, table := as_table(env), columns or {})
+        mdp, findings = read_transitions(env, table := as_table(env, options=reading), columns or {})
         name, grids = table.origin.paths[0].name if table.origin.paths else "the table", ()
     if grid is not None:
         grids = given_grid(grid, len(mdp.states))

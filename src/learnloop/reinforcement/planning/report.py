@@ -4,7 +4,8 @@ import numpy as np
 
 from learnloop.estimate import figure
 from learnloop.reinforcement.planning.result import Plan
-from learnloop.report.sections import Axis, Bar, Bars, Block, Curve, Listing, Note, Plot, Report, Section, Stat, Stats
+from learnloop.report.findings import findings_section
+from learnloop.report.sections import Axis, Bar, Bars, Block, Curve, Listing, Plot, Report, Section, Stat, Stats
 
 _MOST_LISTED, _MOST_BARS = 100, 15
 
@@ -20,8 +21,12 @@ def plan_page(plan: Plan) -> Report:
     return Report(
         f"A plan for {plan.name}",
         f"Acting best, a state is worth from {figure(plan.values.min())} to {figure(plan.values.max())}.",
-        opening=[Stats(stats), *(Note(finding.message, "warning") for finding in plan.findings)],
-        sections=[Section("What to do", maps or [_listing(plan)]), Section("How it was solved", _overview(plan))],
+        opening=[Stats(stats)],
+        sections=[
+            Section("What to do", maps or [_listing(plan)]),
+            Section("How it was solved", _overview(plan)),
+            findings_section(plan.findings),
+        ],
     )
 
 
