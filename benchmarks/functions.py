@@ -45,7 +45,7 @@ CALLS = {
     "online.predict": lambda made: made["online"].predict("later.csv"),
     "spam_filter": lambda made: ll.spam_filter("notes.csv", text="note", target="kind"),
     "spam_filter.predict": lambda made: made["spam_filter"].predict("notes.csv"),
-    "language_model": lambda made: ll.language_model("notes.csv", column="note", steps=100),
+    "language_model": lambda made: ll.language_model("notes.csv", text="note", steps=100),
     "language_model.predict": lambda made: made["language_model"].predict("notes.csv"),
     "cluster": lambda made: ll.cluster("loans.csv"),
     "cluster.predict": lambda made: made["cluster"].predict("later.csv"),

@@ -12,6 +12,7 @@ _CAUTIONS = {
     *("out_of_time", "interrupted", "model_failed"),
     *("few_units", "rare_classes", "unknown_classes"),
     *("cannot_tell", "estimated_propensities", "unsupported"),
+    *("no_better_than_baseline", "not_solved", "unfinished_episodes", "no_actions", "lookalike_labels"),
 }
 
 

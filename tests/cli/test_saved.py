@@ -56,7 +56,7 @@ def test_reduce_writes_a_map_and_rebuilt_rows():
 
 def test_language_scores_and_writes():
     model = ll.load("pets")
-    assert json.loads(run("language pets --prompt ca --length 20 --score dog --json")) == {
+    assert json.loads(run("language pets --prompt ca --length 20 --surprise dog --json")) == {
         "bits_per_character": {"dog": model.surprise("dog")},
         "text": model.generate("ca", 20),
     }
