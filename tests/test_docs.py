@@ -186,7 +186,7 @@ _SIZES = {
     "`spam_filter`": "mail.parsing.MOST_BODY_CHARACTERS",
     "`label`": "supervised.labelling.asking.MOST_ASKED",
     "`cluster`": "unsupervised.clustering.cluster.MOST_GROUPS",
-    "`outliers`": "unsupervised.anomalies.fitting._MOST_REFERENCES",
+    "`outliers`": "unsupervised.anomalies.fitting.MOST_REFERENCES",
     "`reduce`": "unsupervised.reducing.fitting.MOST_COMPONENTS unsupervised.reducing.fitting.MOST_NETWORK_INPUTS",
     "`density`": "unsupervised.densities.fitting.MOST_COLUMNS unsupervised.densities.kernel.MOST_KERNELS",
     "`language_model`": "language.corpus.MOST_CHARACTERS language.model.MOST_GENERATED",
