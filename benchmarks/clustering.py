@@ -32,6 +32,9 @@ def noise(_: Path) -> None:
         tables = [size for size in sizes for _ in range(12 if name == "uniform" else 4)]
         wrong = [size for size in tables if ll.cluster(draw(size), method="kmeans").has_groups]
         print(f"{name} noise: groups found in {len(wrong)} of {len(tables)} tables {wrong}")
+    large = [(name, width) for name in draws for width in (5, 10, 20)]
+    wrong = [own for own in large if ll.cluster(draws[own[0]]((4000, own[1])), 1).has_groups]
+    print(f"4,000 rows of noise: groups found in {len(wrong)} of {len(large)} tables {wrong}")
     pairs = [(draw, width) for draw in ("uniform", "normal") for width in (2, 4, 8) for _ in range(8)]
     sides = 8 * (np.arange(200)[:, None] % 2)
     wrong = [pair for pair in pairs if ll.cluster(draws[pair[0]]((200, pair[1])) + sides, 1).natural_count != 2]

@@ -1,10 +1,9 @@
-"""Measure `density` on the geyser and beside scikit-learn, or time `density` and `reduce` on 327,346 flights.
+"""Measure `density` on the geyser and beside scikit-learn.
 
-python benchmarks/densities.py [DATA_FOLDER] [--only geyser|peers|density|reduce]
+python benchmarks/densities.py [DATA_FOLDER] [--only geyser|peers]
 """
 
 import argparse
-import resource
 import time
 from pathlib import Path
 
@@ -67,26 +66,11 @@ def _beside_peers(table: pl.DataFrame, seed: int) -> list[tuple[float, float]]:
     return results
 
 
-def flights(data: Path, job: str) -> None:
-    path, started = data / "tables" / "flights.csv.gz", time.monotonic()
-    result = getattr(ll, job)(path)
-    fitted = time.monotonic()
-    result.predict(path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(
-        f"{job}: read and fitted in {fitted - started:.1f} s, predicted in {time.monotonic() - fitted:.1f} s; ", end=""
-    )
-    print(f"{time.process_time():.1f} CPU seconds in all, at most {peak:.2f} GB")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("--only", choices=["geyser", "peers", "density", "reduce"])
+    parser.add_argument("--only", choices=["geyser", "peers"])
     given = parser.parse_args()
 
-    for part in [given.only] if given.only else ["geyser", "peers", "density", "reduce"]:
-        if part in ("density", "reduce"):
-            flights(given.data, part)
-        else:
-            {"geyser": geyser, "peers": peers}[part](given.data)
+    for part in [given.only] if given.only else ["geyser", "peers"]:
+        {"geyser": geyser, "peers": peers}[part](given.data)

@@ -44,6 +44,8 @@ def test_density_answers_as_the_library_does():
     assert answer["probability"] == fitted.probability({"fee": (10, 20.5)}, given)
     rows = pl.read_csv(io.StringIO(run(f"density shop.csv --components 2 --samples 7 {conditions}")))
     assert rows.equals(fitted.sample(7, given))
+    run("density shop-density.model --samples 7 -o new.parquet")
+    assert pl.read_parquet("new.parquet").equals(fitted.sample(7))
     assert json.loads(run("show shop-density.model --json"))["components"] == 2
 
 
@@ -69,7 +71,7 @@ def test_language_scores_and_writes():
         ("density shop-density.model --method kernel --samples 1", "--method does not apply"),
         ("density shop-density.model --probability fee", "not a condition"),
         ("density shop-density.model --given fee=3", "goes with"),
-        ("density shop.csv --samples 3 --table shop.csv", "also an input"),
+        ("density shop-density.model --samples 3 --json", "cannot share"),
         ("reduce shop-reduce.model --map a.csv", "name both"),
         ("reduce shop-reduce.model", "learnloop show"),
         ("reduce shop.csv --components most", "whole number"),

@@ -28,12 +28,13 @@ def density(
         list[str] | None, Option(metavar="CONDITION", help=f"Print the probability of {_CONDITION}. Repeatable.")
     ] = None,
     samples: Annotated[int | None, Option(metavar="N", help="Generate N new rows, as CSV on standard output.")] = None,
-    table: Annotated[Path | None, Option(metavar="FILE", help="Write the new rows here.")] = None,
     given: Annotated[
         list[str] | None,
         Option(metavar="CONDITION", help="For --probability or --samples. A bare COL makes `predict` condition on it."),
     ] = None,
-    output: finishing.ModelFile = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where to save the model, or to write a saved one's new rows.")
+    ] = None,
     report: finishing.ReportFile = None,
     ignore: finishing.Ignore = None,
     keep: finishing.Keep = None,
@@ -47,27 +48,30 @@ def density(
 
     bare, stated = ([text for text in given or () if ("=" in text) == has_value] for has_value in (False, True))
     asking = bool(probability) or samples is not None
-    if (stated and not asking) or (table and samples is None):
-        raise LearnloopError(
-            "--given COL=VALUE goes with --probability or --samples, and --table with --samples. Add one."
-        )
-    if samples is not None and not table and (probability or as_json):
-        raise LearnloopError(
-            "New rows and another answer cannot share standard output. Write the rows with --table FILE."
-        )
+    if stated and not asking:
+        raise LearnloopError("--given COL=VALUE goes with --probability or --samples. Add one.")
     learning: dict[str, object] = {
         "--column": column,
         "--method": method,
         "--components": components,
         "--bandwidth": bandwidth,
     }
-    learning |= {"--given COL": bare, "--output": output, "--report": report, "--ignore": ignore, "--keep": keep}
+    learning |= {
+        "--given COL": bare,
+        "--output": None if samples is not None else output,
+        "--report": report,
+        "--ignore": ignore,
+        "--keep": keep,
+    }
     result = saved(data[0], Density, learning, asking=asking or bool(data[1:]))
-    output = data[0] if result else output or finishing.model_path(data, "density")
-    check_output(table, [*data, output, report], rows=True)
+    new_rows = output if result else None
+    if samples is not None and not new_rows and (probability or as_json):
+        raise LearnloopError("New rows and another answer cannot share standard output. Ask for one at a time.")
+    check_output(new_rows, data, rows=True)
     if result is None:
         from learnloop.unsupervised.densities import fitting
 
+        output = output or finishing.model_path(data, "density")
         finishing.check_outputs(data, output, report)
         result = fitting.density(
             data,
@@ -95,7 +99,7 @@ def density(
         else:
             printing.show(f"{chance:.4g}")
     if samples is not None:
-        write_frame(result.sample(samples, known, seed=seed), table)
+        write_frame(result.sample(samples, known, seed=seed), new_rows)
 
 
 def _conditions(texts: list[str], result: "Density") -> dict[str, Any]:

@@ -25,7 +25,8 @@ def outliers(
     data: DataFiles,
     normal: Annotated[bool, Option("--normal", help="The rows are all known to be normal.")] = False,
     false_alarm_rate: Annotated[
-        float | None, Option(metavar="SHARE", help="The share of normal rows that may be flagged. [default: 0.01]")
+        float | None,
+        Option(metavar="SHARE", help="The share of normal rows that may be flagged. [default: 0.01 from 200 rows]"),
     ] = None,
     target: Annotated[str | None, Option(metavar="COL", help="Measure against this column: 1, 0 or blank.")] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The label of an outlier, if it is not 1.")] = None,

@@ -6,7 +6,7 @@ import numpy as np
 
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import named_as_id, names_rows
-from learnloop.data.pictures import LABEL, PICTURE
+from learnloop.data.pictures import LABEL, PICTURE, holds_pictures
 from learnloop.data.plain import MEASURED, to_numbers
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
@@ -60,12 +60,12 @@ def common_levels(table: Table, column: Column) -> list[str | None]:
 
 def is_folder_label(table: Table, name: str) -> bool:
     """Say whether the column is the one in which a folder of pictures has the names of its subfolders."""
-    return name == LABEL and PICTURE in table.columns and any(path.is_dir() for path in table.origin.paths)
+    return name == LABEL and PICTURE in table.columns and holds_pictures(table.values[PICTURE])
 
 
 def _why_not(table: Table, name: str) -> tuple[str, str] | None:
     if is_folder_label(table, name):
-        return "folder_names", "it names the folder that a picture is in, and is no part of the picture"
+        return "folder_names", "it says what each picture shows, and would decide which are alike"
     return ("identifier", "it identifies rows and says nothing about them") if _is_identifier(table, name) else None
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints, row_blocks
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
 from learnloop.frozen import frozen
@@ -130,6 +130,5 @@ def _on_grid(points: Floats) -> Floats:
     return np.round(points.astype(np.float64) / _GRID) * _GRID
 
 
-def _blocks(rows: int, width: int) -> Iterator[slice]:
-    step = max(_BLOCK_CELLS // width, 1)
-    return (slice(start, start + step) for start in range(0, rows, step))
+def _blocks(rows: int, width: int) -> list[slice]:
+    return row_blocks(rows, max(_BLOCK_CELLS // width, 1))

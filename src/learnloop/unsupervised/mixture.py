@@ -8,6 +8,7 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
+from learnloop.logits import softmax
 from learnloop.unsupervised.kmeans import fit_kmeans
 
 Covariance = Literal["full", "tied", "diag"]
@@ -29,19 +30,13 @@ def log_sum(logs: Floats) -> Floats:
 
 
 def normalised(logs: Floats) -> tuple[Floats, Floats]:
-    """Return `log_sum` and `shares` for the price of one, in the memory of `logs`. Each row must have a finite term."""
+    """Return `log_sum` and `softmax` together, in the memory of `logs`. Each row must have a finite term."""
     largest = logs.max(axis=1, keepdims=True)
     logs -= largest
     terms = np.exp(np.maximum(logs, -60, out=logs), out=logs)
     sums = terms.sum(axis=1, keepdims=True)
     terms *= 1 / sums
     return (largest + np.log(sums))[:, 0], terms
-
-
-def shares(logs: Floats) -> Floats:
-    """Return each term's share of its row's sum, given their logarithms."""
-    terms = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return terms / terms.sum(axis=1, keepdims=True)
 
 
 @frozen
@@ -73,7 +68,7 @@ class GaussianMixture:
 
     def responsibilities(self, points: Floats) -> Floats:
         """Return the probability that each point came from each component."""
-        return shares(self.log_joint(points))
+        return softmax(self.log_joint(points))
 
     def take(self, components: Ints) -> "GaussianMixture":
         weights = self.weights[components]

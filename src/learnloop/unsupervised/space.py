@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints, row_blocks
 from learnloop.data.columns import Column
 from learnloop.data.plain import from_numbers, to_numbers
 from learnloop.data.table import Table
@@ -164,9 +164,7 @@ class Space:
     def transform(self, table: Table) -> Floats:
         """Return a float32 row for each row of a table that was read like `columns`."""
         matrix = np.empty((len(table), self.width), dtype=np.float32)
-        for start in range(0, len(table), _BATCH_ROWS):
-            rows = slice(start, start + _BATCH_ROWS)
-            batch = table if len(table) <= _BATCH_ROWS else table.take(rows)
+        for rows, batch in zip(row_blocks(len(table), _BATCH_ROWS), table.batches(_BATCH_ROWS), strict=True):
             np.concatenate([part.transform(batch) for part in self.parts], axis=1, out=matrix[rows])
         return matrix
 

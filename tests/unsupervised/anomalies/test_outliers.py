@@ -100,7 +100,7 @@ def test_among_identical_rows_the_far_ones_come_first(far):
 
 
 def test_a_small_table_gets_a_rate_that_it_can_support():
-    found = ll.outliers({"price": [3.1, 2.9, 3.4, 3.0, 2.7, 310, 3.3, 2.8, 3.2, 3.05, 2.95, 3.15]})
+    found = ll.outliers(np.array([3.1, 2.9, 3.4, 3.0, 2.7, 310, 3.3, 2.8, 3.2, 3.05, 2.95, 3.15]))
     assert (found.false_alarm_rate, np.flatnonzero(found.flags).tolist()) == (0.2, [5])
 
 

@@ -4,11 +4,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn import datasets
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, silhouette_samples, silhouette_score
 from support import shared
 
 import learnloop as ll
 from learnloop.data import batches
+from learnloop.unsupervised.clustering.agreement import adjusted_rand
+from learnloop.unsupervised.clustering.judging import silhouettes
 
 CORNERS = np.array([[0, 0], [9, 0], [0, 9]])
 
@@ -91,6 +93,24 @@ def test_a_closer_look_parts_groups_that_overlap_and_no_others():
     rings, _ = datasets.make_circles(800, noise=0.04, factor=0.4, random_state=0)
     slabs = np.random.default_rng(0).random((400, 3)) + 2 * (np.arange(400)[:, None] % 2)
     assert (ll.cluster(rings).count, ll.cluster(slabs).count) == (2, 2)
+
+
+@pytest.mark.parametrize(("draw", "width"), [("normal", 15), ("uniform", 5)])
+def test_many_rows_of_noise_in_many_columns_have_no_groups(draw, width):
+    assert not ll.cluster(getattr(np.random.default_rng(0), draw)(size=(4000, width))).has_groups
+
+
+def test_a_series_is_one_column():
+    values = np.random.default_rng(0).normal(size=90) + 10 * (np.arange(90) < 30)
+    assert ll.cluster(pl.Series("size", values)).labels.tolist() == [1] * 30 + [0] * 60
+
+
+def test_the_scores_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    labels = np.append(rng.integers(-1, 3, 99), 3)
+    points, others = rng.normal(size=(100, 3)) + labels[:, None], np.where(rng.random(100) < 0.3, 1, labels)
+    assert adjusted_rand(labels, others) == pytest.approx(adjusted_rand_score(labels, others))
+    np.testing.assert_allclose(silhouettes(points, labels), silhouette_samples(points, labels), atol=1e-7)
 
 
 def test_an_id_is_left_out_even_if_it_repeats_or_is_text():

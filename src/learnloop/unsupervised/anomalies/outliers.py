@@ -23,7 +23,7 @@ from learnloop.unsupervised.anomalies.fitting import MOST_REFERENCES, cross_fitt
 from learnloop.unsupervised.anomalies.measuring import measure, read_labels
 from learnloop.unsupervised.anomalies.rarity import Rarity
 from learnloop.unsupervised.anomalies.result import Outliers, checked_rate
-from learnloop.unsupervised.anomalies.scoring import OutlierScorer, located
+from learnloop.unsupervised.anomalies.scoring import OutlierScorer, points_and_surprises
 from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.glimpse import MOST_DOTS, Dots, Glimpse, beside
 from learnloop.unsupervised.inputs import is_folder_label
@@ -149,7 +149,7 @@ def _scored(
 ) -> tuple[OutlierScorer, Floats, Floats]:
     """Return the scorer, its score of each row, and the sorted scores of rows by a detector that had not seen them."""
     order, enough_to_spare = rng.permutation(len(table)), len(table) >= 3 * MOST_REFERENCES
-    points = located(metric, rarity, table.take(order[:MOST_REFERENCES] if enough_to_spare else order))[0]
+    points = points_and_surprises(metric, rarity, table.take(order[:MOST_REFERENCES] if enough_to_spare else order))[0]
     scorer = OutlierScorer(metric, rarity, fit_detector(points, normal, rng), np.zeros(3), np.ones(3))
     views = scorer.views(table)
     unseen = (

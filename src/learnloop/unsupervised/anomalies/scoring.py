@@ -1,14 +1,12 @@
 """From a row to its score and its reasons."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from learnloop.arrays import Bools, Floats
-from learnloop.cores import cores
+from learnloop.cores import in_parallel
 from learnloop.data.columns import Column
 from learnloop.data.plain import MEASURED, brief, to_numbers
 from learnloop.data.table import Table
@@ -32,13 +30,10 @@ class Oddity:
 
 
 def _batches(table: Table, width: int) -> Iterator[Table]:
-    step = max(_BATCH_CELLS // max(width, 64), 1)
-    if len(table) <= step:
-        return iter([table])
-    return (table.take(slice(start, start + step)) for start in range(0, len(table), step))
+    return table.batches(max(_BATCH_CELLS // max(width, 64), 1)) if len(table) else iter([table])
 
 
-def located(metric: RowMetric, rarity: Rarity, table: Table) -> tuple[Floats, Floats]:
+def points_and_surprises(metric: RowMetric, rarity: Rarity, table: Table) -> tuple[Floats, Floats]:
     """Return each row's point, whose last coordinate is the size of its surprises, and those for each column."""
     matrix = metric.space.transform(table)
     surprise = rarity.surprise(metric.space, table, matrix)
@@ -59,21 +54,15 @@ class OutlierScorer:
         return *self.metric.space.columns, *self.rarity.constants
 
     def points(self, table: Table) -> Floats:
-        return located(self.metric, self.rarity, table)[0]
+        return points_and_surprises(self.metric, self.rarity, table)[0]
 
     def blend(self, views: Floats) -> Floats:
         # Rounded, so that equal rows tie whichever batch they come in.
         return ((views - self.middles) / self.spreads).mean(axis=1).round(6)
 
     def views(self, table: Table) -> Floats:
-        def views(part: Table) -> Floats:
-            return self.detector.views(self.points(part))
-
-        parts = list(_batches(table, self.metric.space.width))
-        if len(parts) == 1:
-            return views(table)
-        with threadpool_limits(1), ThreadPoolExecutor(cores()) as pool:
-            return np.concatenate(list(pool.map(views, parts)))
+        batches = map(self.points, _batches(table, self.metric.space.width))
+        return np.concatenate(in_parallel(self.detector.views, batches))
 
     def oddities(self, table: Table, most: int) -> list[list[Oddity]]:
         """Return for each row the columns in which it differs most from its neighbours."""
@@ -81,7 +70,7 @@ class OutlierScorer:
         return [own for part in parts for own in self._oddities(part, most)]
 
     def _oddities(self, table: Table, most: int) -> list[list[Oddity]]:
-        space, (points, surprise) = self.metric.space, located(self.metric, self.rarity, table)
+        space, (points, surprise) = self.metric.space, points_and_surprises(self.metric, self.rarity, table)
         near = self.detector.references[self.detector.near(points)[1]][..., :-1].astype(np.float64)
         parts = surprise**2
         parts[:, : len(space.columns)] += np.median(space.by_column((near - points[:, None, :-1]) ** 2), axis=1)

@@ -74,14 +74,14 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Sample:
+class FirstRows:
     """The first rows that are not blank: stripped cells, without the blank ones at the end."""
 
     rows: Sequence[Sequence[str]]
     widths: Sequence[int]  # With those blanks.
 
     @staticmethod
-    def of(rows: Sequence[Sequence[str | None]]) -> "Sample":
+    def of(rows: Sequence[Sequence[str | None]]) -> "FirstRows":
         kept: list[list[str]] = []
         widths: list[int] = []
         for row in rows[: max(60, _SAMPLE_CELLS // max(1, *map(len, rows[:10]), 1))]:
@@ -91,7 +91,7 @@ class Sample:
             if cells:
                 kept.append(cells)
                 widths.append(len(row))
-        return Sample(kept, widths)
+        return FirstRows(kept, widths)
 
     @cached_property
     def _columns_of(self) -> dict[str, list[int]]:
@@ -184,7 +184,7 @@ class Sample:
             counted = not any(cell.isdecimal() for row in self.rows[1:] for cell in row[has_id:])
         if header is None:
             header = listed or counted
-        body = Sample(self.rows[1:], self.widths[1:]) if header else self
+        body = FirstRows(self.rows[1:], self.widths[1:]) if header else self
         ids = has_id and header and len({row[0] for row in body.rows}) == len(body.rows)
         plain = listed or (body.uneven and (header or not self.padded_under_names))
         lines = Lines(header, ids or body.labelled, doubtful=not (plain or forced))

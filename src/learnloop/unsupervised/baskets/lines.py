@@ -22,7 +22,7 @@ from learnloop.data.records import is_json
 from learnloop.data.table import Origin
 from learnloop.errors import DataError, listing
 from learnloop.findings import Finding
-from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, Form, Lines, Sample
+from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, FirstRows, Form, Lines
 
 BASKET = "basket"
 
@@ -57,7 +57,7 @@ def read_text(
         text, head = text.replace('"', ""), [line.replace('"', "") for line in head]
     separator, findings = (separator, []) if separator else _separator(head)
     separator = "," if separator == " " and not (spaces or options.separator) else separator
-    sample = Sample.of(_split(text, separator, SAMPLE_ROWS).to_list())
+    sample = FirstRows.of(_split(text, separator, SAMPLE_ROWS).to_list())
     lines = sample.lines(forced=form == "lines", header=None if options.header is None else bool(options.header))
     if lines is None:
         try:

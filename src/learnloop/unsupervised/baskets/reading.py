@@ -22,7 +22,7 @@ from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.unsupervised.baskets.cells import ColumnItems, cell_codes, itemize
 from learnloop.unsupervised.baskets.flags import find_flags
-from learnloop.unsupervised.baskets.forms import FORMS, SAMPLE_ROWS, Form, Sample, are_slots, item_names, order_names
+from learnloop.unsupervised.baskets.forms import FORMS, SAMPLE_ROWS, FirstRows, Form, are_slots, item_names, order_names
 from learnloop.unsupervised.baskets.lines import BASKET, split_cells
 from learnloop.unsupervised.baskets.orders import find_orders, number_orders
 from learnloop.unsupervised.baskets.sources import COLLECTIONS, basket_cells, is_whole, row_lists
@@ -136,7 +136,7 @@ def _listed(given: dict[str, pl.Series], item: str | None, *, forced: bool) -> t
     if item or nested or not (forced or numbered):
         return None
     slots = [given[name] for name in others]
-    sample = Sample.of(row_lists(cells[:SAMPLE_ROWS] for cells in slots).to_list())
+    sample = FirstRows.of(row_lists(cells[:SAMPLE_ROWS] for cells in slots).to_list())
     if forced or (sample.like_sets and (sample.uneven or sample.wandering) and not (sample.flags or sample.measured)):
         return row_lists(slots).cast(pl.List(pl.Int64 if all(map(is_whole, slots)) else pl.String)), others
     return None

@@ -11,7 +11,7 @@ import polars as pl
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.ids import Identifiers
-from learnloop.data.options import ReadOptions
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.errors import as_list, check_whole, listing
@@ -77,21 +77,26 @@ class AssociationRules(Result):
         The surest come first, so that 90 of 100 goes before 2 of 2. For rules from a table, give some of a row's cells.
         """
         check_whole(top, "top", least=1)
-        read = self._read_one(basket)
-        warn([*read.findings, *self.unknown(read)])
+        warn((read := self._read_one(basket)).findings)
         return self._suggestions(self._best(read, top)[1])
 
-    def predict(self, data: Data) -> pl.DataFrame:
+    def predict(self, data: Data, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return the best suggestion for each basket as `prediction`, which is null where no rule applies."""
-        read = read_new_baskets(data, self.layout, self.items)
-        warn([*read.findings, *self.unknown(read)])
+        warn((read := self._read(data, self.layout, reading)).findings)
         return self.predictions(read)
 
     def predict_one(self, basket: Basket) -> dict[str, Any]:
         """Return `predict`'s columns for one basket, as a dict."""
-        read = self._read_one(basket)
-        warn([*read.findings, *self.unknown(read)])
+        warn((read := self._read_one(basket)).findings)
         return self.predictions(read).row(0, named=True)
+
+    def batches(self, data: Data, reading: ReadOptions) -> Iterator[Baskets]:
+        """Yield all the baskets at once, since one order's rows may lie anywhere in a file."""
+        yield self._read(data, self.layout, reading)
+
+    def shown(self, read: Baskets) -> Table:
+        """Return the user's own columns, to be written beside the predictions."""
+        return Table({}, {}, read.frame)
 
     def predictions(self, read: Baskets) -> pl.DataFrame:
         """Do `predict`'s work on baskets that have been read."""
@@ -99,15 +104,7 @@ class AssociationRules(Result):
         place = pl.Series([None], dtype=pl.Int64).new_from_index(0, read.size).scatter(rows, np.arange(len(rows)))
         return self._suggestions(chosen).rename({"item": "prediction"}).select(pl.all().gather(place))
 
-    def batches(self, data: Data, reading: ReadOptions) -> Iterator[Baskets]:
-        """Read files for `predictions`. A basket's lines may lie anywhere in them, so there is one batch."""
-        read = read_new_baskets(data, self.layout, self.items, reading)
-        yield replace(read, findings=(*read.findings, *self.unknown(read)))
-
-    def shown(self, read: Baskets) -> Table:
-        return Table({}, {}, read.frame)
-
-    def unknown(self, read: Baskets) -> list[Finding]:
+    def _unknown(self, read: Baskets) -> list[Finding]:
         """Return a finding if most of the baskets' items are not among the frequent ones, as after a misreading."""
         codes = self._codes(read.names)
         if read.layout.columns or not len(read.items) or np.mean(codes[read.items] < 0) < 0.5:
@@ -116,12 +113,15 @@ class AssociationRules(Result):
         message = f"No rule knows of {listing(names)}. They were rare or absent in learning, or are spelled otherwise."
         return [Finding("unknown_items", (), message)]
 
+    def _read(self, data: Data, layout: BasketLayout, reading: ReadOptions = GUESS) -> Baskets:
+        read = read_new_baskets(data, layout, self.items, reading)
+        return replace(read, findings=(*read.findings, *self._unknown(read)))
+
     def _read_one(self, basket: Basket) -> Baskets:
         if isinstance(basket, Mapping):
             row = dict.fromkeys(each.column.name for each in self.layout.columns) | dict(basket)
-            return read_new_baskets([row], self.layout, self.items)
-        given = as_list(basket)
-        return read_new_baskets([given], replace(self.layout, columns=()), self.items)
+            return self._read([row], self.layout)
+        return self._read([as_list(basket)], replace(self.layout, columns=()))
 
     def _best(self, read: Baskets, top: int) -> tuple[Ints, Ints]:
         # A cell rules out its column's other values, even if it is itself too rare to be in a rule.

@@ -16,7 +16,7 @@ from learnloop.data.memory import from_memory
 from learnloop.data.options import ReadOptions
 from learnloop.data.reading import Data, read_cells
 from learnloop.data.table import Origin
-from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, Form, Sample
+from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, FirstRows, Form
 from learnloop.unsupervised.baskets.lines import BASKET, as_baskets, read_text, split_cells
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -80,7 +80,7 @@ def _are_table_rows(data: Sequence[Any]) -> bool:
     kinds = {tuple(isinstance(cell, str) for cell in row) for row in head}
     typed = len(kinds) == 1 and len(set(kinds.pop())) > 1  # Such as (17, "milk").
     ticks = all(str(cell) in ("0", "1", "0.0", "1.0", "True", "False") for row in head for cell in row)
-    paired = len(head[0]) == 2 and Sample.of([list(map(str, row)) for row in head]).paired
+    paired = len(head[0]) == 2 and FirstRows.of([list(map(str, row)) for row in head]).paired
     if paired and len(head) < 10:  # Among a few, only ids beside words show that these are orders and their items.
         paired = not any(re.search(r"\d", str(row[-1])) for row in head if len(row))
     tabular = typed or ticks or paired or hasattr(head[0], "_fields")
@@ -96,7 +96,7 @@ def _in_workbook(data: Any, options: ReadOptions, *, forced: bool) -> tuple[pl.D
     header = None if options.header is None else bool(options.header)
     if rows.dtype == pl.Object or (options.header or 0) > 1:
         return None
-    if (lines := Sample.of(rows[:SAMPLE_ROWS].to_list()).lines(forced=forced, header=header)) is None:
+    if (lines := FirstRows.of(rows[:SAMPLE_ROWS].to_list()).lines(forced=forced, header=header)) is None:
         return None
     cells, read = as_baskets(rows, lines)
     return cells, replace(read, paths=origin.paths, untyped=True, options=options)

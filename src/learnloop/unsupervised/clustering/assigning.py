@@ -5,7 +5,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints, row_blocks
 from learnloop.frozen import frozen
 from learnloop.unsupervised.metric import nearest
 from learnloop.unsupervised.mixture import GaussianMixture
@@ -43,8 +43,7 @@ class Prototypes:
         Each centre stays the mean of all the points that it has been given.
         """
         centres, counts = self.points.astype(np.float64), counts.copy()
-        for start in range(0, len(points), _BATCH_ROWS):
-            batch = points[start : start + _BATCH_ROWS]
+        for batch in (points[rows] for rows in row_blocks(len(points), _BATCH_ROWS)):
             places = nearest(batch, centres)[1][:, 0]
             counts += np.bincount(places, minlength=len(centres))
             centres += sums(batch - centres[places], places, len(centres)) / np.maximum(counts, 1)[:, None]

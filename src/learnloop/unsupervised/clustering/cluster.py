@@ -140,7 +140,7 @@ def _sample_rows(points: Floats, groups: int, seed: int) -> Ints:
 
 def _kmeans_on_all(points: Floats, start: Assigner, counts: Ints, seed: int) -> Prototypes:
     assert isinstance(start, Prototypes)
-    if points.size > _MOST_LLOYD_CELLS:
+    if len(points) * max(points.shape[1], len(counts)) > _MOST_LLOYD_CELLS:
         return start.moved(points[np.random.default_rng(seed).permutation(len(points))], counts)
     return replace(start, points=refined(points.astype(np.float64), start.points, rounds=50).points)
 

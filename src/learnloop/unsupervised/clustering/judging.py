@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats, Ints, row_blocks
 from learnloop.estimate import Estimate
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import mean_estimate
 from learnloop.unsupervised.clustering.agreement import adjusted_rand, best_overlaps
 from learnloop.unsupervised.clustering.assigning import NOISE
 from learnloop.unsupervised.clustering.methods import Sample, refits
@@ -24,10 +24,10 @@ def judge(sample: Sample, labels: Ints, method: str, count: int) -> tuple[dict[s
     rng, others = sample.rng(), refits(sample, method, count, _REFITS)
     agreements = [adjusted_rand(labels, again) for again in others]
     overlaps = [best_overlaps(labels, again, count) for again in others]
-    scores = {"stability": _mean(np.array(agreements))}
+    scores = {"stability": mean_estimate(np.array(agreements), (-1, 1))}
     grouped = rng.permutation(np.flatnonzero(labels != NOISE))[:_MOST_ROWS]
     if 1 < len(np.unique(labels[grouped])) < len(grouped):
-        scores["silhouette"] = _mean(silhouettes(sample.points[grouped], labels[grouped]))
+        scores["silhouette"] = mean_estimate(silhouettes(sample.points[grouped], labels[grouped]), (-1, 1))
     return scores, np.mean(overlaps, axis=0)
 
 
@@ -38,14 +38,9 @@ def silhouettes(points: Floats, labels: Ints) -> Floats:
     totals = np.vstack(
         [
             np.sqrt(np.maximum(lengths[rows, None] + lengths - 2 * points[rows] @ points.T, 0)) @ members
-            for rows in np.array_split(np.arange(len(points)), 1 + len(points) // 64)
+            for rows in row_blocks(len(points), 64)
         ]
     )
     within = totals[members] / np.maximum(sizes[labels] - 1, 1)
     beyond = np.where(members, np.inf, totals / sizes).min(axis=1)
     return (sizes[labels] > 1) * (beyond - within) / np.maximum(np.maximum(within, beyond), 1e-12)
-
-
-def _mean(values: Floats) -> Estimate:
-    bootstrap = Bootstrap(np.arange(len(values)), np.ones(len(values)))
-    return estimate(bootstrap.mean(values), bootstrap.stretch, (-1, 1))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats, Ints, row_blocks
 from learnloop.data.columns import Column
 from learnloop.data.plain import WORD, brief
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME, spread_rows
@@ -42,7 +42,7 @@ class GroupTally:
     @classmethod
     def of(cls, matrix: Floats, labels: Ints, count: int) -> "GroupTally":
         labels, parts = labels % (count + 1), np.zeros((3, count + 1, matrix.shape[1]))
-        for rows in np.array_split(np.arange(len(matrix)), 1 + matrix.size // 2**21):
+        for rows in row_blocks(len(matrix), 1 + 2**18 // matrix.shape[1]):
             known = ~np.isnan(matrix[rows])
             values = np.where(known, matrix[rows], 0).astype(np.float64)
             parts += [sums(own, labels[rows], count + 1) for own in (known, values, values**2)]

@@ -118,7 +118,8 @@ class Clustering(GlimpsedResult):
         """Return the `count` rows of `data` nearest the middle of each group, or else three of the clustered rows."""
         count = check_whole(count, "count", 1)
         if data is not None:
-            points = self.metric.points(table := self._read(data))
+            warn((table := self._read(data)).findings)
+            points = self.metric.points(table)
             return self._typical(table, points, self.assigner.assign(points), count)
         if self.glimpse is None or count != TYPICAL_ROWS:
             raise LearnloopError(

@@ -12,7 +12,7 @@ import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.unsupervised.clustering.agreement import adjusted_rand
-from learnloop.unsupervised.clustering.valleys import FEWEST_ROWS, settled_valley, valley_between
+from learnloop.unsupervised.clustering.valleys import FEWEST_ROWS, settled_valley, valley_along, valley_between
 from learnloop.unsupervised.kmeans import fit_kmeans
 from learnloop.unsupervised.metric import RowMetric, nearest
 from learnloop.unsupervised.pca import principal_components
@@ -25,7 +25,7 @@ _FEWEST_ARCS = 6
 _SPARSER = 1.1
 _AGREEMENT = 0.6  # An adjusted Rand index.
 _SOME_EVIDENCE, _FAIR_EVIDENCE = 2.0, 3.1
-_MINGLED = 0.25  # The share of a group's neighbours that are in others.
+_MINGLED = 0.03  # Of the smaller piece's neighbours. With fewer in the other piece, the two are plainly apart.
 _MOST_STEPPED_VALUES = 60
 
 
@@ -155,31 +155,19 @@ def _joined(points: Floats, piece: Ints, neighbours: Ints, radii: Floats) -> Int
     for first, second in pairs:
         if groups[first] == groups[second]:
             continue
-        found = valley_between(members[first], members[second])
+        pair = members[first], members[second]
+        found = valley_between(*pair)
         if found >= needed and may_be_arcs and _run_together((first, second), piece, neighbours, radii):
+            found = 0.0
+        mingled = pieces > 2 and contacts[first, second] > _MINGLED * neighbours.shape[1] * min(map(len, pair))
+        if found >= needed and mingled and valley_along(*pair, points) < _SOME_EVIDENCE:
             found = 0.0
         if found < needed:
             groups[groups == groups[second]] = groups[first]
             joins.append(found)
     if pieces > 2 and len(joins) == 1 and joins[0] >= _FAIR_EVIDENCE:
         groups = np.arange(pieces)  # Where every other piece is a group, one more is no great surprise.
-    if points.shape[1] > _FEW_DIRECTIONS:
-        groups = _confirmed(points, piece, groups, contacts + contacts.T, neighbours.shape[1])
     return np.unique(groups, return_inverse=True)[1]
-
-
-def _confirmed(points: Floats, piece: Ints, groups: Ints, contacts: Floats, reach: int) -> Ints:
-    """Join to its nearest any group that mingles with the rest, and has no valley between itself and all of those.
-
-    In many directions, other pieces take much of the ground between any two, which with many rows passes for a valley.
-    """
-    for group in np.unique(groups):
-        own = groups == group
-        touching = np.bincount(groups, contacts[own].sum(axis=0) * ~own)
-        mingled = touching.sum() > _MINGLED * 2 * reach * (rows := own[piece]).sum()
-        if mingled and len(groups) > 2 and valley_between(points[rows], points[~rows]) < _SOME_EVIDENCE:
-            groups = np.where(own, touching.argmax(), groups)
-    return groups
 
 
 def _run_together(pair: tuple[int, int], piece: Ints, neighbours: Ints, radii: Floats) -> bool:

@@ -11,11 +11,31 @@ _SHRINKAGE, _CLOSE_SHRINKAGE = 0.2, 0.04
 _SETTLING_ROUNDS = 10
 _LEAST_SEPARATION = 4.2  # In standard deviations. The halves of a plateau lie 3.5 apart, and those of a hill less.
 _PULL = 2
+_TUBE_SHARE = 1 / 3  # Of a set's rows. A wider tube would take in parts of other groups.
+_TUBE_REACH = 1.2  # From its middle, as a share of the distance between the centres.
 _STARTS, _ENDS = np.array([(start, end) for start in range(1, 12) for end in range(start + 1, 12)]).T / 12
 
 
 def valley_between(first: Floats, second: Floats) -> float:
     return valley(*_projected(first, second, _SHRINKAGE))
+
+
+def valley_along(first: Floats, second: Floats, points: Floats) -> float:
+    """Return the evidence among all `points` that lie in a tube through the centres of two sets of them.
+
+    In many directions, other pieces take much of the ground between any two, which with many rows passes for a valley.
+    """
+    start, line = first.mean(axis=0), second.mean(axis=0) - first.mean(axis=0)
+
+    def placed(rows: Floats) -> tuple[Floats, Floats]:
+        along = (rows - start) @ line / (line @ line)
+        return along, ((rows - start) ** 2).sum(axis=1) - along**2 * (line @ line)
+
+    along, aside = placed(points)
+    width = max(np.quantile(placed(own)[1], _TUBE_SHARE) for own in (first, second))
+    along = along[(aside <= width + 1e-9) & (np.abs(along - 0.5) < _TUBE_REACH)]
+    lower, upper = along[along < 0.5], along[along >= 0.5]
+    return valley(lower, upper) if len(lower) and len(upper) else 0.0
 
 
 def settled_valley(points: Floats, upper: Bools) -> tuple[Bools, float]:

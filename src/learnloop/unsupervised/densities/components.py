@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints, row_blocks
+from learnloop.cores import in_parallel
 from learnloop.frozen import frozen
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
 from learnloop.unsupervised.mixture import GaussianMixture, log_sum
@@ -79,10 +80,11 @@ class DensityComponents:
     def log_density(self, cells: Cells, given: Bools | None = None) -> Floats:
         """Return that of each row's cells, or of its other cells given those of some variables."""
         order, logs = np.lexsort(cells.codes.T), np.empty(len(cells))
-        size = max(_LEAST_BATCH_ROWS, _BATCH_TERMS // len(self))
-        for start in range(0, len(cells), size):
-            rows = order[start : start + size]
-            logs[rows] = log_sum(self.log_joint(cells[rows]))
+
+        def fill(block: slice) -> None:
+            logs[order[block]] = log_sum(self.log_joint(cells[order[block]]))
+
+        in_parallel(fill, row_blocks(len(cells), max(_LEAST_BATCH_ROWS, _BATCH_TERMS // len(self))))
         if given is None or not given.any():
             return logs
         return logs - self.log_density(

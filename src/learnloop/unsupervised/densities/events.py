@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints
+from learnloop.logits import softmax
 from learnloop.unsupervised.densities.components import DensityComponents, choose
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
-from learnloop.unsupervised.mixture import log_sum, shares
+from learnloop.unsupervised.mixture import log_sum
 
 _PATHS = 512  # For each component, where the answer is not exact.
 _SPARE_DRAWS = 8
@@ -55,10 +56,10 @@ def draw(components: DensityComponents, events: Events, count: int, rng: np.rand
     spare, parts = 1 if _is_exact(components, events) else _SPARE_DRAWS, []
     for size in np.diff([*range(0, max(count, 1), _BATCH_ROWS), count]).tolist():
         paths = size if spare == 1 else spare * size + _PATHS
-        which = rng.choice(len(components), (paths,), p=shares(masses[None])[0])
+        which = rng.choice(len(components), (paths,), p=softmax(masses))
         _, logs, cells, _ = _walk(components, ordered, which, rng.random((len(ordered), 2, len(which))))
         if spare > 1:  # Keep paths in proportion to their weights, at even spacing so that few are kept twice.
-            totals = shares((logs - masses[which])[None])[0].cumsum()[:-1]
+            totals = softmax(logs - masses[which]).cumsum()[:-1]
             cells = cells[rng.permutation(totals.searchsorted((np.arange(size) + rng.random()) / max(size, 1)))]
         parts.append(cells)
     return Cells(np.vstack([part.numbers for part in parts]), np.vstack([part.codes for part in parts]))

@@ -15,7 +15,7 @@ from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, check_method, check_seed, check_whole, listing
 from learnloop.estimate import Estimate
-from learnloop.evaluation.bootstrap import Bootstrap, estimate
+from learnloop.evaluation.bootstrap import mean_estimate
 from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.densities.components import DensityComponents
@@ -184,9 +184,7 @@ def _folds(sample: Sample, rng: np.random.Generator) -> list[Bools]:
 
 
 def _mean(logs: Floats, sample: Sample, folds: list[Bools]) -> Estimate:
-    units = np.concatenate([sample.units[fold] for fold in folds])
-    bootstrap = Bootstrap(units, np.ones(len(units)))
-    return estimate(bootstrap.mean(logs), bootstrap.stretch)
+    return mean_estimate(logs, units=np.concatenate([sample.units[fold] for fold in folds]))
 
 
 def _held_out(fitted: Sequence[DensityComponents], sample: Sample, folds: list[Bools]) -> Floats:

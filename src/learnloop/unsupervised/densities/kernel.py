@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from learnloop.arrays import Bools, Floats, Ints
+from learnloop.arrays import Bools, Floats, Ints, row_blocks
+from learnloop.cores import in_parallel
 from learnloop.unsupervised.densities.components import DensityComponents
 from learnloop.unsupervised.densities.sample import Sample
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
@@ -123,7 +124,8 @@ def _weighed(
     ours, theirs = (own.T[coded].astype(np.int16) for own in (asked.cells.codes, codes))
     # The terms of a narrow kernel's logarithm nearly cancel, so only their sum can do with 32 bits.
     bonuses = bonuses.astype(np.float32)
-    for rows in np.array_split(np.arange(len(asked)), 1 + len(asked) * len(units) // _BATCH_PAIRS):
+
+    def fill(rows: slice) -> None:
         logs, matches = (slopes[rows] @ moments.T).astype(np.float32), ours[:, rows, None] == theirs[:, None]
         for at, match in zip(coded, matches, strict=True):
             logs += match * bonuses[rows, at, None]
@@ -132,6 +134,8 @@ def _weighed(
         averages[rows] = shares.astype(np.float64) @ moments
         for at, match in zip(coded, matches, strict=True):
             alike[rows, at] = np.vecdot(shares, match.astype(np.float32))
+
+    in_parallel(fill, row_blocks(len(asked), _BATCH_PAIRS // len(units)))
     return totals, averages, alike
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.logits import softmax
 from learnloop.unsupervised.densities.components import DensityComponents
 from learnloop.unsupervised.densities.events import Events, paths_within
 from learnloop.unsupervised.densities.variables import MeasuredVariable
-from learnloop.unsupervised.mixture import shares
 
 _GRID = 600
 _ALIKE = 0.25  # In deviations. Gaussians of one width that are this close act as one.
@@ -97,7 +97,7 @@ class Marginal:
 
 def marginal_of(components: DensityComponents, variable: MeasuredVariable, at: int, given: Events) -> Marginal:
     which, logs, cells, variances = paths_within(components, given)
-    weights, levels = shares(logs[None])[0], components.levels[at][which]
+    weights, levels = softmax(logs), components.levels[at][which]
     smooth = weights * levels[:, -1] if variable.code_count else weights
     gaussians = _merged(smooth, cells.numbers[:, at], np.sqrt(variances[which, at]))
     return Marginal(variable, weights @ levels[:, : len(variable.atoms)], *gaussians)

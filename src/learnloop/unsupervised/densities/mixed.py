@@ -4,10 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from learnloop.arrays import Bools, Floats, Ints
+from learnloop.logits import softmax
 from learnloop.unsupervised.densities.components import DensityComponents, choose
 from learnloop.unsupervised.densities.sample import Sample
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
-from learnloop.unsupervised.mixture import expectation_maximisation, kmeans_start, scatters, shares
+from learnloop.unsupervised.mixture import expectation_maximisation, kmeans_start, scatters
 
 _MOST_LINKED = 100
 _TOLERANCE = 2e-4  # In nats a cell.
@@ -20,7 +21,7 @@ def fit_mixed(
     """Fit `start` components, or carry on from a mixture that was fitted to other rows."""
     cells, smooth = sample.cells, ~np.isnan(sample.cells.numbers).all(axis=0)
     if isinstance(start, DensityComponents):
-        linked, responsibilities = start.linked, shares(start.log_joint(cells))
+        linked, responsibilities = start.linked, softmax(start.log_joint(cells))
     else:
         # A number with atoms is absent from many rows, and each pattern of absences would need its own covariances.
         linked = np.flatnonzero(smooth & np.array([not len(own) for own in sample.shares]))
@@ -41,7 +42,7 @@ def fit_mixed(
 
 def completed(mixture: DensityComponents, cells: Cells, rng: np.random.Generator) -> Cells:
     """Return the cells with each unknown one drawn from the mixture, given the rest of its row."""
-    which = choose(shares(mixture.log_joint(cells)), rng.random(len(cells)))
+    which = choose(softmax(mixture.log_joint(cells)), rng.random(len(cells)))
     drawn = rng.normal(mixture.means[which], np.sqrt(mixture.variances[which]))
     numbers, codes = np.where(np.isnan(cells.numbers), drawn, cells.numbers), cells.codes.copy()
     for _ in range(5):

@@ -7,11 +7,11 @@ from numbers import Integral, Real
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Floats, Ints
+from learnloop.data.bands import Bands, cut
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.data.plain import MEASURED, brief, plain, spell, to_numbers
+from learnloop.data.plain import plain
 from learnloop.data.reading import Data, as_table
-from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError, check_method, check_seed
 from learnloop.estimate import Estimate
@@ -22,7 +22,7 @@ from learnloop.findings import Finding
 from learnloop.models.autoencoder import Autoencoder
 from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.metric import RowMetric
-from learnloop.unsupervised.pca import above_noise, principal_components
+from learnloop.unsupervised.pca import Projection, above_noise, principal_components
 from learnloop.unsupervised.reducing.boltzmann import fit_boltzmann
 from learnloop.unsupervised.reducing.result import METHOD_NAMES, Codec, MapDots, Reduction, filled, mapped
 
@@ -98,20 +98,13 @@ def reduce(
     with threadpool_limits(1):  # The matrices are thin, so further threads mostly wait.
         pca = principal_components(matrix, max(int(components), _NOISE_COMPONENTS) if counted else MOST_COMPONENTS)
         width = _width(components, pca.shares, method, findings)
-        fit = _FITS[method]
         folds = _folds(len(matrix), _FOLDS if method == "pca" and matrix.size < _CELLS_FOR_ONE_FOLD else 1)
         trials = {name: _trial(_FITS[name], matrix, width, seed, folds) for name in dict.fromkeys([method, "pca"])}
         codec = pca.first(width) if method == "pca" else trials[method][0]
         if method != "pca" and len(matrix) < _ROWS_TO_SPARE:
-            codec = fit(matrix, width, seed)
+            codec = _FITS[method](matrix, width, seed)
         codes = codec.encode(matrix[:_ROWS_TO_SPARE])
-        match method:
-            case "rbm":
-                mapper: Codec = principal_components(codes, 2)
-            case "autoencoder":
-                mapper = codec if width == 2 else fit(matrix, 2, seed)
-            case _:
-                mapper = pca.first(2)
+        mapper = _mapper(method, codec, pca, matrix, codes, seed)
         # Filled blanks follow the other columns, so they would pass for structure, and for cells rebuilt well.
         real = above_noise(np.where(gaps[:_NOISE_ROWS], 0, matrix[:_NOISE_ROWS]), space.owners, _NOISE_COMPONENTS, rng)
 
@@ -159,6 +152,13 @@ def _width(components: float, shares: Floats, method: str, findings: list[Findin
     return int(components)
 
 
+def _mapper(method: str, codec: Codec, pca: Projection, matrix: Floats, codes: Floats, seed: int) -> Codec:
+    """Return what places rows on the map."""
+    if method == "autoencoder":
+        return codec if codes.shape[1] == 2 else _FITS[method](matrix, 2, seed)
+    return principal_components(codes, 2) if method == "rbm" else pca.first(2)
+
+
 def _folds(rows: int, count: int) -> list[Ints]:
     """The rows are in random order already."""
     return [fold[:_MOST_HELD_OUT] for fold in np.array_split(np.arange(rows), _FOLDS)[:count]]
@@ -184,22 +184,9 @@ def _share(parts: Floats, wholes: Floats) -> Estimate:
 def _dots(points: Floats, table: Table, colour: str | None) -> tuple[MapDots, ...]:
     """Round the places to a grid, so that the file keeps a picture and not the rows."""
     cell = np.maximum(np.ptp(points, axis=0), 1e-12) / _MAP_CELLS
-    names = np.full(len(points), "") if colour is None else _colours(table, table.find(colour))
-    groups = {name: np.unique(np.round(points[names == name] / cell), axis=0) for name in np.unique(names).tolist()}
-    return tuple(MapDots(name, *(places * cell).T) for name, places in groups.items())
-
-
-def _colours(table: Table, name: str) -> Array:
-    """Name the commonest values, or else the quarters of an amount."""
-    column = table.columns[name]
-    cells = np.array([spell(cell) or "(blank)" for cell in plain(table.values[name], column)])
-    levels, counts = np.unique(cells, return_counts=True)
-    if len(levels) <= _MOST_COLOURS:
-        return cells
-    if column.kind in MEASURED:
-        numbers = to_numbers(table.values[name], column)
-        ends = np.nanquantile(numbers, [0.25, 0.5, 0.75, 1], method="nearest")
-        quarters = [f"{index}: up to {brief(end, column)}" for index, end in enumerate(ends, start=1)]
-        return np.array([*quarters, "(blank)"])[ends.searchsorted(numbers)]
-    commonest = np.argsort(-counts, kind="stable")[: _MOST_COLOURS - 1]
-    return np.where(np.isin(cells, levels[commonest[counts[commonest] >= FEWEST_ROWS_TO_NAME]]), cells, "(others)")
+    colours = Bands(np.zeros(len(points), dtype=np.int64), ("",))
+    if colour is not None:
+        cells, column = table.values[name := table.find(colour)], table.columns[name]
+        colours = cut(cells, column, _MOST_COLOURS if cells.n_unique() <= _MOST_COLOURS else 4, _MOST_COLOURS)
+    places = (np.unique(np.round(points[colours.codes == code] / cell), axis=0) for code in range(len(colours.names)))
+    return tuple(MapDots(name, *(own * cell).T) for name, own in zip(colours.names, places, strict=True))

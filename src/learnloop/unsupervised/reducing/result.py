@@ -198,6 +198,5 @@ class Reduction(RowResult):
         return pl.DataFrame({name: restored[name] for name in self.order if name in restored})
 
     def _matrices(self, table: Table) -> Iterator[Floats]:
-        size = _BATCH_CELLS // self.space.width
-        for start in range(0, max(len(table), 1), size):
-            yield filled(self.metric, table if len(table) <= size else table.take(slice(start, start + size)))[0]
+        for batch in table.batches(_BATCH_CELLS // self.space.width) if len(table) else [table]:
+            yield filled(self.metric, batch)[0]
