@@ -75,7 +75,7 @@ def _numbers(table: Table, columns: tuple[Column, ...], scale: str, findings: li
     amounts = {name: values for name, values in numbers.items() if table.columns[name].kind == "number"}
     families = _families(amounts) if scale == "auto" else [list(amounts)] if scale == "together" else []
     families = [family for family in families if set(family) - set(flags)]
-    shared = {}
+    shared: dict[str, float] = {}
     for family in families:
         shared |= dict.fromkeys(family, float(np.sqrt(np.mean([coordinates[name].unit ** 2 for name in family]))))
         if scale == "auto":

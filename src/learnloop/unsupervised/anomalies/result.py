@@ -83,9 +83,9 @@ class Outliers(GlimpsedResult):
         columns = {"score": scores, "p_value": self.p_values(scores), "outlier": flagged}
         return pl.DataFrame(columns | {"reasons": pl.Series(reasons, dtype=pl.String)})
 
-    def explain(self, data: Data, reasons: int = REASONS) -> pl.DataFrame:
+    def explain(self, data: Data, reasons: int = REASONS, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return for every row the three parts of its score, and its strongest reasons with their shares."""
-        warn((table := self._read(data)).findings)
+        warn((table := self._read(data, reading)).findings)
         return self.explanations(table, reasons)
 
     def explanations(self, table: Table, reasons: int) -> pl.DataFrame:

@@ -85,9 +85,9 @@ class AssociationRules(Result):
         warn((read := self._read(data, self.layout, reading)).findings)
         return self.predictions(read)
 
-    def predict_one(self, basket: Basket) -> dict[str, Any]:
+    def predict_one(self, row: Basket) -> dict[str, Any]:
         """Return `predict`'s columns for one basket, as a dict."""
-        warn((read := self._read_one(basket)).findings)
+        warn((read := self._read_one(row)).findings)
         return self.predictions(read).row(0, named=True)
 
     def batches(self, data: Data, reading: ReadOptions) -> Iterator[Baskets]:

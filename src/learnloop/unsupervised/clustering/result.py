@@ -114,11 +114,13 @@ class Clustering(GlimpsedResult):
             columns["probability"] = self.assigner.probabilities(points).max(axis=1)
         return pl.DataFrame(columns, nan_to_null=True)
 
-    def typical_rows(self, data: Data = None, count: int = TYPICAL_ROWS) -> pl.DataFrame:
+    def typical_rows(
+        self, data: Data = None, count: int = TYPICAL_ROWS, *, reading: ReadOptions = GUESS
+    ) -> pl.DataFrame:
         """Return the `count` rows of `data` nearest the middle of each group, or else three of the clustered rows."""
         count = check_whole(count, "count", 1)
         if data is not None:
-            warn((table := self._read(data)).findings)
+            warn((table := self._read(data, reading)).findings)
             points = self.metric.points(table)
             return self._typical(table, points, self.assigner.assign(points), count)
         if self.glimpse is None or count != TYPICAL_ROWS:

@@ -93,4 +93,4 @@ def valley(lower: Floats, upper: Floats) -> float:
 
 
 def _surprise(counts: Ints, expected: Floats) -> Floats:
-    return counts * np.log(np.maximum(counts, 1) / expected)
+    return np.log(np.maximum(counts, 1) / expected) * counts.astype(np.float64)

@@ -107,7 +107,7 @@ def _merged(weights: Floats, means: Floats, deviations: Floats) -> tuple[Floats,
     """Replace each set of Gaussians that nearly coincide, as thousands of kernels do, by one of the same moments."""
     cells = np.round(means / (_ALIKE * deviations)) + 1j * deviations  # Complex numbers sort as pairs.
     cell, weights = np.unique(cells, return_inverse=True)[1], np.maximum(weights, 1e-200)
-    totals = np.bincount(cell, weights)
+    totals = np.bincount(cell, weights).astype(np.float64)
     middles = np.bincount(cell, weights * means) / totals
     variances = np.bincount(cell, weights * (deviations**2 + (means - middles[cell]) ** 2)) / totals
     return totals, middles, np.sqrt(variances)

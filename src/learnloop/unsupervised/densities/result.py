@@ -9,6 +9,7 @@ import polars as pl
 
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import brief, from_numbers
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
@@ -57,9 +58,9 @@ class Density(RowResult):
     def scores(self) -> dict[str, Estimate]:
         return {"log_density": self.compared[self.method]}
 
-    def predict(self, data: Data, given: Iterable[str] | None = None) -> pl.DataFrame:
+    def predict(self, data: Data, given: Iterable[str] | None = None, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return each row's `density` and `log_density`: of all its columns, or of the others given those named."""
-        table = self._read(data)
+        table = self._read(data, reading)
         warn(table.findings)
         return self.predictions(table, given)
 

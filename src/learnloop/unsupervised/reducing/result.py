@@ -8,6 +8,7 @@ import polars as pl
 
 from learnloop.arrays import Bools, Floats
 from learnloop.data.columns import Column
+from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.errors import DataError
@@ -110,28 +111,28 @@ class Reduction(RowResult):
             parts.append(np.column_stack([codes, np.sqrt(np.mean((self.codec.decode(codes) - matrix) ** 2, axis=1))]))
         return pl.DataFrame(np.vstack(parts, dtype=float), schema=[*self.names, "reconstruction_error"], orient="row")
 
-    def reconstruct(self, data: Data) -> pl.DataFrame:
+    def reconstruct(self, data: Data, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return the rows as their components rebuild them, in their own columns and units. Text is left out."""
-        warn((table := self._read(data)).findings)
+        warn((table := self._read(data, reading)).findings)
         return self.reconstructions(table)
 
     def reconstructions(self, table: Table) -> pl.DataFrame:
         rebuilt = (self.codec.decode(self.codec.encode(matrix)) for matrix in self._matrices(table))
         return pl.concat(map(self._as_rows, rebuilt))
 
-    def restore(self, components: Data) -> pl.DataFrame:
+    def restore(self, components: Data, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return the rows that values of the components stand for. They come as from `predict`, or as an array."""
         if isinstance(components, np.ndarray) and components.ndim == 2 and components.shape[1] == self.components:
             components = dict(zip(self.names, components.T, strict=True))
-        table = as_table(components, like=[Column(name, "number") for name in self.names])
+        table = as_table(components, like=[Column(name, "number") for name in self.names], options=reading)
         codes = table.frame.cast(pl.Float64).to_numpy()
         if np.isnan(codes).any():
             raise DataError("Some components are blank or not numbers. Give a number for each, in every row.")
         return self._as_rows(self.codec.decode(codes))
 
-    def map(self, data: Data) -> pl.DataFrame:
+    def map(self, data: Data, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
         """Return each row's place, `x` and `y`, on a map where like rows lie near each other."""
-        warn((table := self._read(data)).findings)
+        warn((table := self._read(data, reading)).findings)
         return self.places(table)
 
     def places(self, table: Table) -> pl.DataFrame:
