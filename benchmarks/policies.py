@@ -155,8 +155,9 @@ def prices(folder, runs):
         log, fresh, rewards = priced(size, 0)
         numbers = pl.concat([log.select(fresh.columns), fresh]).to_dummies(pl.selectors.string()).cast(float).to_numpy()
         numbers = (numbers - numbers.mean(0)) / numbers.std(0)
-        default, best, _ = wabbit(log, numbers[:size], numbers[size:], rewards, tuned=size < 10_000)
-        print(f"The first log: learnloop {results[0][1]:.3f}, VW {default:.3f}, and VW at its best {best:.3f}.")
+        tuned = size < 10_000
+        default, best, _ = wabbit(log, numbers[:size], numbers[size:], rewards, tuned)
+        print(f"The first log: learnloop {results[0][1]:.3f}, VW {default:.3f}." + f" Its best: {best:.3f}." * tuned)
 
 
 def seconds(folder, runs):

@@ -149,6 +149,7 @@ def test_no_held_out_text_was_learned_from():
         (lambda: ll.language_model("".join(map(chr, range(0x4E00, 0x5400)))), "occurs twice"),
         (lambda: ll.language_model("no-such-file.txt"), "no such file"),
         (lambda: ll.language_model({"a": lines(99), "b": lines(99)}), "Name the column"),
+        (lambda: learned(separate=True).predict(["absent.csv"]), "no such file"),
         (lambda: ll.language_model({"a": [1.5, 2.5]}, "a"), "Name a column of text"),
         (lambda: ll.language_model(TEXT, seconds=0), "positive number"),
         (lambda: ll.language_model(TEXT, method="net"), "no method 'net'"),

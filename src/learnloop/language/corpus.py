@@ -94,8 +94,11 @@ def listed_texts(data: Data) -> list[str | None] | None:
     """Return the texts of a list, series or array of them. Give None for paths, and for any other data."""
     if len(getattr(data, "shape", ())) == 1:
         data = [cell if isinstance(cell, str) else None for cell in data]
-    words = isinstance(data, list | tuple) and data and all(isinstance(item, str | None) for item in data)
-    return list(data) if words and not os.path.isfile(os.path.expanduser(data[0] or "")) else None
+    if not (isinstance(data, list | tuple) and data and all(isinstance(item, str | None) for item in data)):
+        return None
+    first = data[0] or ""
+    misspelt_path = " " not in first and named_as_table(first)  # Or its name would be scored, with no complaint.
+    return None if misspelt_path or os.path.isfile(os.path.expanduser(first)) else list(data)
 
 
 def _texts(data: Data, column: str | None, options: ReadOptions) -> tuple[list[str], Column, list[Finding], bool]:
