@@ -78,7 +78,9 @@ def test_the_same_correction_counts_once_and_the_opposite_one_overrules_it():
         b"\n", b"\r\n"
     )
     np.testing.assert_array_equal(once.correct(filed, "ham").weights.weights, once.weights.weights)
-    assert p_spam(once.correct(filed, "spam"), MISTAKEN) > 0.95
+    overruled = once.correct(filed, "spam")
+    assert p_spam(overruled, filed) == pytest.approx(1 / (1 + np.exp(-7)), abs=1e-5)
+    assert p_spam(overruled, MISTAKEN) > 0.95  # The copy without the headers of delivery.
 
 
 def test_a_correction_needs_a_known_label():
