@@ -151,6 +151,15 @@ def test_what_the_text_names_exists(page):
             assert not rest or not rest[0].islower() or rest[0] == "--help", span
 
 
+def test_the_readme_quotes_the_scores_that_the_pages_give():
+    quoted = re.findall(r"^\| \[.*?\]\((\S+?)\)(.*\d\.\d\d.*)", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
+    assert quoted
+    for page, row in quoted:
+        given = re.findall(r"\d+\.\d+", (ROOT / page).read_text(encoding="utf-8"))
+        for whole, digits in re.findall(r"(\d+)\.(\d\d+)", row):
+            assert f"{whole}.{digits}" in {f"{float(own):.{len(digits)}f}" for own in given}, page
+
+
 def _spans(name):
     return [code.content for code in inlines(ROOT / "docs" / name, "code_inline")]
 
