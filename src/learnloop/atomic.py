@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from learnloop.errors import LearnloopError, check_path
+from learnloop.arguments import check_path
+from learnloop.errors import LearnloopError
 
 
 @contextmanager

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from learnloop.archive.codec import decode, encode
+from learnloop.arguments import check_path
 from learnloop.atomic import replacing
-from learnloop.errors import LearnloopError, ModelFileError, check_path
+from learnloop.errors import LearnloopError, ModelFileError
 
 FORMAT_VERSION = 1
 MOST_UNPACKED_BYTES = 8 << 30

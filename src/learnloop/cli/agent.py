@@ -4,7 +4,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from learnloop.cli.environment_options import EnvOptions, GridShape, env_options, grid_shape, model_name
-from learnloop.cli.finishing import ModelFile, ReportFile, Seed, check_outputs, finish
+from learnloop.cli.finishing import check_outputs, finish
+from learnloop.cli.options import ModelFile, ReportFile, Seed
 from learnloop.cli.printing import AsJson
 
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from learnloop.cli.finishing import Ignore, ReportFile, RowsFile, Seed, check_outputs, finish
+from learnloop.cli.finishing import check_outputs, finish
+from learnloop.cli.options import Ignore, ReportFile, RowsFile, Seed
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions

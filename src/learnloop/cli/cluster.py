@@ -2,18 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import (
-    Ignore,
-    Keep,
-    ModelFile,
-    Pretrained,
-    ReportFile,
-    Seed,
-    check_outputs,
-    finish,
-    model_path,
-    pretrained_of,
-)
+from learnloop.cli.finishing import check_outputs, finish, model_path
+from learnloop.cli.options import Ignore, Keep, ModelFile, Pretrained, ReportFile, Seed, pretrained_of
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions

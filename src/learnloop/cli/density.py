@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
+from learnloop.cli.options import Ignore, Keep, ReportFile, Seed
 from learnloop.cli.reading_options import with_read_options
 from learnloop.cli.saved import saved
 from learnloop.data.options import GUESS, ReadOptions
@@ -35,10 +36,10 @@ def density(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save the model, or to write a saved one's new rows.")
     ] = None,
-    report: finishing.ReportFile = None,
-    ignore: finishing.Ignore = None,
-    keep: finishing.Keep = None,
-    seed: finishing.Seed = 0,
+    report: ReportFile = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    seed: Seed = 0,
     as_json: printing.AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:

@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 from learnloop.cli.deciding import OneTarget
-from learnloop.cli.finishing import ReportFile
+from learnloop.cli.options import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions

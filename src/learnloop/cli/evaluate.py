@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from learnloop.cli.deciding import with_goal
-from learnloop.cli.finishing import ReportFile
 from learnloop.cli.mail import Ham, Spam
+from learnloop.cli.options import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions

@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, ModelFile, ReportFile, Seconds, Seed, check_outputs, finish, model_path
+from learnloop.cli.finishing import check_outputs, finish, model_path
+from learnloop.cli.options import Ignore, ModelFile, ReportFile, Seconds, Seed
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions

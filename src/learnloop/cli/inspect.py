@@ -2,7 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, Keep, ReportFile, Seed, write_report
+from learnloop.cli.finishing import write_report
+from learnloop.cli.options import Ignore, Keep, ReportFile, Seed
 from learnloop.cli.printing import AsJson, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions

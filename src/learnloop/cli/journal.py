@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from learnloop.cli.finishing import RowsFile
+from learnloop.cli.options import RowsFile
 from learnloop.cli.printing import note
-from learnloop.errors import LearnloopError, listing
-from learnloop.wording import counted
+from learnloop.errors import LearnloopError
+from learnloop.wording import counted, listing
 
 if TYPE_CHECKING:
     from learnloop.journal.journal import Journal

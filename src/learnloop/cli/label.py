@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import Ignore, Keep, Pretrained, Seed, model_path, pretrained_of
+from learnloop.cli.finishing import model_path
+from learnloop.cli.options import Ignore, Keep, Pretrained, Seed, pretrained_of
 from learnloop.cli.printing import AsJson, command_line, note, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.supervised.labelling.session import Labelling

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
+from learnloop.cli.options import ModelFile, ReportFile, Seed
 from learnloop.cli.reading_options import with_read_options
 from learnloop.cli.saved import saved
 from learnloop.data.options import GUESS, ReadOptions
@@ -29,9 +30,9 @@ def language(
     surprise: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Print its bits per character. Repeatable.")
     ] = None,
-    output: finishing.ModelFile = None,
-    report: finishing.ReportFile = None,
-    seed: finishing.Seed = 0,
+    output: ModelFile = None,
+    report: ReportFile = None,
+    seed: Seed = 0,
     as_json: printing.AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:

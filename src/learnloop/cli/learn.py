@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import (
+from learnloop.cli.finishing import check_outputs, finish, model_path
+from learnloop.cli.options import (
     Ignore,
     Keep,
     ModelFile,
@@ -14,9 +15,6 @@ from learnloop.cli.finishing import (
     SchedulerAddress,
     Seconds,
     Seed,
-    check_outputs,
-    finish,
-    model_path,
     pretrained_of,
 )
 from learnloop.cli.prepare import Steps

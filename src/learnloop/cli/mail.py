@@ -9,7 +9,8 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from learnloop.cli import deciding
-from learnloop.cli.finishing import ReportFile, check_outputs, finish
+from learnloop.cli.finishing import check_outputs, finish
+from learnloop.cli.options import ReportFile
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions

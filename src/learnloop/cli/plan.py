@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli.environment_options import EnvOptions, GridShape, env_options, grid_shape, model_name, named_values
-from learnloop.cli.finishing import ModelFile, ReportFile, check_outputs, finish, model_path
+from learnloop.cli.finishing import check_outputs, finish, model_path
+from learnloop.cli.options import ModelFile, ReportFile
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import ModelFile, ReportFile, Seed, check_outputs, finish
+from learnloop.cli.finishing import check_outputs, finish
+from learnloop.cli.options import ModelFile, ReportFile, Seed
 from learnloop.cli.printing import AsJson, show
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError
+from learnloop.wording import suggestion
 
 if TYPE_CHECKING:
     from learnloop.reinforcement.games.in_a_row import Board, InARow

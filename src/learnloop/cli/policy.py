@@ -4,7 +4,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from learnloop.cli.bandit import ActionColumn, BlankReward, RewardColumn
-from learnloop.cli.finishing import Ignore, Keep, ModelFile, ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.finishing import check_outputs, finish, model_path
+from learnloop.cli.options import Ignore, Keep, ModelFile, ReportFile, Seed
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.cli.startup import import_lightgbm_alone

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from learnloop.cli.deciding import OneTarget, with_goal, with_wanted
-from learnloop.cli.finishing import SchedulerAddress
+from learnloop.cli.options import SchedulerAddress
 from learnloop.cli.printing import note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from learnloop.cli.finishing import RowsFile
+from learnloop.cli.options import RowsFile
 from learnloop.cli.printing import AsJson, show, show_json
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions

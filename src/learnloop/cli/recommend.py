@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import ReportFile, Seed, check_outputs, finish, model_path
+from learnloop.cli.finishing import check_outputs, finish, model_path
+from learnloop.cli.options import ReportFile, Seed
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions

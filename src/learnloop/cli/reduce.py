@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli import finishing, printing
+from learnloop.cli.options import Ignore, Keep, ModelFile, Pretrained, ReportFile, Seed, pretrained_of
 from learnloop.cli.reading_options import with_read_options
 from learnloop.cli.saved import saved
 from learnloop.data.options import GUESS, ReadOptions
@@ -33,12 +34,12 @@ def reduce(
     reconstruct: Annotated[
         Path | None, Option(metavar="FILE", help="Write the rows as their components rebuild them.")
     ] = None,
-    output: finishing.ModelFile = None,
-    report: finishing.ReportFile = None,
-    ignore: finishing.Ignore = None,
-    keep: finishing.Keep = None,
-    pretrained: finishing.Pretrained = None,
-    seed: finishing.Seed = 0,
+    output: ModelFile = None,
+    report: ReportFile = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    pretrained: Pretrained = None,
+    seed: Seed = 0,
     as_json: printing.AsJson = False,
     reading: ReadOptions = GUESS,
 ) -> None:
@@ -65,7 +66,7 @@ def reduce(
             colour=colour,
             ignore=ignore or (),
             keep=keep or (),
-            pretrained=finishing.pretrained_of(pretrained),
+            pretrained=pretrained_of(pretrained),
             seed=seed,
         )
         finishing.finish(result, output, report, as_json)

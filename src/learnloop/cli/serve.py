@@ -7,7 +7,8 @@ from learnloop.cli.deciding import with_goal
 from learnloop.cli.printing import note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-from learnloop.errors import extra, listing
+from learnloop.errors import extra
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.decisions.goal import Goal

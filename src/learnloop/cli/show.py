@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from learnloop.cli import printing
-from learnloop.cli.finishing import ReportFile, RowsFile, write_report
+from learnloop.cli.finishing import write_report
+from learnloop.cli.options import ReportFile, RowsFile
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError

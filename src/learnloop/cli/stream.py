@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from learnloop.cli.finishing import Ignore, ReportFile, Seed, write_report
+from learnloop.cli.finishing import write_report
+from learnloop.cli.options import Ignore, ReportFile, Seed
 from learnloop.cli.printing import AsJson, note, show, show_json
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions

@@ -10,8 +10,8 @@ from learnloop.data.columns import Column, Kind
 from learnloop.data.limits import check_cell_length
 from learnloop.data.parsing import Typed, spread
 from learnloop.data.words import MARKS
-from learnloop.errors import listing
 from learnloop.findings import Finding
+from learnloop.wording import listing
 
 _MOST_MERGED_LEVELS = 50_000  # Beyond this a column names its rows, and has no commonest spelling to speak of.
 _FEWEST_CASED_LETTERS = 10

@@ -10,8 +10,9 @@ from typing import TypeVar
 import numpy as np
 
 from learnloop.data.content import Content, blocks
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
+from learnloop.wording import listing
 
 T = TypeVar("T")
 

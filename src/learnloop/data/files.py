@@ -27,8 +27,9 @@ from learnloop.data.pictures import LABEL, pictures_at
 from learnloop.data.records import is_json, read_json
 from learnloop.data.table import Origin
 from learnloop.data.unpacking import unpack
-from learnloop.errors import DataError, did_you_mean, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
+from learnloop.wording import did_you_mean, listing
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 # Takes text, its encoding, the options and the names expected.

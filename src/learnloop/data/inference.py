@@ -16,8 +16,8 @@ from learnloop.data.numbers import parse_number
 from learnloop.data.options import DATE_ORDERS, ReadOptions
 from learnloop.data.parsing import Typed, spread
 from learnloop.data.words import TRUTHS, means_missing
-from learnloop.errors import listing
 from learnloop.findings import Finding
+from learnloop.wording import listing
 
 _MOST_MISFITS = 0.2
 _FEW_LEVELS = 10

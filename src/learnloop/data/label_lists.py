@@ -11,9 +11,10 @@ import polars as pl
 from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.data.target import FEWEST_ROWS_PER_CLASS
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.wording import listing
 
 _SEPARATORS = "|;,"
 

@@ -15,7 +15,8 @@ from learnloop.data.limits import check_width
 from learnloop.data.names import distinct_names
 from learnloop.data.numbers import spell_float
 from learnloop.data.table import Origin
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
+from learnloop.wording import listing
 
 _SCALARS = (str, bool, int, float, dt.date, dt.time, dt.timedelta)
 

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
-from learnloop.errors import DataError, listing, suggestion
+from learnloop.errors import DataError
 from learnloop.findings import Finding
+from learnloop.wording import listing, suggestion
 
 
 def loose(name: str) -> str:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from learnloop.errors import DataError, as_list, suggestion
+from learnloop.arguments import as_list
+from learnloop.errors import DataError
+from learnloop.wording import suggestion
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 TYPES = ("number", "boolean", "date", "time", "category", "code", "text")

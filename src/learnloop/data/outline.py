@@ -15,9 +15,9 @@ from learnloop.data.inference import kind_of_cell
 from learnloop.data.names import distinct_names
 from learnloop.data.numbers import parse_number
 from learnloop.data.table import Origin
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
-from learnloop.wording import counted
+from learnloop.wording import counted, listing
 
 _HEAD_ROWS = 120
 _TAIL_ROWS = 30

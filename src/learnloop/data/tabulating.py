@@ -18,8 +18,9 @@ from learnloop.data.options import SEPARATOR_NAMES
 from learnloop.data.parsing import Typed
 from learnloop.data.pictures import located
 from learnloop.data.table import Origin, Table
-from learnloop.errors import DataError, did_you_mean, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
+from learnloop.wording import did_you_mean, listing
 
 _FEWEST_ROWS_FOR_THREADS = 20_000
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}

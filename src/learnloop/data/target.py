@@ -11,9 +11,10 @@ from learnloop.data.columns import Column
 from learnloop.data.distinct import for_each_cell
 from learnloop.data.limits import MOST_CLASSES
 from learnloop.data.table import Table
-from learnloop.errors import DataError, suggestion
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.wording import suggestion
 
 Task = Literal["classification", "regression"]
 

@@ -11,7 +11,8 @@ from typing import IO
 
 from learnloop.data.content import Content
 from learnloop.data.limits import check_unpacked
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
+from learnloop.wording import listing
 
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 

@@ -16,8 +16,9 @@ from learnloop.data.names import find_name, loose
 from learnloop.data.options import ReadOptions
 from learnloop.data.outline import find_outline
 from learnloop.data.table import Origin
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
+from learnloop.wording import listing
 
 # It logs a warning for each empty column, which Python would print for want of a handler.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())

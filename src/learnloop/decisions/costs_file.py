@@ -12,8 +12,9 @@ from learnloop.decisions.costs import Costs, Order
 from learnloop.decisions.formula import Formula
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.tariff import Tariff
-from learnloop.errors import LearnloopError, listing, suggestion
+from learnloop.errors import LearnloopError
 from learnloop.findings import Finding, warn
+from learnloop.wording import listing, suggestion
 
 CostsSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 

@@ -10,10 +10,11 @@ from learnloop.decisions.costs import Costs, Order
 from learnloop.decisions.costs_file import CostsSource, class_index, read_costs
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.threshold import Flagging, threshold_for
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.metrics import positive_class
 from learnloop.uncertainty.belief import Believer
+from learnloop.wording import listing
 
 _WAYS = ("costs", "threshold", "precision", "recall", "top")
 

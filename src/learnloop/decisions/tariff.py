@@ -16,8 +16,9 @@ from learnloop.data.table import Table
 from learnloop.data.tabulating import type_afresh, type_like
 from learnloop.data.target import Target
 from learnloop.decisions.formula import Formula
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding, warn
+from learnloop.wording import suggestion
 
 _ENOUGH_ROWS = 30  # Fewer may well lack a level that is spelled rightly.
 _MOST_OFFERED = 1000

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_share
 from learnloop.arrays import Bools, Floats
 from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.limits import Limit
 from learnloop.decisions.rule import Decided
 from learnloop.decisions.tariff import Tariff
-from learnloop.errors import LearnloopError, check_share
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, figure, percent
 from learnloop.evaluation.bootstrap import Bootstrap, Sums, estimate
 from learnloop.evaluation.held_out import HeldOut

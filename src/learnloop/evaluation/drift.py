@@ -15,13 +15,14 @@ from learnloop.data.sampling import read_sample
 from learnloop.data.splits import ByTime
 from learnloop.data.summaries import ColumnSummary, affordable_rows, replaced, spread_rows, summarise_inputs
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.shifts import Shares, describe, moved_back, shares
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.predictor import Predictor
+from learnloop.wording import listing
 
 # The least effects that count. A normal column whose mean moves by a quarter of its deviation is at this distance.
 LEAST_DISTANCE, LEAST_EFFECT, LEAST_PREDICTION_SHIFT = 0.1, 0.05, 0.25

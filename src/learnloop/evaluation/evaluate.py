@@ -12,7 +12,7 @@ from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.splits import ByTime, Split
 from learnloop.data.target import Target
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.evaluation.baseline import FittedRule
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
@@ -23,6 +23,7 @@ from learnloop.evaluation.scorecard import scorecard
 from learnloop.evaluation.scores import ClassTally, NumberTally, Said
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.wording import listing
 
 # Folds learn from each other's rows, so their errors are not independent and resampling alone gives too narrow an
 # interval (Bates, Hastie and Tibshirani, 2021). The shipped model has also seen more rows than any fold, so the

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_whole
 from learnloop.arrays import Floats, Ints
 from learnloop.data.names import match_names, unused_name
 from learnloop.data.plain import blanks, spell
 from learnloop.data.summaries import ColumnSummary, reference_rows
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import LearnloopError, check_whole, suggestion
+from learnloop.errors import LearnloopError
 from learnloop.estimate import figure
 from learnloop.evaluation.shapley import MOST_WORDS, Credits, shapley, steps
 from learnloop.predictor import Predictor
-from learnloop.wording import shortened
+from learnloop.wording import shortened, suggestion
 
 _STEPS_PER_ROW = 280  # About a third of them need a prediction: the rest repeat a row that has one.
 _FEWEST_REFERENCES, _EMBEDDED_REFERENCES, _MOST_REFERENCES = 2, 8, 32

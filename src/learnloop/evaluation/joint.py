@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
-from learnloop.errors import listing
 from learnloop.estimate import Estimate, aligned
 from learnloop.evaluation.bootstrap import Bootstrap, Sums, estimate
 from learnloop.evaluation.evaluate import Evaluation, Judge, estimates, reach
@@ -18,6 +17,7 @@ from learnloop.evaluation.scorecard import headline_scores, written
 from learnloop.evaluation.scores import given_to_truth, number_scores, number_sums, surprise
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.wording import listing
 
 JOINT_SCORES = {
     "log_loss": SCORES["log_loss"],

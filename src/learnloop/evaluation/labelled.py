@@ -16,7 +16,7 @@ from learnloop.data.reading import as_table
 from learnloop.data.splits import TIME_BLOCKS, ByGroup, ByTime, moments_of, time_blocks
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.evaluation.baseline import rule_values
 from learnloop.evaluation.evaluate import Terms, blank_labels
 from learnloop.evaluation.held_out import HeldOut
@@ -24,6 +24,7 @@ from learnloop.evaluation.long_table import LongTable, Piece
 from learnloop.evaluation.weights import checked_weights
 from learnloop.findings import Finding
 from learnloop.predictor import Predictor
+from learnloop.wording import listing
 
 SAMPLE_ROWS = 50_000  # Of a long table. They are predicted twice.
 

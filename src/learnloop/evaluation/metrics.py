@@ -9,9 +9,10 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.target import Target, Task
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.evaluation.ranking import ranking_scores
+from learnloop.wording import suggestion
 
 
 @dataclass(frozen=True)

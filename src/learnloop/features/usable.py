@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list
 from learnloop.data.pictures import holds_pictures
 from learnloop.data.splits import dense_ranks
 from learnloop.data.table import Table
-from learnloop.errors import as_list, listing
 from learnloop.findings import Finding
+from learnloop.wording import listing
 
 
 def named_columns(table: Table, names: Iterable[str] | None, option: str) -> set[str]:

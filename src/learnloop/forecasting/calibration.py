@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from learnloop.arguments import check_share
 from learnloop.arrays import Floats, Ints
-from learnloop.errors import check_share
 from learnloop.frozen import frozen
 from learnloop.uncertainty.distribution import Distribution
 from learnloop.uncertainty.errors import COVERAGE, Errors

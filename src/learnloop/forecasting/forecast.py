@@ -10,11 +10,11 @@ from itertools import takewhile
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_method, check_seconds, check_seed
 from learnloop.arrays import Ints, row_blocks
 from learnloop.cores import cores
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
-from learnloop.errors import check_method, check_seconds, check_seed
 from learnloop.findings import Finding
 from learnloop.forecasting.backtest import ForecastEvaluation, replay, scores_of
 from learnloop.forecasting.design import METHODS, ForecastDesign, ForecastRecipe

@@ -17,7 +17,7 @@ from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.costs import Order
 from learnloop.decisions.costs_file import CostsSource, read_costs
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding, warn
 from learnloop.forecasting.ahead import Ahead, beside, periods_to_come
@@ -33,6 +33,7 @@ from learnloop.models.graph import Graph
 from learnloop.result import Result
 from learnloop.uncertainty.belief import Belief, Believer, Wanted, belief_columns, beyond_evidence
 from learnloop.uncertainty.distribution import Distribution
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report

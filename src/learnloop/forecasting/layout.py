@@ -10,13 +10,14 @@ from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.distinct import distinct_rows, for_each_cell
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.forecasting.gappy import ratio, zeroed
 from learnloop.forecasting.panel import SeriesPanel, check_size
 from learnloop.forecasting.timeline import Timeline, is_closed
 from learnloop.forecasting.times import TimeSpelling
 from learnloop.frozen import frozen
+from learnloop.wording import listing
 
 Repeats: TypeAlias = Literal["sum", "mean"]
 Gaps: TypeAlias = Literal["zero", "unknown"]

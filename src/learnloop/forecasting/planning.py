@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from learnloop.arguments import as_list, check_whole
 from learnloop.arrays import Ints
-from learnloop.errors import LearnloopError, as_list, check_whole, listing
+from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
 from learnloop.forecasting.design import ForecastDesign
 from learnloop.forecasting.layout import SeriesLayout
@@ -15,6 +16,7 @@ from learnloop.forecasting.local import MANY_ZEROS
 from learnloop.forecasting.panel import SeriesPanel
 from learnloop.forecasting.seasons import find_season
 from learnloop.forecasting.timeline import LONGEST_SEASON
+from learnloop.wording import listing
 
 LONGEST_HORIZON = 10_000
 _MOST_FORECASTS = 50_000_000

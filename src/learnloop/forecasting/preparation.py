@@ -11,7 +11,7 @@ from learnloop.data.columns import Column
 from learnloop.data.distinct import distinct
 from learnloop.data.names import loose
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding
 from learnloop.forecasting.frequency import find_timeline
 from learnloop.forecasting.layout import Rows, SeriesLayout, series_of
@@ -20,6 +20,7 @@ from learnloop.forecasting.repeats import separator_of, slack_of, with_rules
 from learnloop.forecasting.request import SeriesRequest, find_names
 from learnloop.forecasting.timeline import DAY, MonthTimeline
 from learnloop.forecasting.times import TimeSpelling, finer, spelling_of
+from learnloop.wording import listing
 
 MOST_COLUMNS = 40
 _MOST_LEVELS = 250

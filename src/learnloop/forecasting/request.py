@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from learnloop.arguments import as_list
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, as_list, suggestion
+from learnloop.errors import LearnloopError
+from learnloop.wording import suggestion
 
 Named = str | Iterable[str] | None
 

@@ -16,9 +16,10 @@ from learnloop.data.dates import parse_moment
 from learnloop.data.distinct import distinct_rows
 from learnloop.data.names import loose
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.forecasting.timeline import DAY, HOUR, MINUTE, SECOND
 from learnloop.frozen import frozen
+from learnloop.wording import listing
 
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_1970 = 25_569

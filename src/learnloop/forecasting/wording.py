@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from learnloop.arrays import Ints
-from learnloop.errors import listing
 from learnloop.estimate import aligned, figure, score_table
 from learnloop.findings import noticed
 from learnloop.forecasting.gappy import mean
-from learnloop.wording import counted
+from learnloop.wording import counted, listing
 
 if TYPE_CHECKING:
     from learnloop.forecasting.forecaster import Forecaster

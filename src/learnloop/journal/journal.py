@@ -8,9 +8,9 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from learnloop.errors import listing
 from learnloop.journal.database import Database, JournalError
 from learnloop.journal.refusal import Refusal
+from learnloop.wording import listing
 
 _FIELDS = "id, time, version, inputs, answer, label, label_time, label_number"
 _BATCH_ROWS = 2000

@@ -13,9 +13,10 @@ from learnloop.data.files import is_file, named_as_table, text_of_file
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.language.alphabet import Alphabet
+from learnloop.wording import listing
 
 FEWEST_CHARACTERS = 1_000
 MOST_CHARACTERS = 5_000_000

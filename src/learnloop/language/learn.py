@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_method, check_seconds, check_seed, check_whole
 from learnloop.arrays import Floats, Ints
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import check_method, check_seconds, check_seed, check_whole
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import mean_estimate
 from learnloop.findings import Finding

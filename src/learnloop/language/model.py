@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_seed, check_whole
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_seed, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, figure, score_table
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen

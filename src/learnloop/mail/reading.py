@@ -19,11 +19,12 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import as_table
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.mail.mailboxes import Source, read_mailbox
 from learnloop.mail.parsing import Mail, parse, tidied
+from learnloop.wording import listing
 
 # A mailbox's path, a message as bytes or an `email` Message, a list of those, or any table of texts.
 Messages: TypeAlias = Any

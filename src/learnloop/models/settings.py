@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from learnloop.errors import LearnloopError, listing, suggestion
+from learnloop.errors import LearnloopError
 from learnloop.models.family import Recipe
+from learnloop.wording import listing, suggestion
 
 T = TypeVar("T")
 Setting: TypeAlias = T | Sequence[T]  # One value, or several to search.

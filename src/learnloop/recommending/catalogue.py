@@ -18,11 +18,12 @@ from learnloop.data.reading import Data, read_cells
 from learnloop.data.runs import places
 from learnloop.data.table import Origin
 from learnloop.data.tabulating import type_only
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.features.text import tokenize
 from learnloop.findings import Finding
 from learnloop.recommending.interactions import Interactions, read_ids
 from learnloop.recommending.sparse import SparseRows
+from learnloop.wording import listing
 
 _TITLES = ("title", "name", "titel", "titre", "label")
 _MOST_WORDS = 40  # Of one item's text: its rarest that other items share.

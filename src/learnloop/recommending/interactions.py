@@ -15,10 +15,11 @@ from learnloop.data.reading import Data, read_cells
 from learnloop.data.runs import runs
 from learnloop.data.table import Origin
 from learnloop.data.tabulating import about_only, type_only
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.recommending.sparse import SparseRows
+from learnloop.wording import listing
 
 _MARKS = {"rating", "ratings", "star", "stars", "score", "grade"}
 _AMOUNTS = {"quantity", "qty", "units", "amount", "count", "plays", "playcount", "clicks", "views", "visits", "hours"}

@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from learnloop.arguments import as_list, check_method, check_seed
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import DataError, LearnloopError, as_list, check_method, check_seed
+from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding
 from learnloop.recommending.candidates import CONTENT_WEIGHTS, METHODS, Candidate, Fits, Method, settings
 from learnloop.recommending.catalogue import Catalogue, read_catalogue

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list, check_whole, is_list
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.ids import Identifiers
 from learnloop.data.memory import from_memory
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, as_list, check_whole, is_list, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
@@ -22,6 +23,7 @@ from learnloop.recommending.report import describe, recommender_page
 from learnloop.recommending.scoring import ItemContent, ItemRanker, ItemWeights, Likes, best_of
 from learnloop.recommending.sparse import SparseRows
 from learnloop.result import RowResult
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report

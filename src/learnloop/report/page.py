@@ -10,9 +10,10 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from learnloop.arguments import check_path
 from learnloop.arrays import Floats
 from learnloop.atomic import replacing
-from learnloop.errors import LearnloopError, check_path
+from learnloop.errors import LearnloopError
 from learnloop.report.plots import colours, svg
 from learnloop.report.sections import Bars, Block, HeatMap, Listing, Plot, Report
 

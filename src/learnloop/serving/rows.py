@@ -10,9 +10,10 @@ from learnloop.data.names import match_names
 from learnloop.data.reading import as_table
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import DataError, did_you_mean, listing, suggestion
+from learnloop.errors import DataError
 from learnloop.journal.refusal import Refusal
 from learnloop.serving.served import Row
+from learnloop.wording import did_you_mean, listing, suggestion
 
 _FAULTS = ("misfits", "infinite")
 

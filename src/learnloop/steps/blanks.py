@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.frozen import frozen
 from learnloop.steps.operations import Filled
 from learnloop.steps.statistics import median
 from learnloop.steps.step import Columns, Step, is_number
 from learnloop.steps.variable import Kind
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.steps.sheet import Sheet

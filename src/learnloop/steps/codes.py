@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from learnloop.arrays import Floats
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.frozen import frozen
 from learnloop.steps.operations import Binned, Indicated, Placed
 from learnloop.steps.statistics import equal_frequency_edges
 from learnloop.steps.step import Columns, Step, is_count, is_number
 from learnloop.steps.variable import Variable
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.steps.sheet import Sheet

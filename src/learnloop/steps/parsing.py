@@ -3,9 +3,11 @@
 from dataclasses import MISSING, fields
 from typing import Any
 
-from learnloop.errors import LearnloopError, as_list, suggestion
+from learnloop.arguments import as_list
+from learnloop.errors import LearnloopError
 from learnloop.models.settings import parse_arguments
 from learnloop.steps.step import Step
+from learnloop.wording import suggestion
 
 
 def steps_of(given: Any) -> tuple[Step, ...]:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_method
 from learnloop.arrays import Ints
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.data.target import find_target
-from learnloop.errors import DataError, LearnloopError, check_method
+from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import warn
 from learnloop.steps.parsing import steps_of
 from learnloop.steps.ranking import METHODS, Worth, ranking

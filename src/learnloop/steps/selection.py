@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from learnloop.arrays import Floats
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.frozen import frozen
 from learnloop.steps.operations import Projected
 from learnloop.steps.ranking import METHODS, classes_of, discriminant_axes, principal_axes, ranking, standard_scores
 from learnloop.steps.statistics import moments
 from learnloop.steps.step import Columns, Step, is_count, is_number
 from learnloop.steps.variable import Variable
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.steps.sheet import Sheet

@@ -8,12 +8,13 @@ import numpy as np
 from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.names import match_names
-from learnloop.errors import DataError, listing, suggestion
+from learnloop.errors import DataError
 from learnloop.features.featurizer import Featurizer, Inputs
 from learnloop.models.lowering import Builder
 from learnloop.steps.operations import Operation
 from learnloop.steps.step import Step
 from learnloop.steps.variable import Kind, Variable
+from learnloop.wording import listing, suggestion
 
 _CURES = {
     "number": "Name a column of categories.",

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from learnloop.arguments import check_whole
 from learnloop.arrays import Array
 from learnloop.data.columns import Column
 from learnloop.data.limits import MOST_CLASSES
-from learnloop.errors import check_whole
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.models.hashed_linear import SLOT

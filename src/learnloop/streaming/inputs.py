@@ -8,15 +8,17 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list
 from learnloop.arrays import Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.names import find_name, loose, match_names
 from learnloop.data.options import GUESS
 from learnloop.data.table import Table
-from learnloop.errors import DataError, as_list, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.models.compiled import compiled
 from learnloop.streaming.cells import CellReader, Coded, kind_of
+from learnloop.wording import listing
 
 Cells: TypeAlias = tuple[Ints, Ints, Floats]  # Where each row starts, the keys and the values.
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from learnloop.archive.file import write_archive
+from learnloop.arguments import check_whole
 from learnloop.arrays import Floats, Ints
 from learnloop.data.batches import read_batches
 from learnloop.data.columns import Column
@@ -20,7 +21,7 @@ from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.data.target import Target, Task
 from learnloop.decisions.assessment import Assessment
-from learnloop.errors import DataError, LearnloopError, check_whole
+from learnloop.errors import DataError, LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.evaluation.evaluate import Evaluation, Terms, judge
 from learnloop.evaluation.held_out import HeldOut

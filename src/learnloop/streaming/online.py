@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from learnloop.arguments import check_method, check_seed
 from learnloop.data.columns import Column
 from learnloop.data.target import check_task
-from learnloop.errors import LearnloopError, check_method, check_seed
+from learnloop.errors import LearnloopError
 from learnloop.streaming.checkpoint import Checkpoint, checked_bits
 from learnloop.streaming.inputs import ignored_names
 from learnloop.streaming.labels import Labels

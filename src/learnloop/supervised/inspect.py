@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_seed
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.bands import Bands, cut
 from learnloop.data.columns import Column
@@ -18,7 +19,7 @@ from learnloop.data.splits import Split
 from learnloop.data.summaries import spread_rows, summarise_column
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import DataError, check_seed
+from learnloop.errors import DataError
 from learnloop.evaluation import views
 from learnloop.evaluation.views import Crossing, Outcome, Scatter
 from learnloop.features.usable import named_columns, usable_columns

@@ -7,12 +7,11 @@ from learnloop.data.plain import brief
 from learnloop.data.splits import Split, describe_split
 from learnloop.data.summaries import SHARES, ColumnSummary
 from learnloop.data.target import Target
-from learnloop.errors import listing
 from learnloop.evaluation.views import Crossing, Gap, Histogram, Outcome, Scatter
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
 from learnloop.result import Result
-from learnloop.wording import counted, shortened
+from learnloop.wording import counted, listing, shortened
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report

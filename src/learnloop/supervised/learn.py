@@ -10,10 +10,11 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_seconds, check_seed, check_whole
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.splits import Split
-from learnloop.errors import LearnloopError, check_seconds, check_seed, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns
 from learnloop.findings import Finding

@@ -13,7 +13,7 @@ from learnloop.data.label_lists import LabelList
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing, suggestion
+from learnloop.errors import DataError, LearnloopError
 from learnloop.evaluation.evaluate import Judge
 from learnloop.evaluation.joint import JointEvaluation, JointJudge
 from learnloop.evaluation.labelled import Labelled
@@ -24,7 +24,7 @@ from learnloop.result import Evaluated, RowResult
 from learnloop.supervised.model import Model
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.updates.record import Intake, Update
-from learnloop.wording import counted
+from learnloop.wording import counted, listing, suggestion
 
 if TYPE_CHECKING:
     from learnloop.evaluation.drift import Drift

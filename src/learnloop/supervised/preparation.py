@@ -11,7 +11,7 @@ from learnloop.data.columns import Column
 from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, levels_of, parse_split
 from learnloop.data.table import Table
 from learnloop.data.target import MOST_WHOLE_NUMBER_CLASSES, Target, find_target
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.evaluation.baseline import rule_values
 from learnloop.evaluation.evaluate import Evaluation, Terms, blank_labels, judge, settle
 from learnloop.evaluation.held_out import HeldOut
@@ -23,6 +23,7 @@ from learnloop.findings import Finding
 from learnloop.supervised.checks.screening import screen
 from learnloop.supervised.checks.stray_labels import stray_finding, stray_labels
 from learnloop.supervised.unlabelled.rules import Rules
+from learnloop.wording import listing
 
 FEWEST_ROWS = 5
 CHOSEN = "learnloop_chosen"  # The column in which `label` marks the rows that it did not draw at random.

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import is_list
 from learnloop.data.label_lists import LabelList, find_labels, holds_lists
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, is_list, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.evaluation.joint import JOINT_METRICS, JOINT_SCORES, judge_together, merged
 from learnloop.evaluation.metrics import SCORES
 from learnloop.features.usable import named_columns
@@ -20,6 +21,7 @@ from learnloop.findings import Finding
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.preparation import Prepared, Request, find_split, prepare
+from learnloop.wording import listing
 
 MOST_TARGETS = 200
 _LEAST_SHARE, _MOST_SLACK = 0.4, 0.25  # Seconds.

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_seed, check_share
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.splits import ByGroup, Fold, Split
 from learnloop.data.table import Table
-from learnloop.errors import DataError, check_seed, check_share
+from learnloop.errors import DataError
 from learnloop.findings import Finding, warn
 from learnloop.supervised.checks.duplicates import group_clumps
 from learnloop.supervised.checks.screening import named_units

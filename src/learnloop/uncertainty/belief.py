@@ -7,10 +7,11 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_share, check_whole
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_share, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.findings import Finding
 from learnloop.predictor import Predictor

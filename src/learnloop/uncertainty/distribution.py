@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from learnloop.arguments import check_seed, check_share, check_whole
 from learnloop.arrays import Floats, Ints
-from learnloop.errors import LearnloopError, check_seed, check_share, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.uncertainty.errors import COVERAGE, Errors
 
 

@@ -11,7 +11,7 @@ from learnloop.data.columns import Column
 from learnloop.data.plain import MEASURED, to_numbers
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, listing, suggestion
+from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
 from learnloop.unsupervised.inputs import choose_inputs, common_levels, without_scattered
 from learnloop.unsupervised.levels import Levels
@@ -27,6 +27,7 @@ from learnloop.unsupervised.space import (
     directions,
     words,
 )
+from learnloop.wording import listing, suggestion
 
 SCALES = ("auto", "each", "together")
 

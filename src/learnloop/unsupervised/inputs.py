@@ -10,10 +10,11 @@ from learnloop.data.pictures import LABEL, PICTURE, holds_pictures
 from learnloop.data.plain import MEASURED, to_numbers
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding
 from learnloop.unsupervised.levels import level_counts
+from learnloop.wording import listing
 
 _FEWEST_ROWS_OF_A_COUNTER = 20
 _MOST_LEVELS = 32

@@ -14,13 +14,14 @@ from learnloop.data.columns import Column
 from learnloop.data.pictures import first_copies, holds_pictures, located
 from learnloop.data.plain import blanks, plain
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.features.pretrained.backbone import Backbone
 from learnloop.features.pretrained.caching import embed_through
 from learnloop.features.pretrained.fetching import FOR_PICTURES, FOR_TEXT, fetch
 from learnloop.features.pretrained.pictures import PictureBackbone, unreadable_message
 from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
+from learnloop.wording import listing
 
 Named: TypeAlias = bool | str | os.PathLike[str] | Backbone
 # True for the usual models, one model for every column that it suits, or either of those by column.

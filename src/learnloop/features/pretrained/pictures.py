@@ -9,11 +9,11 @@ import numpy as np
 
 from learnloop.arrays import Floats
 from learnloop.data.pictures import FORMATS, is_picture
-from learnloop.errors import LearnloopWarning, extra, listing
+from learnloop.errors import LearnloopWarning, extra
 from learnloop.features.pretrained.backbone import Backbone
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
-from learnloop.wording import counted
+from learnloop.wording import counted, listing
 
 if TYPE_CHECKING:
     from PIL.Image import Image

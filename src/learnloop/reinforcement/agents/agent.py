@@ -8,8 +8,9 @@ from typing import Any, TypeAlias, TypedDict, Unpack, overload
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_method, check_seed, check_share, check_whole
 from learnloop.arrays import Array
-from learnloop.errors import LearnloopError, check_method, check_seed, check_share, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
 from learnloop.reinforcement.agents.dqn import DeepQ
 from learnloop.reinforcement.agents.experience import ReturnCurve, practise

@@ -9,7 +9,8 @@ import polars as pl
 from learnloop.data.columns import Column
 from learnloop.data.memory import plain
 from learnloop.data.plain import spell
-from learnloop.errors import DataError, LearnloopError, suggestion
+from learnloop.errors import DataError, LearnloopError
+from learnloop.wording import suggestion
 
 MOST_ACTIONS = 1000
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from learnloop.errors import check_method, check_seed, check_share
+from learnloop.arguments import check_method, check_seed, check_share
 from learnloop.reinforcement.bandits.actions import Actions
 from learnloop.reinforcement.bandits.beliefs import Beliefs
 from learnloop.reinforcement.bandits.checkpoint import BanditCheckpoint

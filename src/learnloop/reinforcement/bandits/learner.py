@@ -18,7 +18,7 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
 from learnloop.data.words import parse_boolean
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding, warn
 from learnloop.reinforcement.bandits import exploration
 from learnloop.reinforcement.bandits.actions import Actions
@@ -29,6 +29,7 @@ from learnloop.reinforcement.logged.rewards import LARGEST_REWARD, rewards_of
 from learnloop.report.sections import Report
 from learnloop.result import RowResult
 from learnloop.streaming.inputs import Cells, Header, Inputs
+from learnloop.wording import listing
 
 Row = Mapping[str, Any] | None
 

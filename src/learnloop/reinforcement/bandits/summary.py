@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from learnloop.errors import listing
 from learnloop.estimate import aligned, figure
 from learnloop.report.sections import Bar, Bars, Listing, Report, Section, Stat, Stats
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.reinforcement.bandits.learner import Bandit

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from learnloop.arguments import check_whole
 from learnloop.arrays import Floats
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, figure
 from learnloop.evaluation.bootstrap import mean_estimate, share_estimate
 from learnloop.findings import Finding

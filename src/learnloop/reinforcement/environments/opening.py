@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from learnloop.errors import LearnloopError, extra, suggestion
+from learnloop.errors import LearnloopError, extra
 from learnloop.findings import Finding, warn
+from learnloop.wording import suggestion
 
 # A Gymnasium environment, or the name of one that is registered.
 Environment: TypeAlias = Any

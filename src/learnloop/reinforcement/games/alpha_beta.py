@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias
 
-from learnloop.errors import LearnloopError, check_seconds, check_whole
+from learnloop.arguments import check_seconds, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.reinforcement.games.evaluation import GameEvaluation
 from learnloop.reinforcement.games.game import Game, Move, Position, check_game, legal_moves
 

@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import Protocol, TypeVar
 
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError
+from learnloop.wording import listing
 
 Position = TypeVar("Position", bound=Hashable)
 Move = TypeVar("Move")

@@ -3,7 +3,8 @@
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.arguments import check_whole
+from learnloop.errors import LearnloopError
 
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _UNITS = (1, 16)  # What a mark of each player adds to a line's tally.

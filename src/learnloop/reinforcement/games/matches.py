@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.arguments import check_whole
+from learnloop.errors import LearnloopError
 from learnloop.evaluation.bootstrap import share_estimate
 from learnloop.reinforcement.games.alpha_beta import Evaluation, best_move
 from learnloop.reinforcement.games.evaluation import MatchScore

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from learnloop.arguments import check_seed, check_whole
 from learnloop.arrays import Floats
-from learnloop.errors import LearnloopError, check_seed, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.models.layers import AdamW, Tape, as_layers, backward, forward, initialise, parameter_count
 from learnloop.reinforcement.games.alpha_beta import DEEPEST
 from learnloop.reinforcement.games.evaluation import GameEvaluation, PositionNetwork

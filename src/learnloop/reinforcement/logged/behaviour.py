@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from learnloop.arrays import Floats
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.models.objectives import LogLoss
 from learnloop.reinforcement.logged import candidates
@@ -14,6 +14,7 @@ from learnloop.reinforcement.logged.crossfit import Blended, Design, Labels
 from learnloop.reinforcement.logged.log import Log
 from learnloop.reinforcement.logged.propensities import SURE
 from learnloop.reinforcement.logged.scorer import ActionScorer
+from learnloop.wording import listing
 
 FEWEST_TRIES = 10
 _LEAST_CHANCE = 0.05  # For support, where chances are estimated. Among many actions, a quarter of an even share.

@@ -9,7 +9,7 @@ from learnloop.arrays import Ints
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import names_rows, words_of
 from learnloop.data.splits import dense_ranks, groups_of
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.features.usable import usable_columns
 from learnloop.findings import Finding
 from learnloop.reinforcement.logged.log import FEWEST_EPISODES, Log
@@ -18,6 +18,7 @@ from learnloop.supervised.checks.entities import find_entity, named_as_entity
 from learnloop.supervised.checks.leaks import find_leaks
 from learnloop.supervised.checks.sample import Feature, Sample
 from learnloop.supervised.checks.time_order import is_clock
+from learnloop.wording import listing
 
 _LATER_WORDS = {"next", "after", "afterwards", "later", "outcome", "reward"}
 _EARLIER_WORDS = {"prev", "previous", "prior", "last", "past", "lag", "before"}

@@ -10,9 +10,10 @@ import polars as pl
 from learnloop.arrays import Floats
 from learnloop.data.names import match_names
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, listing, suggestion
+from learnloop.errors import DataError, LearnloopError
 from learnloop.reinforcement.logged.log import Log
 from learnloop.reinforcement.logged.result import OWN_POLICIES, LoggedPolicy, fingerprint
+from learnloop.wording import listing, suggestion
 
 
 def named_policies(compare: Any, log: Log) -> dict[str, Any]:

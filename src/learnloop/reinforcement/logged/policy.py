@@ -7,9 +7,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_seconds, check_seed, check_share
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
-from learnloop.errors import LearnloopError, check_seconds, check_seed, check_share
+from learnloop.errors import LearnloopError
 from learnloop.features.usable import named_columns
 from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.choices import as_log

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learnloop.errors import listing
 from learnloop.estimate import aligned, figure
 from learnloop.findings import noticed
 from learnloop.reinforcement.logged.value import ActionsByBand, LoggedAction, PolicyValue
 from learnloop.report.findings import findings_section
 from learnloop.report.sections import Axis, Curve, HeatMap, Listing, Plot, Report, Section, Stat, Stats, Tone
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.reinforcement.logged.result import LoggedPolicy

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding
 from learnloop.reinforcement.environments.opening import name_of, wrappers
 from learnloop.reinforcement.planning.mdp import Mdp, Transitions, build
 from learnloop.reinforcement.planning.result import as_key
+from learnloop.wording import listing
 
 _ONLY_WATCHING = ("gymnasium.wrappers.common", "gymnasium.wrappers.rendering")  # Limits, checks and records.
 

@@ -15,10 +15,11 @@ from learnloop.data.names import loose
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.data.words import parse_boolean
-from learnloop.errors import DataError, listing, suggestion
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.reinforcement.planning.mdp import Mdp, Transitions, build
 from learnloop.reinforcement.planning.result import as_key
+from learnloop.wording import listing, suggestion
 
 _NAMES = {
     "state": ("state", "from", "from state", "current state", "s"),

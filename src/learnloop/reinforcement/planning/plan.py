@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from learnloop.arguments import check_method, check_share
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import as_table
-from learnloop.errors import LearnloopError, check_method, check_share
+from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
 from learnloop.reinforcement.environments.opening import name_of, opened

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError
 from learnloop.estimate import aligned, figure
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
@@ -15,6 +15,7 @@ from learnloop.reinforcement.environments.grids import StateGrid
 from learnloop.reinforcement.environments.opening import Environment, opened
 from learnloop.report.sections import Report
 from learnloop.result import Result
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     import polars as pl

@@ -5,9 +5,10 @@ from typing import Any
 
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.decisions.goal import Goal
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError
 from learnloop.result import RowResult
 from learnloop.serving.served import Served
+from learnloop.wording import listing
 
 
 def served(model: Any, goal: Goal, reference: Path | None = None, reading: ReadOptions = GUESS) -> Served:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from learnloop.data.names import find_name
-from learnloop.errors import DataError, suggestion
+from learnloop.errors import DataError
 from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.joint import JointEvaluation, judge_together
 from learnloop.journal.journal import Entry, Journal
@@ -12,6 +12,7 @@ from learnloop.serving.judging import answered, judge_answers
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
 from learnloop.serving.served import Answers, Interface, Row
 from learnloop.supervised.multi_model import MultiModel
+from learnloop.wording import suggestion
 
 
 class ServedTargets:

@@ -14,10 +14,10 @@ import polars as pl
 
 from learnloop.arrays import Array, Bools, Floats, Ints, cross_table
 from learnloop.data.identifiers import words_of
-from learnloop.errors import listing
 from learnloop.findings import Finding
 from learnloop.supervised.checks.formulas import find_formula
 from learnloop.supervised.checks.sample import Feature, Sample, beyond_chance, correlation, standardised
+from learnloop.wording import listing
 
 # Shares of the target that a column leaves unexplained.
 _EXACT = 0.002

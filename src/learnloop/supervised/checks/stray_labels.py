@@ -3,9 +3,8 @@
 import numpy as np
 
 from learnloop.arrays import Bools, Floats
-from learnloop.errors import listing
 from learnloop.findings import Finding
-from learnloop.wording import counted
+from learnloop.wording import counted, listing
 
 _GAP = 100
 _FEWEST_OTHER_VALUES = 20

@@ -11,7 +11,8 @@ import numpy as np
 from learnloop.data.identifiers import ID_WORDS, words_of
 from learnloop.data.numbers import parse_number
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
+from learnloop.wording import listing
 
 Key: TypeAlias = tuple[int, str]  # Where a row was when it was asked about, and its mark.
 

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_whole
 from learnloop.data.columns import Column
 from learnloop.data.names import unused_name
 from learnloop.data.table import Table
 from learnloop.data.writing import check_output
-from learnloop.errors import DataError, LearnloopError, check_whole, did_you_mean
+from learnloop.errors import DataError, LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding
 from learnloop.supervised.labelling import sheets
@@ -24,6 +25,7 @@ from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import MOST_ASKED, Asking, State
 from learnloop.supervised.labelling.marks import Key, Marks
 from learnloop.supervised.preparation import CHOSEN
+from learnloop.wording import did_you_mean
 
 
 class Labelling:

@@ -13,11 +13,12 @@ from learnloop.data.names import match_names
 from learnloop.data.reading import read_cells
 from learnloop.data.table import Table
 from learnloop.data.writing import write_beside
-from learnloop.errors import DataError, LearnloopError, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.supervised.labelling.answer_file import Answer
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.marks import Key, spelled, spelled_column
 from learnloop.supervised.preparation import CHOSEN
+from learnloop.wording import listing
 
 TICKET = "learnloop_row"
 _TICKET = re.compile(r"([rc])([0-9]{1,12})-([0-9a-f]{12})")  # A letter first, or a spreadsheet might see a date.

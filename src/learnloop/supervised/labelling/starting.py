@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from learnloop.arguments import as_list, check_seed, check_share
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import names_rows
 from learnloop.data.names import match_names
@@ -13,7 +14,7 @@ from learnloop.data.numbers import parse_number
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, as_list, check_seed, check_share
+from learnloop.errors import DataError, LearnloopError
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding

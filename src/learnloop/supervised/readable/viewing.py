@@ -9,7 +9,6 @@ import polars as pl
 
 from learnloop.arrays import Floats, Ints
 from learnloop.data.reading import as_table
-from learnloop.errors import listing
 from learnloop.features.featurizer import Featurizer, Inputs
 from learnloop.features.plain import MOST_LEVELS, Term, terms_of
 from learnloop.findings import Finding
@@ -36,6 +35,7 @@ from learnloop.supervised.training.bag import Bag
 from learnloop.supervised.training.choice import are_named, own_scores
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.training.scheduler import folds_of
+from learnloop.wording import listing
 
 _GRID = 64
 

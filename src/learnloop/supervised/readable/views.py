@@ -7,11 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
-from learnloop.errors import listing
 from learnloop.estimate import aligned
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
-from learnloop.wording import counted
+from learnloop.wording import counted, listing
 
 _MOST_SUMMARY_LINES = 26
 _MOST_SUMMARY_VIEWS = 6

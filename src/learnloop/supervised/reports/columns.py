@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from learnloop.data.plain import brief
-from learnloop.errors import listing
 from learnloop.estimate import figure
 from learnloop.evaluation.explain import signed
 from learnloop.evaluation.importance import Effect, effect, importance
 from learnloop.report.axes import axis_of
 from learnloop.report.sections import Axis, Bar, Bars, Block, Curve, Plot, Section
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.supervised.model import Model

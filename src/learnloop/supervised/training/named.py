@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from learnloop import models
-from learnloop.errors import DataError, LearnloopError, as_list, listing, suggestion
+from learnloop.arguments import as_list
+from learnloop.errors import DataError, LearnloopError
 from learnloop.features.encoding import Encoding
 from learnloop.features.plain import own_numbers
 from learnloop.models import Linear, OneVsOne, OneVsRest
@@ -18,6 +19,7 @@ from learnloop.models.settings import combinations, innermost, with_settings
 from learnloop.supervised.recipe import Candidate
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.unlabelled.candidates import can_pretrain, with_student
+from learnloop.wording import listing, suggestion
 
 MOST_PAIRS = 2000
 

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list
 from learnloop.arrays import Bools, Ints
 from learnloop.data.names import match_names
 from learnloop.data.table import Table
 from learnloop.data.target import Target
 from learnloop.decisions.formula import Formula
-from learnloop.errors import DataError, LearnloopError, as_list, suggestion
+from learnloop.errors import DataError, LearnloopError
+from learnloop.wording import suggestion
 
 _HOW = """Write a label and a condition, such as "spam: text ILIKE '%prize%'" or "bad: amount > 9000"."""
 

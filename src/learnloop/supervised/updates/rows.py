@@ -19,11 +19,11 @@ from learnloop.data.splits import ByGroup, ByTime, groups_of, moments_of
 from learnloop.data.stacking import stacked
 from learnloop.data.table import Table
 from learnloop.data.target import Target
-from learnloop.errors import listing
 from learnloop.evaluation.evaluate import blank_labels
 from learnloop.findings import Finding
 from learnloop.supervised.updates.incumbent import Incumbent
 from learnloop.supervised.updates.record import Intake
+from learnloop.wording import listing
 
 _DISTINCT = 0.9
 _RARELY_LABELLED = 0.1  # Of the best-labelled action's share.

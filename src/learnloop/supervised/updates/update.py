@@ -6,7 +6,7 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.summaries import replaced
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, listing
+from learnloop.errors import LearnloopError
 from learnloop.evaluation.comparison import Comparison, compare, compare_together
 from learnloop.evaluation.drift import reference_of
 from learnloop.evaluation.joint import JOINT_SCORES
@@ -17,6 +17,7 @@ from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.updates import rows
 from learnloop.supervised.updates.incumbent import Incumbent, parts_of
 from learnloop.supervised.updates.record import Intake, Update
+from learnloop.wording import listing
 
 FEWEST_ROWS = 60
 _TESTED_SHARE, _MOST_TESTED = 1 / 3, 20_000

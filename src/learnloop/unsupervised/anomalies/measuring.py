@@ -5,10 +5,11 @@ import numpy as np
 from learnloop.arrays import Bools, Floats
 from learnloop.data.plain import blanks
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing, suggestion
+from learnloop.errors import DataError
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.evaluation.ranking import resampled_ranking_scores
+from learnloop.wording import listing, suggestion
 
 _ODD = {"1", "true", "yes", "y", "outlier", "anomaly", "abnormal", "fraud", "bad"}
 _NORMAL = {"0", "false", "no", "n", "inlier", "normal", "ok", "good"}

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_seed
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.identifiers import words_of
@@ -15,7 +16,7 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, check_seed, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
@@ -28,6 +29,7 @@ from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.glimpse import MOST_DOTS, Dots, Glimpse, beside
 from learnloop.unsupervised.inputs import is_folder_label
 from learnloop.unsupervised.metric import RowMetric
+from learnloop.wording import listing
 
 FEWEST_ROWS = 10
 

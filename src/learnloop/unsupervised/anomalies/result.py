@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_whole
 from learnloop.arrays import Bools, Floats
 from learnloop.data.columns import Column
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, figure, percent, score_table
 from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen

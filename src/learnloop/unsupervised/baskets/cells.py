@@ -12,9 +12,10 @@ from learnloop.data.columns import Column
 from learnloop.data.ids import number_ids
 from learnloop.data.plain import MEASURED, plain, to_numbers
 from learnloop.data.table import Table
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.wording import listing
 
 _RANGES = 4
 _MOST_SINGLE_VALUES = 12  # A number with no more values than this, such as a month or a grade, keeps each of them.

@@ -6,9 +6,10 @@ import polars as pl
 from learnloop.arrays import Bools
 from learnloop.data.conforming import is_scalar
 from learnloop.data.numbers import parse_number
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.unsupervised.baskets.forms import as_flag, order_names
+from learnloop.wording import listing
 
 
 def find_flags(given: dict[str, pl.Series], *, forced: bool) -> tuple[dict[str, Bools], list[Finding]] | None:

@@ -7,11 +7,12 @@ from numbers import Real
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list, check_whole
 from learnloop.arrays import Ints
 from learnloop.data.ids import Identifiers
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import DataError, LearnloopError, as_list, check_whole
+from learnloop.errors import DataError, LearnloopError
 from learnloop.findings import Finding, warn
 from learnloop.unsupervised.baskets.forms import Form
 from learnloop.unsupervised.baskets.mining import Mined, TooManyItemsets, mine

@@ -20,9 +20,10 @@ from learnloop.data.label_lists import split_lists
 from learnloop.data.options import SEPARATOR_NAMES, ReadOptions
 from learnloop.data.records import is_json
 from learnloop.data.table import Origin
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, FirstRows, Form, Lines
+from learnloop.wording import listing
 
 BASKET = "basket"
 

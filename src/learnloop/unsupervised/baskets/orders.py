@@ -8,9 +8,10 @@ import polars as pl
 from learnloop.arrays import Ints
 from learnloop.data.conforming import as_text, is_scalar
 from learnloop.data.ids import number_ids
-from learnloop.errors import DataError, listing
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, item_names, order_names
+from learnloop.wording import listing
 
 
 def find_orders(

@@ -17,7 +17,7 @@ from learnloop.data.reading import Data
 from learnloop.data.runs import runs, sorted_keys
 from learnloop.data.table import Origin
 from learnloop.data.tabulating import type_afresh, type_like
-from learnloop.errors import DataError, suggestion
+from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.unsupervised.baskets.cells import ColumnItems, cell_codes, itemize
@@ -26,6 +26,7 @@ from learnloop.unsupervised.baskets.forms import FORMS, SAMPLE_ROWS, FirstRows, 
 from learnloop.unsupervised.baskets.lines import BASKET, split_cells
 from learnloop.unsupervised.baskets.orders import find_orders, number_orders
 from learnloop.unsupervised.baskets.sources import COLLECTIONS, basket_cells, is_whole, row_lists
+from learnloop.wording import suggestion
 
 
 @frozen

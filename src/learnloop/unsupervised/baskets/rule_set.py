@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list, check_whole
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.ids import Identifiers
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import as_list, check_whole, listing
 from learnloop.findings import Finding, warn
 from learnloop.frozen import frozen
 from learnloop.result import Result
@@ -23,6 +23,7 @@ from learnloop.unsupervised.baskets.frequent import item_lists
 from learnloop.unsupervised.baskets.reading import BasketLayout, Baskets, read_new_baskets
 from learnloop.unsupervised.baskets.report import describe, rules_page
 from learnloop.unsupervised.baskets.suggesting import best_rules
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from learnloop.arguments import check_share
 from learnloop.data.ids import Identifiers
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
-from learnloop.errors import check_share
 from learnloop.findings import Finding
 from learnloop.unsupervised.baskets.deriving import derive, significant
 from learnloop.unsupervised.baskets.forms import Form

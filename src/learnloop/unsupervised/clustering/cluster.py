@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_method, check_seed, check_whole
 from learnloop.arrays import Floats, Ints
 from learnloop.data.batches import is_large, read_batches
 from learnloop.data.options import GUESS, ReadOptions
@@ -14,7 +15,7 @@ from learnloop.data.reading import Data, as_table
 from learnloop.data.sampling import read_sample
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_method, check_seed, check_whole, listing
+from learnloop.errors import LearnloopError
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
@@ -27,6 +28,7 @@ from learnloop.unsupervised.clustering.survey import blurs
 from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.kmeans import refined
 from learnloop.unsupervised.metric import RowMetric
+from learnloop.wording import listing
 
 MOST_GROUPS = 200
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import check_whole
 from learnloop.arrays import Floats, Ints
 from learnloop.data.batches import read_batches
 from learnloop.data.columns import Column
@@ -15,7 +16,7 @@ from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, check_whole
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, percent, score_table
 from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen

@@ -12,9 +12,10 @@ from learnloop.arrays import Bools
 from learnloop.data.names import find_name
 from learnloop.data.plain import to_numbers
 from learnloop.data.reading import as_table
-from learnloop.errors import LearnloopError, suggestion
+from learnloop.errors import LearnloopError
 from learnloop.unsupervised.densities.events import Event, Events
 from learnloop.unsupervised.densities.variables import UNKNOWN, MeasuredVariable, NamedVariable, Variable
+from learnloop.wording import suggestion
 
 # By column: a value, a range `(low, high)` that includes both ends and may have None for one, or several categories.
 Conditions: TypeAlias = Mapping[str, Any]

@@ -7,13 +7,14 @@ from numbers import Real
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_method, check_seed, check_whole
 from learnloop.arrays import Bools, Floats
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import blanks
 from learnloop.data.reading import Data, as_table
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, check_method, check_seed, check_whole, listing
+from learnloop.errors import DataError, LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import mean_estimate
 from learnloop.features.usable import named_columns
@@ -28,6 +29,7 @@ from learnloop.unsupervised.densities.result import Density
 from learnloop.unsupervised.densities.sample import Sample, sample_of
 from learnloop.unsupervised.densities.variables import MeasuredVariable, Variable
 from learnloop.unsupervised.inputs import choose_inputs
+from learnloop.wording import listing
 
 METHODS = ("auto", "kernel", "mixture")
 FEWEST_ROWS = 5

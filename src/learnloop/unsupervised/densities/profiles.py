@@ -8,10 +8,10 @@ import polars as pl
 from learnloop.arrays import Floats
 from learnloop.data.plain import blanks, brief, to_numbers
 from learnloop.data.table import Table
-from learnloop.errors import listing
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.unsupervised.densities.variables import MeasuredVariable, NamedVariable, Variable
+from learnloop.wording import listing
 
 _MOST_BINS = 40
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list, check_seed, check_share, check_whole
 from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import brief, from_numbers
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.errors import LearnloopError, as_list, check_seed, check_share, check_whole, listing
+from learnloop.errors import LearnloopError
 from learnloop.estimate import Estimate, figure, score_table
 from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
@@ -24,6 +25,7 @@ from learnloop.unsupervised.densities.events import Event, draw, log_mass
 from learnloop.unsupervised.densities.marginals import Marginal, marginal_of
 from learnloop.unsupervised.densities.profiles import ColumnProfile
 from learnloop.unsupervised.densities.variables import UNKNOWN, MeasuredVariable, Variable, encode, typed
+from learnloop.wording import listing
 
 if TYPE_CHECKING:
     from learnloop.report.sections import Report

@@ -7,13 +7,14 @@ from numbers import Integral, Real
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from learnloop.arguments import check_method, check_seed
 from learnloop.arrays import Floats, Ints
 from learnloop.data.bands import Bands, cut
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.plain import plain
 from learnloop.data.reading import Data, as_table
 from learnloop.data.table import Table
-from learnloop.errors import DataError, LearnloopError, check_method, check_seed
+from learnloop.errors import DataError, LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained

@@ -3,7 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from learnloop.errors import LearnloopError, check_seed, check_share, check_whole, did_you_mean
+from learnloop.arguments import check_seed, check_share, check_whole
+from learnloop.errors import LearnloopError
+from learnloop.wording import did_you_mean
 
 
 @pytest.mark.parametrize("check", [check_seed, lambda value: check_whole(value, "n"), lambda v: check_share(v, "p")])
