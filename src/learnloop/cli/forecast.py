@@ -1,5 +1,5 @@
 import time as clock
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -8,9 +8,6 @@ from learnloop.cli.options import Ignore, ModelFile, ReportFile, Seconds, Seed
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 _OWN_SECONDS = 0.6  # For starting, printing and saving.
 

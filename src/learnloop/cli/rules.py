@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -8,9 +8,6 @@ from learnloop.cli.options import Ignore, ModelFile, ReportFile, RowsFile
 from learnloop.cli.printing import AsJson, note
 from learnloop.cli.reading_options import with_read_options
 from learnloop.data.options import GUESS, ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 BasketFiles = Annotated[
     list[Path], Argument(metavar="DATA...", help="A basket on each line, or a table. - for standard input.")

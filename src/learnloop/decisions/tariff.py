@@ -13,7 +13,7 @@ from learnloop.data.columns import Column
 from learnloop.data.names import match_names
 from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
-from learnloop.data.tabulating import type_afresh, type_like
+from learnloop.data.tabulating import type_like, type_only
 from learnloop.data.target import Target
 from learnloop.decisions.formula import Formula
 from learnloop.errors import DataError, LearnloopError
@@ -118,10 +118,4 @@ def _read_alone(table: Table, name: str, like: Column | None) -> Table:
     origin = replace(table.origin, findings=())
     if like:
         return type_like(table.cells, origin, [replace(like, name=name)])
-    options = replace(
-        origin.options,
-        types={given: kind for given, kind in origin.options.types.items() if match_names([given], [name])},
-        missing=[word for given, word in origin.options.missing_words if not given or match_names([given], [name])],
-    )
-    cells = table.cells.to_series(table.cells.columns.index(name)).to_frame()
-    return type_afresh(cells, replace(origin, options=options))
+    return type_only(table.cells, origin, [name])

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from learnloop.arguments import check_method, check_seconds, check_seed
+from learnloop.arguments import check_method, check_seconds, check_seed, is_list
 from learnloop.arrays import Ints, row_blocks
 from learnloop.cores import cores
 from learnloop.data.options import GUESS, ReadOptions
@@ -88,8 +89,8 @@ def forecast(
         return _fit(layout, design, panel, recipe, [*findings, *planned], deadline, say)
 
 
-def _methods(given: object) -> tuple[str, ...]:
-    listed = ",".join(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else str(given)
+def _methods(given: Any) -> tuple[str, ...]:
+    listed = ",".join(map(str, given if is_list(given) else [given]))
     names = {check_method(name.strip(), ("auto", *METHODS)) for name in listed.split(",")}
     return tuple(name for name in METHODS if names & {name, "auto"})
 

@@ -168,7 +168,7 @@ def _method(method: str, states: GymSpace, actions: GymSpace, has_policy: bool) 
     if method == "dqn" and states.width > _MOST_INPUTS:
         raise LearnloopError(
             f"The network would need {states.width:,} inputs, one for each value of a discrete state, and the limit is "
-            f"{_MOST_INPUTS:,}. Use q-learning, or space_of the states by a Box of measurements."
+            f"{_MOST_INPUTS:,}. Use q-learning, or describe the states by a Box of measurements."
         )
     return method
 
