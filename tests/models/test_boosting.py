@@ -2,8 +2,11 @@ import lightgbm
 import numpy as np
 import pytest
 
-from learnloop.models.boosting import Rounds, read_trees
+from learnloop.models.boosting import Boosting, Rounds, read_trees
+from learnloop.models.family import Examples, Matrix
 from learnloop.models.lowering import Builder
+from learnloop.models.objectives import SquaredLoss
+from learnloop.models.watch import Watch
 
 WILD = [np.nan, np.inf, -np.inf, 3e38, -3e38, 0.0, -0.0, 1e-30]
 
@@ -33,3 +36,17 @@ def test_lowered_trees_equal_lightgbm(objective, width, seed, monkeypatch):
         lowered = builder.finish(Rounds(trees, rounds * width).lower(builder.input("x"))).run({"x": probes})
         expected = booster.predict(probes, raw_score=True, num_iteration=rounds, num_threads=1)
         np.testing.assert_allclose(lowered, expected.reshape(-1, width), atol=1e-5)
+
+
+def test_bundled_one_hot_columns_give_the_trees_that_were_judged(monkeypatch):
+    rng = np.random.default_rng(0)
+    levels = rng.integers(0, 30, 11_000)
+    dense = np.column_stack([levels[:, None] == np.arange(30), rng.choice([0, 0, np.nan, -2], 11_000)]).astype("f4")
+    labels = np.sin(levels) + np.isnan(dense[:, -1]) + rng.normal(size=11_000)
+    examples = Examples(Matrix(dense[:10_000]), labels[:10_000], np.ones(10_000), SquaredLoss())
+    recipe, held_out, builder = Boosting(rate=0.3, rounds=12), Matrix(dense[10_000:]), Builder()
+    fitted = recipe.fit(examples, held_out, bundled := Watch(), seed=0)[-1]
+    lowered = builder.finish(fitted.lower(builder.input("x"))).run({"x": held_out.dense})
+    monkeypatch.setattr("learnloop.models.boosting._FEWEST_BUNDLED_ROWS", np.inf)
+    recipe.fit(examples, held_out, apart := Watch(), seed=0)
+    np.testing.assert_allclose([bundled.scores[-1], apart.scores[-1]], [lowered, lowered], atol=1e-5)

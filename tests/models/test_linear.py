@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -38,6 +40,31 @@ def test_the_weights_are_those_of_scikit_learn(classes, l1_ratio, monkeypatch):
     theirs = np.atleast_2d(peer.fit(centred, given.labels, sample_weight=given.weights).coef_).T
     assert_allclose(ours.dense, theirs, atol=3e-3)
     assert_array_equal(ours.dense == 0, theirs == 0)
+
+
+@pytest.mark.parametrize("present", [1, 3])
+def test_a_class_that_the_rows_lack_stays_about_as_likely_as_half_a_row(present):
+    given = examples(3)
+    given = replace(given, labels=given.labels % present, objective=LogLoss(present + 1))
+    for fitted in Linear(converge=True).fit(given, given.matrix, Watch(), seed=0):
+        chances = given.objective.probabilities(fitted.scores(given.matrix))
+        assert 0.25 < chances[:, -1].sum() < 1
+
+
+@pytest.mark.parametrize("columns", ["unevenly scaled", "separable", "wide"])
+def test_the_rough_path_nears_the_optimum_on_awkward_columns(columns):
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(80, 600) if columns == "wide" else (ROWS, 12))
+    labels = (dense[:, :4].sum(axis=1) + (columns != "separable") * rng.logistic(size=len(dense)) > 0).astype(int)
+    dense = (dense * (np.geomspace(1e-3, 1e3, 12) if columns == "unevenly scaled" else 1)).astype(np.float32)
+    given = Examples(Matrix(dense), labels, np.ones(len(dense)), LogLoss(2))
+    ours = Linear(penalties=(30, 3, 0.3)).fit(given, given.matrix, Watch(), seed=0)[-1]
+    peer = LogisticRegression(C=1 / 0.3, solver="newton-cholesky", tol=1e-8).fit(dense.astype(float), labels)
+
+    def penalised(weights, bias):
+        return given.objective.loss(dense @ weights + bias, labels).sum() + 0.3 * np.square(weights).sum() / 2
+
+    assert penalised(ours.dense, ours.bias) == pytest.approx(penalised(peer.coef_.T, peer.intercept_), rel=1e-3)
 
 
 @pytest.mark.parametrize("rows", [60, 3000])

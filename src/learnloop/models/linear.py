@@ -140,7 +140,8 @@ class Coefficients:
 class _Likelihood:
     """The summed loss over one flat vector: a row of biases, a row per dense column, then a row per token.
 
-    The biases are the scores at the columns' means, so that they need not move when the weights do.
+    The biases are the scores at the columns' means, so that they need not move when the weights do. A class that the
+    examples lack gets half a row there, as in the prior, or its bias would fall without end.
     """
 
     def __init__(self, examples: Examples, token_scale: float) -> None:
@@ -159,7 +160,10 @@ class _Likelihood:
             self.tokens = tokens[:, self.shared]
             squares.append(self.tokens.power(2).T @ self.weights)
             softness.append((token_scale * rarity) ** 2)  # Scaling a token's freedom so equals TF-IDF.
-        bend = 0.15 / self.width**0.5 if isinstance(examples.objective, LogLoss) else 1.0
+        bend, self.absent = 1.0, np.empty(0, np.int64)
+        if isinstance(examples.objective, LogLoss):
+            bend = 0.15 / self.width**0.5
+            self.absent = np.flatnonzero(np.bincount(examples.labels, self.weights, examples.objective.classes) == 0)
         self.curvature = np.repeat(np.concatenate(squares) * bend + 1e-6, self.width).astype(np.float32)
         self.stiffness = np.repeat(1 / np.concatenate(softness), self.width).astype(np.float32)
         self.start = np.zeros_like(self.curvature)
@@ -187,6 +191,10 @@ class _Likelihood:
         gradient[1 : self.split] -= np.outer(self.centre, gradient[0])
         if tokens is not None:
             gradient[self.split :] = tokens.T @ by_words
+        if len(self.absent):
+            scores = np.tile(rows[0], (len(self.absent), 1))
+            value += float(examples.objective.loss(scores, self.absent).sum()) / 2
+            gradient[0] += examples.objective.gradient(scores, self.absent).sum(axis=0) / 2
         return value, gradient.ravel()
 
     def solve(self, penalty: float) -> Floats:
