@@ -1,6 +1,7 @@
 import copy
 import json
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -84,9 +85,12 @@ def see_through(path):
         Image.fromarray(UPRIGHT).save,
         Image.fromarray(UPRIGHT).convert("P").save,
         Image.fromarray(UPRIGHT.astype(np.uint16) * 257).save,
+        partial(Image.fromarray(UPRIGHT.astype(np.int32)).save, format="TIFF"),
+        partial(Image.fromarray(UPRIGHT.astype(np.float32)).save, format="TIFF"),
+        partial(Image.fromarray(UPRIGHT / np.float32(255)).save, format="TIFF"),
         Image.fromarray(np.pad(UPRIGHT, ((0, 0), (400, 400)))).save,
     ],
-    ids=["rotated", "transparent", "grey", "palette", "16 bits", "a strip"],
+    ids=["rotated", "transparent", "grey", "palette", "16 bits", "32 bits", "floats", "shares", "a strip"],
 )
 def test_a_picture_is_read_as_a_viewer_shows_it(pictures, tmp_path, save):
     save(tmp_path / "a.png")

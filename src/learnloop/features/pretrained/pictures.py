@@ -89,9 +89,11 @@ def as_seen(picture: "Image") -> "Image":
 
     picture = ImageOps.exif_transpose(picture)
     if picture.mode.startswith(("I", "F")):  # Converting would clip these at 255, and leave a white square.
-        levels = np.nan_to_num(np.asarray(picture, np.float32))
-        top = float(levels.max())
-        picture = Image.fromarray((levels.clip(0) * 255 / max(top, 1 if top <= 1 else 65_535)).round().astype(np.uint8))
+        levels = np.nan_to_num(np.asarray(picture, np.float32)).clip(0)
+        # A file of 32 bits does not say what white is, and most hold the levels of a narrower one.
+        usual = (1, 65_535) if picture.mode.startswith("I;16") else (1, 255, 65_535)
+        white = next((level for level in usual if level >= levels.max()), levels.max())
+        picture = Image.fromarray((levels / white * 255).round().astype(np.uint8))
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     return picture.convert("RGB")
