@@ -250,6 +250,13 @@ def test_several_targets_are_replaced_together_and_only_for_a_real_gain(tmp_path
     assert (kept.comparison.gain.low > 0, kept.replaced) == (True, False)
     spoiled = changed.with_columns(z=pl.when(pl.int_range(900) < 600).then(-pl.col("z")).otherwise("z"))
     assert "is worse" in model.update(spoiled, forget=True).last_update.verdict()
+    late = changed.with_columns(z=pl.when(pl.int_range(900) < 600).then("z"))
+    assert ("untested" in kinds(updated), "untested" in kinds(model.update(late, history=history))) == (False, True)
+
+
+def test_new_rows_that_were_chosen_for_being_hard_never_score_the_winner(current):
+    updated = current.update(CHANGED.with_columns(learnloop_chosen=pl.int_range(1500) < 200), history=HISTORY)
+    assert (updated.rows, len(updated.held_out.rows)) == (1900, 1700)
 
 
 def test_the_command_updates_a_model_of_lists_from_its_journal(tmp_path):

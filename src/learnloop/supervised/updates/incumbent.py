@@ -70,10 +70,9 @@ class Incumbent:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """The inputs and the targets, then any columns of weights, of the baseline and to split by."""
+        """The inputs and the targets, any columns of weights, baseline and split, and the marks of chosen rows."""
         terms, targets = self.terms, (part.target.column for part in self.parts)
-        marked = any(finding.kind == "chosen_rows" for finding in self.lead.findings)
-        others = terms.weights, terms.baseline, terms.split_column, Column(CHOSEN, "boolean") if marked else None
+        others = terms.weights, terms.baseline, terms.split_column, Column(CHOSEN, "boolean")
         columns: dict[str, Column] = {}
         for column in filter(None, (*self.model.columns, *targets, *others)):
             columns.setdefault(column.name, column)

@@ -64,6 +64,9 @@ def update(
     challenger = current.learn([blank, earlier, new.take(~tested)], settings)
     if isinstance(challenger, MultiModel):
         comparison = compare_together(current.parts, challenger.models, new.take(tested))
+        if unjudged := [name for name in current.targets if not new.values[name].filter(tested).count()]:
+            message = f"None of the latest rows has a label for {listing(unjudged)}, so the test says nothing of that."
+            findings.append(Finding("untested", tuple(unjudged), f"{message} Label some, and use `evaluate`."))
     else:
         comparison = compare(current.lead, challenger, new.take(tested))
     findings += _advice(model, challenger, comparison, forget)
