@@ -15,15 +15,23 @@ _MOST_SCREENED_ROWS = 60_000
 
 
 @dataclass(frozen=True)
-class Lookup:
-    """An output column for each table, which is indexed by the code in the matching entry of `columns`."""
-
-    columns: list[int]
-    tables: list[Floats]
+class _FromCodes:
+    columns: list[int]  # The code that each output column reads.
 
     @property
     def width(self) -> int:
         return len(self.columns)
+
+
+@dataclass(frozen=True)
+class Lookup(_FromCodes):
+    """An output column for each table, which is indexed by its code."""
+
+    tables: list[Floats]
+
+    def add(self, column: int, table: Floats) -> None:
+        self.columns.append(column)
+        self.tables.append(table)
 
     def lower(self, builder: Builder) -> Tensor:
         offsets = np.cumsum([0, *map(len, self.tables[:-1])])
@@ -32,15 +40,14 @@ class Lookup:
 
 
 @dataclass(frozen=True)
-class OneHot:
-    """An output column for each level: 1 where the code in that entry of `columns` equals it."""
+class OneHot(_FromCodes):
+    """An output column for each level: 1 where its code equals it."""
 
-    columns: list[int]
     levels: list[int]
 
-    @property
-    def width(self) -> int:
-        return len(self.columns)
+    def add(self, column: int, levels: Ints) -> None:
+        self.columns.extend([column] * len(levels))
+        self.levels.extend(levels.tolist())
 
     def lower(self, builder: Builder) -> Tensor:
         # Writing each code's 1 into a row of zeros is several times quicker than comparing it with every level.

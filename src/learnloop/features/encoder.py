@@ -42,14 +42,12 @@ class Encoder:
         return side_by_side([step.lower(builder) for step in self.steps])
 
     def transform(self, *parts: Inputs) -> list[Floats]:
-        builder = Builder()
+        builder, width = Builder(), sum(step.width for step in self.steps) or 1
         graph = builder.finish(self.lower(builder))
 
         def encode(inputs: Inputs) -> Floats:
-            first = graph.run(inputs.dense_rows(slice(_PIECE_ROWS)).feeds())
-            matrix = np.empty((len(inputs), first.shape[1]), first.dtype)  # Joining pieces would take twice the room.
-            matrix[:_PIECE_ROWS] = first
-            for piece in row_blocks(len(inputs), _PIECE_ROWS)[1:]:
+            matrix = np.empty((len(inputs), width), np.float32)  # Joining pieces would take twice the room.
+            for piece in row_blocks(len(inputs), _PIECE_ROWS):
                 matrix[piece] = graph.run(inputs.dense_rows(piece).feeds())
             return matrix
 
@@ -137,31 +135,27 @@ class _CodeSteps:
                 self._one_hot(column, counts)
             elif levels > 1:
                 # Trees use only the order, and sorting levels by their mean gives them the best splits.
-                _add(
-                    self.plain, column, np.bincount(codes, self.weights * self.signals[0], len(counts)) / (counts + 10)
-                )
+                self.plain.add(column, np.bincount(codes, self.weights * self.signals[0], len(counts)) / (counts + 10))
         if self.encoding.pairs and len(self.signals) == 1 and self.out_of_fold:
             self._pairs()
 
     def _one_hot(self, column: int, counts: Ints) -> None:
         commonest = np.argsort(-counts, kind="stable")[: 1 if np.count_nonzero(counts) == 2 else _MOST_NARROW_LEVELS]
-        levels = commonest[counts[commonest] > 1].tolist()
-        self.one_hot.columns.extend([column] * len(levels))
-        self.one_hot.levels.extend(levels)
+        self.one_hot.add(column, commonest[counts[commonest] > 1])
 
     def _wide(self, column: int, codes: Ints, counts: Ints) -> None:
         for signal in self.signals:
             table, rows = categories.level_effects(codes, len(counts), signal, self.weights, self.inner)
-            _add(self.effects, column, table)
+            self.effects.add(column, table)
             self.out_of_fold.append(rows)
         if np.count_nonzero(counts) > _MOST_NARROW_LEVELS:
             frequency = np.log(np.maximum(counts, 1))
-            _add(self.plain, column, (frequency - frequency @ counts / len(codes)) / 3)
+            self.plain.add(column, (frequency - frequency @ counts / len(codes)) / 3)
         commonest = np.argsort(-counts, kind="stable")[:_MOST_EMBEDDED_LEVELS]
         if self.encoding.embeddings and len(common := commonest[counts[commonest] >= 10]):
             place = np.zeros(len(counts))
             place[common] = 1 + np.arange(len(common))
-            _add(self.embedded, column, place)
+            self.embedded.add(column, place)
 
     def _pairs(self) -> None:
         codes, signal, level_counts = self.train.codes, self.signals[0], self.featurizer.level_counts
@@ -175,8 +169,3 @@ class _CodeSteps:
             self.pairs.keys.append(keys)
             self.pairs.values.append(table)
             self.out_of_fold.append(rows)
-
-
-def _add(lookup: Lookup, column: int, table: Floats) -> None:
-    lookup.columns.append(column)
-    lookup.tables.append(table)

@@ -71,15 +71,12 @@ def plain_steps(
         if encoding.embeddings:
             place = np.full(len(counts), len(levels))  # One more code for all the other levels.
             place[levels] = np.arange(len(levels))
-            coded.columns.append(column)
-            coded.tables.append(place.astype(np.float32))
+            coded.add(column, place.astype(np.float32))
         else:
             # Of two levels, the rarer says everything. A level in one row teaches nothing about another, and among
             # very many levels some rare ones will match the label by chance.
             levels = levels[1:] if seen == 2 else levels
-            levels = levels[counts[levels] >= (_FEWEST_ROWS_AMONG_MANY if seen > MOST_LEVELS else 2)]
-            one_hot.columns.extend([column] * len(levels))
-            one_hot.levels.extend(levels.tolist())
+            one_hot.add(column, levels[counts[levels] >= (_FEWEST_ROWS_AMONG_MANY if seen > MOST_LEVELS else 2)])
     return numbers, one_hot, coded
 
 

@@ -46,10 +46,10 @@ class Coder:
 
     def encode(self, matrix: Floats) -> Floats:
         """Return each row's code, whose columns have a spread of about 1."""
-        return np.concatenate([self.encoder(self.inputs(self.standardise(piece))) for piece in _pieces(matrix)])
+        return np.concatenate([self.encoder(self.inputs(self.standardise(piece))) for piece in mlp.pieces(matrix)])
 
     def decode(self, codes: Floats) -> Floats:
-        pieces = _pieces(np.asarray(codes, dtype=np.float32))
+        pieces = mlp.pieces(np.asarray(codes, dtype=np.float32))
         return np.concatenate([self.decoder(piece) for piece in pieces]) * self.scale + self.centre
 
     def fill(self, matrix: Floats) -> Floats:
@@ -158,7 +158,3 @@ def with_parameters(coder: Coder, parameters: Floats) -> Coder:
     first, second = np.split(parameters, [mlp.parameter_count(coder.encoder.sizes)])
     encoder, decoder = replace(coder.encoder, parameters=first), replace(coder.decoder, parameters=second)
     return replace(coder, encoder=encoder, decoder=decoder)
-
-
-def _pieces(matrix: Floats) -> list[Floats]:
-    return np.array_split(matrix, 1 + len(matrix) // 512)  # Small enough to stay in the cache.

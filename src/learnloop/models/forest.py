@@ -1,7 +1,6 @@
 """One decision tree, and a random forest of them, grown by scikit-learn."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -92,12 +91,11 @@ class Forest:
         )
         weights = examples.weights if np.ptp(examples.weights) else None
         # Scoring the trees takes time too. A refit must have all the trees that were judged, so it is never cut short.
-        now = time.monotonic()
-        watch.deadline = math.inf if watch.script else now + 0.7 * (watch.deadline - now)
-        for stage in watch.stages([-(-self.trees // _TREES_PER_STEP)]):
-            for step in stage:
-                estimator.n_estimators = min((step + 1) * _TREES_PER_STEP, self.trees)
-                estimator.fit(examples.matrix.dense, examples.labels, weights)
+        with watch.inner(math.inf if watch.script else 0.7) as growing:
+            for stage in growing.stages([-(-self.trees // _TREES_PER_STEP)]):
+                for step in stage:
+                    estimator.n_estimators = min((step + 1) * _TREES_PER_STEP, self.trees)
+                    estimator.fit(examples.matrix.dense, examples.labels, weights)
         model = GrownForest(estimator, examples.objective, examples.class_shares if classify else None)
         return one_stage(model, examples, held_out, watch)
 

@@ -56,10 +56,10 @@ class Guessing(SemiSupervised, ABC):
         humility = Humility(examples.objective, _DOUBTING_ROWS / len(examples.labels))
         if unlabelled := examples.unlabelled:
             examples = with_guesses(examples, unlabelled.matrix, self.guess(examples, unlabelled, seed))
-        if loss := watch.loss:
-            watch.loss = lambda scores: loss(humility.apply(scores))
-        models = self.recipe.fit(examples, held_out, watch, seed)
-        watch.scores[:] = map(humility.apply, watch.scores)
+        with watch.inner(through=humility.apply) as own:
+            models = self.recipe.fit(examples, held_out, own, seed)
+        for scores in own.scores:
+            watch.record(humility.apply(scores))
         return [Student(model, humility) for model in models]
 
 

@@ -54,6 +54,10 @@ def batches(rows: int, size: int, rng: np.random.Generator) -> Iterator[Ints]:
         yield from rng.permutation(rows)[: rows - rows % size].reshape(-1, size)
 
 
+def pieces(matrix: Floats) -> list[Floats]:
+    return np.array_split(matrix, 1 + len(matrix) // 512)  # Small enough to stay in the cache.
+
+
 class Dropout:
     """Masks that silence a share of the units. Each is a window on one long draw, since drawing is slow."""
 

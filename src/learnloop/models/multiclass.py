@@ -1,6 +1,5 @@
 """Many classes from models of two: one for each class against the rest, or one for each pair."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -113,23 +112,20 @@ def _fit_pairs(
         model = Constant.fit(part)
         return [model], [model.scores(held_out)]
 
-    def loss(log_odds: Floats) -> float:
-        # Scores whose loss is the pair's own, plus a constant: other classes get a fixed share.
+    def widened(log_odds: Floats) -> Floats:
+        """Return scores whose loss is the leading pair's own, plus a constant: other classes get a fixed share."""
         first, second = leader
         logits = np.zeros((len(log_odds), objective.classes))
         logits[:, slice(None) if first == REST else [first]] = -np.logaddexp(0, log_odds)
         logits[:, [second]] = -np.logaddexp(0, -log_odds) + np.log(objective.classes - 1 if first == REST else 1)
-        assert watch.loss is not None
-        return watch.loss(from_logits(logits, objective))
+        return from_logits(logits, objective)
 
     counts = np.bincount(labels, examples.weights)
     leader = max(pairs, key=lambda pair: counts[pair[0]] * counts[pair[1]] if pair[0] != REST else counts[pair[1]])
-    now = time.monotonic()
-    pilot = Watch(watch.loss and loss, now + (watch.deadline - now) / len(pairs), watch.cancelled, watch.script)
-    fits = {leader: fit(leader, pilot)}
+    with watch.inner(1 / len(pairs), widened) as pilot:
+        fits = {leader: fit(leader, pilot)}
     fits |= {pair: fit(pair, Watch(cancelled=watch.cancelled, script=pilot.steps)) for pair in pairs if pair != leader}
 
-    watch.steps, watch.stopped_early, watch.out_of_time = pilot.steps, pilot.stopped_early, pilot.out_of_time
     coupling, path = Coupling(pairs, objective), []
     for stage in range(len(pilot.steps)):
         path.append(Coupled([fits[pair][0][: stage + 1][-1] for pair in pairs], coupling))

@@ -94,8 +94,7 @@ class Perceptron:
         return np.hstack([dense[:, : self._plain], vectors])
 
     def scores(self, dense: Floats) -> Floats:
-        pieces = np.array_split(dense, 1 + len(dense) // 512)  # Small enough to stay in the cache.
-        return np.concatenate([mlp.forward(self.layers, self.embed(piece)) for piece in pieces])
+        return np.concatenate([mlp.forward(self.layers, self.embed(piece)) for piece in mlp.pieces(dense)])
 
     def backward(self, dense: Floats, tape: mlp.Tape, slopes: Floats, into: "Perceptron") -> None:
         first = mlp.backward(self.layers, tape, slopes, into.layers)

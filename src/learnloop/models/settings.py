@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from learnloop.arguments import as_list, is_list
 from learnloop.errors import LearnloopError
 from learnloop.models.family import Recipe
 from learnloop.wording import listing, suggestion
@@ -85,10 +86,10 @@ def _values(recipe: Any, name: str, default: Any) -> list[Any]:
         return combinations(given)
     if given is None and default is None:
         return [None]
-    values = _as_list(given)
-    if name in _SEQUENCES and not any(map(_is_list, values)):
-        values = [values]
-    if not values or not all(map(_as_list, values)):
+    values = [None] if given is None else as_list(given)
+    if name in _SEQUENCES:
+        values = list(map(as_list, values)) if any(map(is_list, values)) else [values]
+    if not values or (name in _SEQUENCES and not all(values)):
         raise LearnloopError(f"{type(recipe).__name__} has an empty list for {name}. Give at least one value.")
 
     def checked(value: Any) -> Any:
@@ -97,16 +98,8 @@ def _values(recipe: Any, name: str, default: Any) -> list[Any]:
             raise LearnloopError(f"{type(recipe).__name__} has {name}={value!r}. Make it {rule.wanted}.")
         return value
 
-    each = (tuple(map(checked, _as_list(value))) if name in _SEQUENCES else checked(value) for value in values)
+    each = (tuple(map(checked, value)) if name in _SEQUENCES else checked(value) for value in values)
     return list(dict.fromkeys(each))
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range | np.ndarray)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if _is_list(value) else [value]
 
 
 def with_settings(family: type[Any], text: str) -> Recipe:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -51,6 +52,17 @@ class Watch:
             self.steps.append(0)
             share = 0.9 * most / sum(plan[index:]) if spread else 1  # The rest is for scoring the stage.
             yield self._steps(most, now + share * (self.deadline - now))
+
+    @contextmanager
+    def inner(self, share: float = 1, through: Callable[[Floats], Floats] = np.asarray) -> Iterator["Watch"]:
+        """Watch a fit within this one for a share of the time, and take its steps as this one's.
+
+        It is judged by what `through` makes of its scores. The caller records this fit's own.
+        """
+        now, loss = time.monotonic(), self.loss
+        deadline = now + share * max(self.deadline - now, 1e-9)
+        yield (own := Watch(loss and (lambda scores: loss(through(scores))), deadline, self.cancelled, self.script))
+        self.steps, self.stopped_early, self.out_of_time = own.steps, own.stopped_early, own.out_of_time
 
     def record(self, scores: Floats) -> None:
         """Note the held-out rows' scores at the end of a stage."""

@@ -21,7 +21,7 @@ _FEWEST_SECONDS = 30
 _PLAIN_CHARACTERS = 16  # A longer cell is likely to be free text, which is tokenised.
 
 
-def affordable_rows(cells: pl.DataFrame, seconds: float) -> int:
+def _learnable_rows(cells: pl.DataFrame, seconds: float) -> int:
     """Estimate from some rows how many like them can be learned from."""
     head = cells.head(1000).get_columns()
     lengths = [int(own.str.len_bytes().sum()) / max(len(own), 1) for own in head if own.dtype == pl.String]
@@ -41,7 +41,7 @@ def read_affordable(
     group = split.column if isinstance(split, ByGroup) else None
     table, rows = read_sample(
         data,
-        most or partial(affordable_rows, seconds=seconds),
+        most or partial(_learnable_rows, seconds=seconds),
         None,
         reading,
         group=group,

@@ -44,10 +44,9 @@ def choose_settings(candidates: Sequence[Candidate], members: Floats, rows: Ints
     families: dict[str, list[int]] = {}
     for index, candidate in enumerate(candidates):
         families.setdefault(candidate.model.family, []).append(index)
-    best = [min(settings, key=loss) if len(settings) > 1 else settings[0] for settings in families.values()]
+    best = np.zeros(len(candidates), dtype=bool)
+    best[[min(settings, key=loss) if len(settings) > 1 else settings[0] for settings in families.values()]] = True
     blend = Blend(np.ones(1), np.zeros(problem.objective.width))
     if not stands_alone(candidates, problem.objective):
         blend = fit_blend(members[best], problem.labels[rows], problem.say(rows), problem.objective)
-    weights = np.zeros(len(candidates))
-    weights[best] = blend.weights
-    return Blend(weights, blend.bias)
+    return blend.among(best)
