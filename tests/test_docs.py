@@ -189,7 +189,7 @@ _SIZES = {
     "supervised.capacity._CELLS_A_SECOND",
     "Named models": "models.settings.MOST_COMBINATIONS models.polynomial.MOST_TERMS",
     "`evaluate`": "evaluation.long_table.MOST_HELD_ROWS evaluation.labelled.SAMPLE_ROWS",
-    "`drift`": "evaluation.drift.FEWEST_ROWS evaluation.drift.MOST_ROWS",
+    "`drift`": "supervised.drift.FEWEST_ROWS supervised.drift.MOST_ROWS",
     "`update`": "supervised.updates.update.FEWEST_ROWS",
     "`serve`": "serving.messages.MOST_REASONS serving.service.MOST_EXPLAINED_ROWS",
     "`spam_filter`": "mail.parsing.MOST_BODY_CHARACTERS",

@@ -66,10 +66,10 @@ def assert_alike(ours, whole, within=1e-9):
 def test_scores_count_every_row(path, target, column, options):
     model = learned(target, column, **options)
     ours, whole = model.evaluate(path), model.evaluate(ROWS)
-    assert (ours.rows, ours.findings[-1:]) == (whole.rows, whole.findings[-1:])
+    assert (ours.rows, ours.findings) == (whole.rows, whole.findings)
     for name, score in whole.scores.items():
         assert_alike(ours.scores[name], score, 1e-3 if name in ("auc", "average_precision") else 1e-9)
-    assert_alike(ours.gain, whole.gain, 0.01 if "baseline" in options else 1e-9)
+    assert_alike(ours.gain, whole.gain, 1e-4 if column == "guess" else 1e-9)
 
 
 def test_several_targets_count_every_row(path):
@@ -112,3 +112,46 @@ def test_rows_are_named_by_their_place_in_the_file(path, tmp_path):
         model.worth({"call": "size", "skip": 0}, path)
     model.report(tmp_path / "page.html", path)
     assert "count all 4,799 rows" in (tmp_path / "page.html").read_text()
+
+
+def frauds(rows, seed, shift):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=rows)
+    fraud = np.where(2.5 * x + shift + rng.logistic(size=rows) > 0, "yes", "no")
+    inputs = {"x": x, "score": x + rng.normal(0, 0.3, rows), "flag": np.where(x > -shift / 2.8, "hit", "pass")}
+    return pl.DataFrame({**inputs, "size": rng.lognormal(0, 2, rows), "fraud": fraud})
+
+
+@pytest.mark.parametrize("options", [{"baseline": "score"}, {"baseline": "flag"}, {"weights": "size"}])
+def test_a_class_or_a_flag_that_the_sample_all_but_misses_is_judged_as_in_the_whole_table(path, monkeypatch, options):
+    monkeypatch.setattr("learnloop.data.batches.BATCH_BYTES", 500_000)
+    history = frauds(3000, 0, -5).select("x", "fraud", *options.values())
+    model = ll.learn(history, "fraud", models=fixed(LINEAR), split="random", **options)
+    (rows := frauds(60_000, 1, -10)).write_csv(path)
+    ours, whole = model.evaluate(path), model.evaluate(rows)
+    assert_alike(ours.scores["average_precision"], whole.scores["average_precision"], 2e-3)
+    assert ours.baseline["log_loss"].value == pytest.approx(whole.baseline["log_loss"].value, rel=1e-3)
+    assert ours.baseline["auc"].value == pytest.approx(whole.baseline["auc"].value, abs=1e-3)
+    assert np.array(ours.confusion) == pytest.approx(np.array(whole.confusion))
+    costs = {"stop": {"no": 1, "yes": 0}, "allow": {"no": 0, "yes": 50}}
+    ours, whole = (model.worth(costs, data).alternatives for data in (path, rows))
+    assert [own.cost.value for own in ours.values()] == pytest.approx(
+        [own.cost.value for own in whole.values()], rel=0.01
+    )
+
+
+def test_a_few_labelled_rows_of_several_targets_are_found_among_many_blank_ones(path):
+    model = learned(["won", "spend"])
+    rows = visits(6000, 1).with_columns(pl.when(pl.int_range(6000) % 250 == 0).then(pl.col("won", "spend")))
+    rows.write_csv(path)
+    ours, whole = model.evaluate(path), model.evaluate(rows)
+    assert (ours.rows, ours.findings) == (whole.rows, whole.findings)
+    assert_alike(ours.scores["r2"], whole.scores["r2"])
+
+
+def test_classes_that_first_appear_in_the_last_batch_are_named_and_count_as_errors(path):
+    model, rows = learned("tier"), ROWS.with_columns(ROWS["tier"].clone().scatter([5990, 5995], ["gold", "tin"]))
+    rows.write_csv(path)
+    ours, whole = model.evaluate(path), model.evaluate(rows)
+    assert (ours.findings, ours.confusion) == (whole.findings, whole.confusion)
+    assert sum(ours.confusion[-1]) == 2

@@ -231,7 +231,8 @@ def test_the_command_line_learns_predicts_and_evaluates(tmp_path):
     assert json.loads(run_cli("learn", data, *options, "-o", model, "--json").stdout)["target"] == NUMBERS
     assert run_cli("predict", model, data).stdout.splitlines()[0].endswith("width_prediction,width_lower,width_upper")
     assert json.loads(run_cli("evaluate", model, data, "--json").stdout)["scores"]["r2"]["value"] > 0.3
-    assert "one target at a time" in run_cli("predict", model, data, "--reasons", 2).stderr
+    assert "one target at a time" in run_cli("predict", model, data, "--quantile", 0.2).stderr
+    assert "height_reason_2" in run_cli("predict", model, data, "--reasons", 2).stdout
     assert "reason_1" in run_cli("predict", model, data, "--reasons", 1, "--target", "width").stdout
 
 
@@ -251,3 +252,10 @@ def test_one_targets_stray_labels_can_be_kept():
 
 def test_one_row_has_no_r2():
     assert np.isnan(learned("numbers").evaluate(FRESH.head(1)).scores["r2"].value)
+
+
+def test_reasons_are_each_target_s_own(several):
+    why, last = several.explain(FRESH[:5], 2), several.targets[-1]
+    own = several[last].explain(FRESH[:5], 2)
+    assert why.width == own.width * len(several.targets)
+    assert_frame_equal(why[:, -own.width :], own.select(pl.all().name.prefix(f"{last}_")))

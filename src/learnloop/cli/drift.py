@@ -34,10 +34,7 @@ def drift(
     found = loaded.drift(data, reading=reading)
     (show_json if as_json else show)(found)
     if report:
-        from learnloop.report.drift import drift_report
-        from learnloop.report.page import write_page
-
-        write_page(drift_report(found), report)
+        found.report(report)
         note(f"Wrote {report}.")
     if check and found.alarm:
         raise typer.Exit(1)

@@ -44,7 +44,7 @@ def predict(
     data = data or []
     if not (data and data[0].is_dir()):  # A folder may be scored into a folder.
         check_output(output, [model, *data, goal.costs_path], rows=True)
-    loaded = narrowed(load(model), target, needs_one=bool(goal or wanted or reasons is not None))
+    loaded = narrowed(load(model), target, needs_one=bool(goal or wanted))
     scoring = Scoring(loaded, goal, wanted, reasons, reading)
     with connected(scheduler) as client:
         scoring.write(data, output, note, client)

@@ -122,15 +122,21 @@ def _of_text(path: Path, packed: bool, expected: Collection[str], options: ReadO
 
 
 def _names(line: bytes, expected: Collection[str], options: ReadOptions) -> list[str]:
-    """Return the columns that a line names, if it is a header."""
-    if options.header not in (None, 1) or b"\0" in line or not line.endswith(b"\n"):
+    if not line.endswith(b"\n") or not (header := read_header(line, expected, options)):
         return []
+    names = header[0].columns
+    return names if len(match_names(expected, names)) == len(set(expected)) else []
+
+
+def read_header(line: bytes, expected: Collection[str], options: ReadOptions) -> Batch | None:
+    """Return a first line as a table with no rows, if it is the header of delimited text."""
+    if options.header not in (None, 1) or b"\0" in line:
+        return None
     try:
         cells, origin = read_cells(io.BytesIO(line), options, expected)
     except DataError:
-        return []
-    complete = len(match_names(expected, cells.columns)) == len(set(expected))
-    return cells.columns if complete and origin.separator is not None and not cells.height else []
+        return None
+    return (cells, origin) if origin.separator is not None and not cells.height else None
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:

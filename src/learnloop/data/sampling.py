@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
+from learnloop.arguments import as_list
 from learnloop.arrays import Floats, Ints
 from learnloop.data.batches import Batch, cell_batches, is_large, stored_bytes
 from learnloop.data.columns import Column
@@ -37,7 +38,7 @@ def read_sample(
 ) -> tuple[Table, int]:
     """Do `as_table` for a fixed random sample of the rows, in their order. Also return how many there were in all.
 
-    Rows that share a value of the column `group` are kept or left together. Those with a `label` are kept first.
+    Rows that share a value of the column `group` are kept or left together. Those with any `label` are kept first.
     Files of up to `whole_bytes` are read whole, which is quicker and gives the same sample.
     """
     if isinstance(data, Table):
@@ -102,8 +103,8 @@ def _keys(cells: pl.DataFrame, rng: np.random.Generator, group: object, label: o
         shares = [zlib.crc32(name.encode()) * 0.6180339887 % 1 for name in distinct]
         shared = spelled.replace_strict(distinct, shares, default=None, return_dtype=pl.Float64).to_numpy()
         keys = np.where(np.isnan(shared), keys, shared + 1e-12 * keys)
-    if (labels := _named(cells, label)) is not None:
-        keys = keys + _blank(labels).to_numpy()
+    if blanks := [_blank(own).to_numpy() for name in as_list(label) if (own := _named(cells, name)) is not None]:
+        keys = keys + np.all(blanks, axis=0)
     return keys
 
 

@@ -10,7 +10,8 @@ from learnloop.decisions.goal import Goal
 from learnloop.decisions.ledgers import ActionLedger, OrderLedger
 from learnloop.decisions.threshold import Delivery, FlagLedger
 from learnloop.decisions.worth import Worth
-from learnloop.evaluation.evaluate import Evaluation, Judge, Terms
+from learnloop.evaluation.baseline import FittedRule
+from learnloop.evaluation.evaluate import Evaluation, Terms
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.labelled import Judged, Labelled
 from learnloop.evaluation.long_table import LongTable
@@ -44,8 +45,8 @@ class Assessment:
 
 def assess(believer: Believer, rows: LongTable, metric: str, terms: Terms, goal: Goal) -> Assessment:
     labelled = Labelled(believer, terms, rows)
-    judge = Judge(labelled.sample.held_out, believer.target, metric, terms)
-    audit = _Audit(believer, goal, labelled.sample) if goal else None
+    judge = labelled.judge(metric)
+    audit = _Audit(believer, goal, labelled.sample, labelled.rule) if goal else None
     for piece in rows:
         if len((batch := labelled.batch(piece)).held_out):
             judge.add(batch.held_out)
@@ -58,7 +59,8 @@ def assess(believer: Believer, rows: LongTable, metric: str, terms: Terms, goal:
 def held_out_worth(believer: Believer, goal: Goal) -> Worth | Delivery:
     """Judge a way of deciding on the rows that were held out in learning."""
     judged = Judged(believer.held_out.take(believer.held_out_belief()[0]))
-    audit = _Audit(believer, goal, judged)
+    rule = None if judged.held_out.rule is None else FittedRule(judged.held_out, believer.target)
+    audit = _Audit(believer, goal, judged, rule)
     audit.add(judged)
     return audit.result(())
 
@@ -66,12 +68,12 @@ def held_out_worth(believer: Believer, goal: Goal) -> Worth | Delivery:
 class _Audit:
     """Keeps the ledger that suits a goal. Limits hold over all the rows, so then a few numbers of each are kept."""
 
-    def __init__(self, believer: Believer, goal: Goal, sample: Judged) -> None:
+    def __init__(self, believer: Believer, goal: Goal, sample: Judged, baseline: FittedRule | None) -> None:
         self._believer, self._rule = believer, goal.rule(believer)
         self._kept: list[tuple[HeldOut, dict[str, pl.Series]]] = []
         self._ledger: ActionLedger | OrderLedger | FlagLedger
         if isinstance(rule := self._rule, Costs):
-            self._ledger = ActionLedger(rule, sample.held_out, positive_class(rule.target, believer.prior))
+            self._ledger = ActionLedger(rule, sample.held_out, positive_class(rule.target, believer.prior), baseline)
         elif isinstance(rule, Order):
             self._ledger = OrderLedger(rule, sample.held_out, rule.tariff.columns(sample.table))
         else:

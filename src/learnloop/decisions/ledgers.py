@@ -23,10 +23,9 @@ _THRESHOLDS = 50
 class ActionLedger:
     """Limits hold over one batch, so under limits it must be given all the rows as one."""
 
-    def __init__(self, costs: Costs, sample: HeldOut, positive: int | None) -> None:
+    def __init__(self, costs: Costs, sample: HeldOut, positive: int | None, baseline: FittedRule | None) -> None:
         self._costs, self._positive, self._paid = costs, positive, _Payments(sample)
-        self._baseline = None if sample.rule is None else FittedRule(sample, costs.target)
-        self._sums = Sums()
+        self._baseline, self._sums = baseline, Sums()
         self._one_more: Floats = np.zeros(len(costs.actions))
         # Even steps would pass over the whole of a rare class, so half of the thresholds follow the rows.
         steps = np.arange(_THRESHOLDS + 1) / _THRESHOLDS

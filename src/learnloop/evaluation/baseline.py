@@ -4,7 +4,7 @@ A rule gives answers, grades or points, and not probabilities. It is given the p
 judged rows themselves, so that any doubt goes against the model, and no scale or direction has to be declared.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from learnloop.data.distinct import distinct
 from learnloop.data.target import Target
 from learnloop.errors import DataError
 from learnloop.evaluation.held_out import HeldOut
+from learnloop.logits import LARGEST_LOGIT, logistic_line, sigmoid
 
 _MOST_GRADES = 30
 
@@ -49,24 +50,49 @@ def _all_classes(cells: pl.Series, target: Target) -> bool:
     return not (target.encode(cells) == len(target.classes)).any()
 
 
-class FittedRule:
-    """How to read a rule, as the `judged` rows show. Where it is blank, it guesses."""
+def rule_counts(rule: Array, labels: Ints, weights: Floats) -> pl.DataFrame:
+    """Return what `FittedRule` reads: an entry for each row, until `merged_counts` pools them."""
+    return pl.DataFrame({"rule": rule, "label": labels, "weight": weights, "rows": np.ones(len(rule))})
 
-    def __init__(self, judged: HeldOut, target: Target) -> None:
-        rule = _rule(judged)
+
+def merged_counts(parts: Iterable[pl.DataFrame], sample: Array) -> pl.DataFrame:
+    """Pool the entries of one label and one grade, or of scores that are all but equal, in bounded memory.
+
+    Those lie between the same two of a `sample`'s scores and, for the sake of its thin tails, share their first 8 bits.
+    """
+    edges, merged = np.unique(sample), []
+    for part in parts:
+        both = pl.concat([*merged, part])
+        alike = [both["rule"].alias("grade")]
+        if sample.dtype.kind == "f":
+            scores = both["rule"].to_numpy()
+            alike = [pl.Series("band", edges.searchsorted(scores)), pl.Series("bits", scores.view(np.int64) >> 44)]
+        pools = both.group_by("label", *alike, maintain_order=True)
+        merged = [pools.agg(pl.first("rule"), pl.sum("weight", "rows")).select(part.columns)]
+    return merged[0]
+
+
+class FittedRule:
+    """How to read a rule, as its `counts` show, or else the `judged` rows. Where it is blank, it guesses."""
+
+    def __init__(self, judged: HeldOut, target: Target, counts: pl.DataFrame | None = None) -> None:
+        if counts is None:
+            counts = rule_counts(_rule(judged), judged.labels, judged.weights)
+        rule, labels, weights, rows = (column.to_numpy() for column in counts)
         self._target, known, classes = target, _filled(rule), len(target.classes)
         self._chance: Callable[[Floats], Floats] | None = None
         if classes and rule.dtype.kind == "f" and known.any():
-            self._chance = _logistic_fit(rule[known], judged.labels[known] == 1, judged.weights[known])
+            self._chance = _logistic_fit(rule[known], labels[known] == 1, weights[known], rows[known])
         elif rule.dtype.kind != "f":
-            self._grades, grade = np.unique(rule, return_inverse=True)
-            counts = np.zeros((len(self._grades), classes + 1))
-            np.add.at(counts, (grade, judged.labels), judged.weights)
-            counts = counts[:, :classes] + judged.weights.mean() * judged.prior
-            self._by_grade = counts / counts.sum(axis=1, keepdims=True)
+            self._grades, grade = np.unique(rule.astype(str), return_inverse=True)
+            totals = np.zeros((len(self._grades), classes + 1))
+            np.add.at(totals, (grade, labels), weights)
+            totals = totals[:, :classes] + weights.sum() / rows.sum() * judged.prior
+            self._by_grade = totals / totals.sum(axis=1, keepdims=True)
         self._unflagged = None
-        if classes == 2 and len(np.unique(rule[known])) == 2:
-            self._unflagged = self.expected(judged)[known, 1].min()
+        if classes == 2 and len(both := np.unique(rule[known])) == 2:
+            chances = self._chance(both) if self._chance else self._by_grade[self._grades != "", 1]
+            self._unflagged = chances.min()
 
     def expected(self, rows: HeldOut) -> Floats:
         """Return the rule's predictions in the form of `HeldOut.expected`."""
@@ -109,34 +135,26 @@ def _filled(rule: Array) -> Bools:
     return ~np.isnan(rule) if rule.dtype.kind == "f" else rule != ""
 
 
-def _logistic_fit(scores: Floats, happened: Array, weights: Floats) -> Callable[[Floats], Floats]:
+def _logistic_fit(scores: Floats, happened: Bools, weights: Floats, counts: Floats) -> Callable[[Floats], Floats]:
     """Return the likelier of two logistic fits: on the scores (as logits, if they may be chances), or their ranks."""
-    ordered = np.sort(scores)
+    order = scores.argsort()
+    ordered, below = scores[order], np.append(0, counts[order].cumsum())
+    penalty = 0.01 * weights.sum() / counts.sum()  # It keeps a score that separates the classes finite.
 
     def logits(values: Floats) -> Floats:
         return np.log((values.clip(0, 1) + 1e-6) / (1 - values.clip(0, 1) + 1e-6))
+
+    def ranks(values: Floats) -> Floats:
+        return below[ordered.searchsorted(values)]
+
+    def fitted(scale: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+        centre = np.average(values := scale(scores), weights=counts)
+        spread = np.sqrt(np.average((values - centre) ** 2, weights=counts)) or 1
+        shift, slope = logistic_line((values - centre) / spread, 1.0 * happened, weights, (penalty, penalty))
+        return lambda others: sigmoid(np.minimum(shift + slope * (scale(others) - centre) / spread, LARGEST_LOGIT))
 
     def log_likelihood(fit: Callable[[Floats], Floats]) -> float:
         chances = fit(scores)
         return float(weights @ np.log(np.where(happened, chances, 1 - chances)))
 
-    scales = (logits if ordered[0] >= 0 and ordered[-1] <= 1 else np.asarray, ordered.searchsorted)
-    return max((_newton(scale, scores, happened, weights) for scale in scales), key=log_likelihood)
-
-
-def _newton(
-    scale: Callable[[Floats], Array], scores: Floats, happened: Array, weights: Floats
-) -> Callable[[Floats], Floats]:
-    values = scale(scores)
-    centre, spread = values.mean(), values.std() or 1
-
-    def chances(standard: Floats) -> Floats:
-        return 1 / (1 + np.exp(-np.clip(point[0] + point[1] * standard, -30, 30)))
-
-    design = np.column_stack([np.ones(len(values)), (values - centre) / spread])
-    point, penalty = np.zeros(2), 0.01 * weights.mean()  # It keeps a score that separates the classes finite.
-    for _ in range(12):
-        chance = chances(design[:, 1])
-        curvature = design.T @ (design * (weights * chance * (1 - chance))[:, None]) + penalty * np.eye(2)
-        point += np.linalg.solve(curvature, design.T @ (weights * (happened - chance)) - penalty * point)
-    return lambda others: chances((scale(others) - centre) / spread)
+    return max(map(fitted, (logits if ordered[0] >= 0 and ordered[-1] <= 1 else np.asarray, ranks)), key=log_likelihood)

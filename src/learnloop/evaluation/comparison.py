@@ -10,8 +10,7 @@ from learnloop.arrays import Floats
 from learnloop.data.table import Table
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import Bootstrap, estimate
-from learnloop.evaluation.drift import Monitored
-from learnloop.evaluation.evaluate import model_said, new_tally
+from learnloop.evaluation.evaluate import Monitored, model_said, new_tally
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.joint import JOINT_SCORES, JointJudge, decisive_scores
 from learnloop.evaluation.labelled import Labelled

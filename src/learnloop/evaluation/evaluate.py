@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ from learnloop.evaluation.scorecard import scorecard
 from learnloop.evaluation.scores import ClassTally, NumberTally, Said
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
+from learnloop.predictor import Predictor
 from learnloop.wording import listing
 
 # Folds learn from each other's rows, so their errors are not independent and resampling alone gives too narrow an
@@ -108,6 +109,14 @@ class Evaluation:
         return "\n".join([scorecard(self), *(f"- {finding}" for finding in self.findings)])
 
 
+class Monitored(Predictor, Protocol):
+    @property
+    def held_out(self) -> HeldOut: ...
+
+    @property
+    def evaluation(self) -> Evaluation: ...
+
+
 def settle(terms: Terms, held_out: HeldOut, target: Target, metric: str) -> Terms:
     """Add what follows from a new model's held-out predictions: the positive class, and any thresholds."""
     positive = positive_class(target, held_out.prior)
@@ -124,28 +133,37 @@ def judge(
     *,
     cross_validated: bool = False,
 ) -> Evaluation:
-    tally = Judge(held_out, target, metric, terms, cross_validated=cross_validated)
+    terms = terms or Terms(positive=positive_class(target, held_out.prior))
+    rule = None if held_out.rule is None else FittedRule(held_out, target)
+    tally = Judge(held_out, target, metric, terms, rule, cross_validated=cross_validated)
     tally.add(held_out)
     return tally.evaluation(findings)
 
 
 class Judge:
-    """Adds up an evaluation a batch at a time. Its bins and the baseline's reading are set on a sample of the rows."""
+    """Adds up an evaluation a batch at a time. Its bins are set on a `sample`: all the rows, unless `sampled`."""
 
     def __init__(
-        self, sample: HeldOut, target: Target, metric: str, terms: Terms | None, *, cross_validated: bool = False
+        self,
+        sample: HeldOut,
+        target: Target,
+        metric: str,
+        terms: Terms,
+        rule: FittedRule | None,
+        *,
+        cross_validated: bool = False,
+        sampled: bool = False,
     ) -> None:
-        terms = terms or Terms(positive=positive_class(target, sample.prior))
-        self.terms = terms if sample.rule is not None else replace(terms, baseline=None)
+        self.terms = terms if rule else replace(terms, baseline=None)
         self.metric, self.classes, self.cross_validated = metric, target.classes, cross_validated
-        self._target, self._bootstrap = target, Bootstrap(sample.units, sample.weights)
+        self._target, self._sampled, self._bootstrap = target, sampled, Bootstrap(sample.units, sample.weights)
         self._rows, self._class_rows = 0, np.zeros(len(target.classes) + 1, np.int64)
         self._speakers: dict[str, Callable[[HeldOut], Said]] = {"model": partial(model_said, terms)}
         self._speakers["guessing"] = _guesser(sample, metric, terms)
-        if sample.rule is not None:
-            self._speakers["baseline"] = _rule_reader(sample, target, metric, terms)
+        if rule:
+            self._speakers["baseline"] = _rule_reader(sample, rule, metric, terms)
         self._tallies = {
-            name: new_tally(sample, said(sample), self._bootstrap, target, terms)
+            name: new_tally(sample, said(sample), self._bootstrap, target, terms, sampled)
             for name, said in self._speakers.items()
         }
 
@@ -182,7 +200,10 @@ class Judge:
         )
         if not isinstance(tally := self._tallies["model"], ClassTally):
             return evaluation
-        return replace(evaluation, confusion=tuple(map(tuple, tally.confusion().tolist())), curves=tally.curves())
+        confusion = tally.confusion()
+        if self._sampled:  # Weights have a mean of 1 in the sample alone.
+            confusion = confusion * (self._rows / confusion.sum())
+        return replace(evaluation, confusion=tuple(map(tuple, confusion.tolist())), curves=tally.curves())
 
     def _unjudged(self) -> Iterator[Finding]:
         if rare := [self.classes[index] for index in np.flatnonzero(self._class_rows[:-1] < _FEWEST_JUDGED)]:
@@ -197,11 +218,13 @@ class Judge:
 
 
 def new_tally(
-    sample: HeldOut, said: Said, bootstrap: Bootstrap, target: Target, terms: Terms
+    sample: HeldOut, said: Said, bootstrap: Bootstrap, target: Target, terms: Terms, sampled: bool = False
 ) -> ClassTally | NumberTally:
     if not target.classes:
         return NumberTally(sample)
-    return ClassTally(sample, said, bootstrap, terms.positive, by_period=isinstance(terms.split, ByTime))
+    return ClassTally(
+        sample, said, bootstrap, terms.positive, by_period=isinstance(terms.split, ByTime), sampled=sampled
+    )
 
 
 def model_said(terms: Terms, rows: HeldOut) -> Said:
@@ -215,8 +238,7 @@ def _guesser(sample: HeldOut, metric: str, terms: Terms) -> Callable[[HeldOut], 
     return lambda rows: Said(rows.baseline, best.repeat(len(rows)), np.broadcast_to(prior, rows.baseline.shape))
 
 
-def _rule_reader(sample: HeldOut, target: Target, metric: str, terms: Terms) -> Callable[[HeldOut], Said]:
-    rule = FittedRule(sample, target)
+def _rule_reader(sample: HeldOut, rule: FittedRule, metric: str, terms: Terms) -> Callable[[HeldOut], Said]:
     thresholds = class_thresholds(metric, rule.expected(sample), sample.weights, terms.positive)
 
     def said(rows: HeldOut) -> Said:

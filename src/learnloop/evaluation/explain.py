@@ -117,13 +117,15 @@ def _ranked(table: Table, names: Sequence[str], credits: Credits, outputs: Ints,
 def _readable(cell: Any) -> str:
     """A cell as it was typed, but for a number that some program wrote in full.
 
-    >>> [_readable(cell) for cell in (0.7782805429864253, "0,7782805429864253", "1234567.25", 12345678901234)]
-    ['0.778281', '0,778281', '1234567.25', '12345678901234']
+    >>> [_readable(cell) for cell in (0.1 + 0.2, "0,7782805429864253", 1e-5 / 3, 1e8 / 3)]
+    ['0.3', '0,778281', '3.33333e-06', '33333333']
+    >>> [_readable(cell) for cell in ("1234567.25", 12345678901234)]
+    ['1234567.25', '12345678901234']
     """
     text = spell(cell).strip()
-    if not (found := re.fullmatch(r"(-?\d{1,6})([.,])(\d{9,})", text)):
+    if not (found := re.fullmatch(r"-?(\d+)([.,])\d{9,}(e[+-]\d+)?", text)):
         return text
-    return f"{float(f'{found[1]}.{found[3]}'):.6g}".replace(".", found[2])
+    return f"{float(text.replace(',', '.')):.{max(6, len(found[1]))}g}".replace(".", found[2])
 
 
 def _top(ranked: Sequence[Sequence[Reason]], count: int, totals: Floats) -> dict[str, pl.Series]:

@@ -17,8 +17,8 @@ from learnloop.data.splits import TIME_BLOCKS, ByGroup, ByTime, moments_of, time
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
 from learnloop.errors import DataError
-from learnloop.evaluation.baseline import rule_values
-from learnloop.evaluation.evaluate import Terms, blank_labels
+from learnloop.evaluation.baseline import FittedRule, merged_counts, rule_counts, rule_values
+from learnloop.evaluation.evaluate import Judge, Terms, blank_labels
 from learnloop.evaluation.held_out import HeldOut
 from learnloop.evaluation.long_table import LongTable, Piece
 from learnloop.evaluation.weights import checked_weights
@@ -67,6 +67,11 @@ class Labelled:
         self._units = _Units(terms, self._present.get("split"), self._cells(piece, "split"), piece.positions)
         self.sample = self._predicted(piece, labels, weights)
         self._rule_like = self.sample.held_out.rule
+        self.rule = None if self._rule_like is None else self._fitted_rule(rows, self._rule_like)
+
+    def judge(self, metric: str) -> Judge:
+        sample, target = self.sample.held_out, self._predictor.target
+        return Judge(sample, target, metric, self._terms, self.rule, sampled=self._whole is None)
 
     def batch(self, piece: Piece) -> Judged:
         """Predict one of the table's pieces, and count it towards `findings`."""
@@ -94,6 +99,18 @@ class Labelled:
             if (column := self._wanted[role]) and role not in self._present:
                 findings.append(Finding(role, (column.name,), f"The data lacks {column.name!r}, so {instead}."))
         return tuple(findings)
+
+    def _fitted_rule(self, rows: LongTable, like: Array) -> FittedRule:
+        """Read every row once more. A sample may miss a rare class or a rare flag, and that would flatter the model."""
+        target, column = self._predictor.target, self._present["baseline"]
+
+        def counts(piece: Piece) -> pl.DataFrame:
+            piece, labels, weights = self._weighed(*self._with_labels(piece))
+            rule = rule_values(as_table(piece.table, like=[column]).values[column.name], column, target, like)
+            return rule_counts(rule, labels.astype(np.int64), weights)
+
+        every = merged_counts(map(counts, rows), like) if target.classes and not rows.is_whole else None
+        return FittedRule(self.sample.held_out, target, every)
 
     def _cells(self, piece: Piece, role: str) -> pl.Series | None:
         column = self._present.get(role)

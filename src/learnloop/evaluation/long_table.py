@@ -19,6 +19,7 @@ from learnloop.findings import Finding
 MOST_HELD_ROWS = 250_000
 
 _POSITION = "learnloop's position"
+_OF_WHOLE_COLUMNS = ("blank_column", "rescaled")  # One batch of a sorted file may look so, though the file does not.
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,10 @@ class LongTable:
     ) -> None:
         self.sample = Piece(sample, np.arange(len(sample)) if positions is None else positions)
         self.is_whole, self._batches = batches is None, batches
-        self.findings = sample.findings if self.is_whole else ()  # Of the pieces so far.
+        self.findings = sample.findings  # It grows by those of each piece.
+        if not self.is_whole:
+            drawn = (own for own in sample.findings if own.kind in _OF_WHOLE_COLUMNS)
+            self.findings = tuple(replace(own, message=f"In a random sample: {own.message}") for own in drawn)
 
     @classmethod
     def read(
@@ -48,14 +52,14 @@ class LongTable:
         data: Data,
         like: Sequence[Column],
         reading: ReadOptions = GUESS,
-        label: str | None = None,
+        labels: str | Sequence[str] = (),
         prepare: Callable[[Table], Table] = lambda table: table,
     ) -> "LongTable":
-        """Rows with a `label` are sampled first."""
+        """Rows with any of the `labels` are sampled first."""
         if not is_large(data):
             return cls(prepare(as_table(data, like, reading)))
         batches = _numbered(cell_batches(data, [column.name for column in like], reading))
-        (cells, origin), rows = sampled_cells(batches, MOST_HELD_ROWS, None, label)
+        (cells, origin), rows = sampled_cells(batches, MOST_HELD_ROWS, None, labels)
         sample = prepare(type_like(cells.drop(_POSITION), origin, like))
         if rows == len(sample):
             return cls(sample)
@@ -68,7 +72,8 @@ class LongTable:
         start = 0
         for table in self._batches():
             told = {(finding.kind, finding.columns) for finding in self.findings}
-            news = (finding for finding in table.findings if (finding.kind, finding.columns) not in told)
+            of_cells = (own for own in table.findings if own.kind not in _OF_WHOLE_COLUMNS)
+            news = (own for own in of_cells if (own.kind, own.columns) not in told)
             self.findings += tuple(_placed(finding, start, start + len(table)) for finding in news)
             yield Piece(table, start + np.arange(len(table)))
             start += len(table)

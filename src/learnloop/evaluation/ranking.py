@@ -9,9 +9,11 @@ import numpy as np
 
 from learnloop.arrays import Array, Bools, Floats
 from learnloop.evaluation.bootstrap import Bootstrap
+from learnloop.logits import sigmoid
 
 # A sample has few of the surest rows, and average precision turns on just those.
-_TAILS = 1 / (1 + np.exp(-np.linspace(-20, 20, 2001)))
+_LADDER = sigmoid(np.linspace(-20, 20, 20_001))
+_ENOUGH_SAMPLED = 100
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Bins:
     coarse: Floats
 
     @classmethod
-    def fit(cls, scores: Floats, positive: Bools, coarse: int, most: int = 1 << 20) -> "Bins":
+    def fit(cls, scores: Floats, positive: Bools, coarse: int, most: int = 1 << 20, sampled: bool = False) -> "Bins":
         """Give each of these scores a bin, which makes their areas exact, unless there are over `most` of them."""
         # Each outcome has an equal say in the edges, or a rare one would fall into a single bin.
         sides = [np.sort(scores[side]) for side in (positive, ~positive)]
@@ -31,7 +33,12 @@ class Bins:
             spread = (side if len(side) <= count else side[np.arange(count) * len(side) // count] for side in sides)
             return np.concatenate([[-np.inf], *spread])
 
-        return cls(np.union1d(edges(most), _TAILS), np.unique(edges(coarse // 2)))
+        fine, rough = edges(most), edges(coarse // 2)
+        if sampled:
+            fine = np.append(fine, _LADDER)
+        if sampled and len(sides[0]) < _ENOUGH_SAMPLED:  # So few positive rows do not show where the rest will fall.
+            rough = np.append(rough, _LADDER[np.median(scores) < _LADDER][::100])
+        return cls(np.unique(fine), np.unique(rough))
 
     def counts(self, scores: Floats, positive: Bools, weights: Floats) -> Floats:
         return tally(self.fine, scores, positive, weights)

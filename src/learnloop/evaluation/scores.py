@@ -55,7 +55,7 @@ class ClassTally:
     """
 
     def __init__(
-        self, sample: HeldOut, said: Said, bootstrap: Bootstrap, positive: int | None, by_period: bool
+        self, sample: HeldOut, said: Said, bootstrap: Bootstrap, positive: int | None, *, by_period: bool, sampled: bool
     ) -> None:
         self._classes, self._positive = said.expected.shape[1], positive
         self._share, self._sums = bootstrap.share, Sums()
@@ -64,7 +64,7 @@ class ClassTally:
         if self._classes > MOST_RANKED_CLASSES:  # Only for their curves.
             ranked = sorted(np.argsort(-sample.prior, stable=True)[:MOST_DRAWN_CLASSES].tolist())
         sizes = max(32, 256 // len(ranked)), _MOST_FINE_BINS // (len(ranked) * len(self._periods))
-        self._bins = {k: Bins.fit(said.ranked[:, k], sample.labels == k, *sizes) for k in ranked}
+        self._bins = {k: Bins.fit(said.ranked[:, k], sample.labels == k, *sizes, sampled) for k in ranked}
         self._edges = reliability_edges(stated_chances(said.expected, sample.labels, positive)[0])
 
     def add(self, batch: HeldOut, said: Said, bootstrap: Bootstrap) -> None:

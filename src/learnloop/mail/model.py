@@ -31,8 +31,8 @@ from learnloop.supervised.result import SupervisedResult
 from learnloop.uncertainty.belief import Belief
 
 if TYPE_CHECKING:
-    from learnloop.evaluation.drift import Drift
     from learnloop.report.sections import Report
+    from learnloop.supervised.drift import Drift
 
 # In units of one spam in the inbox. They send a message to review from p_spam 0.25, and to junk from 0.9975.
 DEFAULT_COSTS = {"inbox": {"ham": 0, "spam": 1}, "review": 0.25, "junk": {"ham": 100, "spam": 0}}
@@ -105,7 +105,7 @@ class SpamFilter(SupervisedResult, Evaluated):
 
     def drift(self, data: Messages, *, reading: ReadOptions = GUESS) -> "Drift":
         """As `Model.drift`: which parts of the messages have changed since learning, and whether it matters."""
-        from learnloop.evaluation.drift import drift
+        from learnloop.supervised.drift import drift
 
         return drift(self, self.summaries, self._read(data, reading))
 

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from learnloop.errors import LearnloopError
-from learnloop.evaluation.drift import FEWEST_ROWS
 from learnloop.evaluation.joint import JOINT_SCORES
 from learnloop.evaluation.metrics import SCORES
 from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.deployment import Release
 from learnloop.serving.served import Scored, Watched
+from learnloop.supervised.drift import FEWEST_ROWS
 
 
 def live_drift(release: Release, recent: Sequence[Entry], journal: Journal) -> dict[str, Any] | None:

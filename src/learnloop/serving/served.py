@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 from learnloop.data.columns import Column
 from learnloop.data.summaries import ColumnSummary
 from learnloop.estimate import Estimate
-from learnloop.evaluation.drift import Drift
 from learnloop.findings import Finding
 from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.following import Follower
+from learnloop.supervised.drift import Drift
 
 Row: TypeAlias = dict[str, Any]
 

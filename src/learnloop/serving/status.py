@@ -4,11 +4,11 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from learnloop.evaluation.drift import FEWEST_ROWS
 from learnloop.journal.journal import Tally
 from learnloop.serving.assessing import Assessor
 from learnloop.serving.deployment import Deployment
 from learnloop.serving.served import Explaining
+from learnloop.supervised.drift import FEWEST_ROWS
 from learnloop.supervised.updates.rows import selective_labels
 
 _VOLUME_HOURS = 48

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from learnloop.data.batches import read_batches
+from learnloop.data.batches import read_batches, read_header
 from learnloop.data.limits import MOST_CELL_BYTES
 from learnloop.data.options import ReadOptions
 from learnloop.data.reading import as_table
@@ -92,13 +92,10 @@ def _object(line: bytes) -> dict[str, object] | None:
 
 def _separator(line: bytes, options: ReadOptions) -> str | None:
     """Return the mark between the names, if the line is a header."""
-    if options.header not in (None, 1) or b"\0" in line or line.lower().startswith((b"sep=", b"[", b"{")):
+    if line.lower().startswith((b"sep=", b"[", b"{")) or not (header := read_header(line, (), options)):
         return None
-    try:
-        table = as_table(io.BytesIO(line), (), options)
-    except DataError:
-        return None
-    return table.origin.separator if not len(table) and table.cells.width > 1 and not table.findings else None
+    cells, origin = header
+    return origin.separator if cells.width > 1 and not origin.findings else None
 
 
 def _end_of_rows(text: bytes, quoted: bool) -> int:

@@ -40,8 +40,8 @@ from learnloop.uncertainty.belief import Belief
 from learnloop.uncertainty.distribution import Distribution
 
 if TYPE_CHECKING:
-    from learnloop.evaluation.drift import Drift
     from learnloop.report.sections import Report
+    from learnloop.supervised.drift import Drift
 
 BATCH_ROWS = 1024
 _FEWEST_SHARED_ROWS = 128  # Fewer do not repay a thread.
@@ -138,7 +138,7 @@ class Model(SupervisedResult, Evaluated):
 
     def drift(self, data: Data, *, reading: ReadOptions = GUESS) -> "Drift":
         """Say which columns have moved since learning, how far, and whether it matters. No labels are needed."""
-        from learnloop.evaluation.drift import drift
+        from learnloop.supervised.drift import drift
 
         return drift(self, self.summaries, data, reading, self.intake.latest)
 

@@ -1,7 +1,7 @@
 """What `learn` returns for several targets."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -10,15 +10,15 @@ import polars as pl
 
 from learnloop.data.columns import Column
 from learnloop.data.label_lists import LabelList
+from learnloop.data.names import unused_name
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError
-from learnloop.evaluation.evaluate import Judge
 from learnloop.evaluation.joint import JointEvaluation, JointJudge
 from learnloop.evaluation.labelled import Labelled
 from learnloop.evaluation.long_table import LongTable
-from learnloop.findings import Finding, noticed
+from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
 from learnloop.result import Evaluated, RowResult
 from learnloop.supervised.model import Model
@@ -27,13 +27,13 @@ from learnloop.supervised.updates.record import Intake, Update
 from learnloop.wording import counted, listing, suggestion
 
 if TYPE_CHECKING:
-    from learnloop.evaluation.drift import Drift
     from learnloop.report.sections import Report
+    from learnloop.supervised.drift import Drift
 
 
 @frozen
 class MultiModel(RowResult, Evaluated):
-    """A model for each target. `model[name]` is that target's own, to explain, decide with or save apart."""
+    """A model for each target. `model[name]` is that target's own, to decide with or save apart."""
 
     models: tuple[Model, ...]
     evaluation: JointEvaluation
@@ -76,7 +76,7 @@ class MultiModel(RowResult, Evaluated):
         """
         each = dict(zip(self.targets, (model.predictions(table) for model in self.models), strict=True))
         if not self.lists:
-            return pl.DataFrame([own.alias(f"{name}_{own.name}") for name, frame in each.items() for own in frame])
+            return self._side_by_side(each.values())
         answers = zip(*(frame["prediction"] for frame in each.values()), strict=True)
         labels = pl.Series(self.targets, strict=False)
         chosen = [[label for label, yes in zip(self.targets, row, strict=True) if yes] for row in answers]
@@ -85,15 +85,14 @@ class MultiModel(RowResult, Evaluated):
 
     def evaluate(self, data: Data, *, reading: ReadOptions = GUESS) -> JointEvaluation:
         """Judge the model on labelled rows that it has not learned from."""
-        label = self.lists.name if self.lists else None
-        rows = LongTable.read(data, (*self.columns, *self.label_columns), reading, label, self._with_targets)
+        labels = [column.name for column in self.label_columns]
+        rows = LongTable.read(data, (*self.columns, *self.label_columns), reading, labels, self._with_targets)
         models = [model for model in self.models if rows.sample.table.values[model.target.name].count()]
         if not models:
             raise DataError("Every target is blank in every row. Give rows whose outcome is known.")
         views = [Labelled(model, model.evaluation.terms, rows) for model in models]
-        samples = [view.sample.held_out for view in views]
-        judges = [Judge(own, model.target, *model.judged_by) for own, model in zip(samples, models, strict=True)]
-        together = JointJudge(samples, judges)
+        judges = [view.judge(model.evaluation.metric) for view, model in zip(views, models, strict=True)]
+        together = JointJudge([view.sample.held_out for view in views], judges)
         for piece in rows:
             batches = [view.batch(piece).held_out for view in views]
             together.add(batches)
@@ -105,7 +104,8 @@ class MultiModel(RowResult, Evaluated):
         }
         joint, seen = together.evaluation(evaluations), rows.findings
         if blank := tuple(model.target.name for model in self.models if model.target.name not in evaluations):
-            seen += (Finding("blank_labels", blank, f"The scores leave out {listing(blank)}: no row has a label."),)
+            why = "no row has a label" if rows.is_whole else "a large random sample has no label"
+            seen += (Finding("blank_labels", blank, f"The scores leave out {listing(blank)}: {why}."),)
         return replace(joint, findings=(*seen, *joint.findings))
 
     def _with_targets(self, table: Table) -> Table:
@@ -114,7 +114,7 @@ class MultiModel(RowResult, Evaluated):
     def drift(self, data: Data, *, reading: ReadOptions = GUESS) -> "Drift":
         """As `Model.drift`, for the first target that has an alarm, or else the last."""
         from learnloop.data.sampling import read_sample
-        from learnloop.evaluation.drift import MOST_ROWS, sampled
+        from learnloop.supervised.drift import MOST_ROWS, sampled
 
         table, rows = read_sample(data, MOST_ROWS, self.columns, reading)
         for target in self.targets:
@@ -138,19 +138,20 @@ class MultiModel(RowResult, Evaluated):
 
         return cast(MultiModel, update(self, labelled, history, forget=forget, seconds=seconds, reading=reading))
 
-    def explain(self, *_: Any, **__: Any) -> pl.DataFrame:
-        raise self._one_at_a_time("Reasons")
+    def explain(self, data: Data, reasons: int | None = None, *, reading: ReadOptions = GUESS) -> pl.DataFrame:
+        """Return each target's columns of `Model.explain` under its name, such as `price_reason_1`."""
+        warn((table := self._read(data, reading)).findings)
+        return self.explanations(table, reasons)
 
-    def decide(self, *_: Any, **__: Any) -> pl.DataFrame:
-        raise self._one_at_a_time("Decisions")
+    def explanations(self, table: Table, reasons: int | None) -> pl.DataFrame:
+        return self._side_by_side(model.explanations(table, reasons) for model in self.models)
 
-    worth = decide
-
-    def _one_at_a_time(self, what: str) -> LearnloopError:
-        return LearnloopError(
-            f"{what} are for one target at a time, and this model has {len(self.models)}. "
-            f"Call it on model[{self.targets[0]!r}], which is one target's model."
-        )
+    def _side_by_side(self, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        columns: dict[str, pl.Series] = {}
+        for target, frame in zip(self.targets, frames, strict=True):
+            for own in frame:
+                columns[unused_name(f"{target}_{own.name}", columns)] = own
+        return pl.DataFrame(columns)
 
     def report(self, path: str | os.PathLike[str], data: Data = None, *, reading: ReadOptions = GUESS) -> None:
         """Write one HTML page that needs no network: on the rows held out in learning, or on labelled `data`."""

@@ -10,13 +10,13 @@ from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.decisions.goal import Goal
 from learnloop.decisions.standing import StandingRule, standing_rule
-from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.evaluation.explain import explain
 from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.judging import answered, judge_answers
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
 from learnloop.serving.served import Answers, Interface, Row
+from learnloop.supervised.drift import Drift
 from learnloop.uncertainty.belief import Believer
 
 

@@ -11,7 +11,6 @@ from learnloop.data.reading import as_table
 from learnloop.data.summaries import summarise_inputs
 from learnloop.decisions.goal import Goal
 from learnloop.decisions.standing import standing_rule
-from learnloop.evaluation.drift import Drift, drift
 from learnloop.evaluation.evaluate import Evaluation
 from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.following import Follower
@@ -20,6 +19,7 @@ from learnloop.serving.kinds.batch import decided, interface_of
 from learnloop.serving.rows import check_cells, check_given, checked_label, free_label, read_recorded
 from learnloop.serving.served import Answers, Interface, Row
 from learnloop.streaming.learner import OnlineLearner
+from learnloop.supervised.drift import Drift, drift
 
 
 class ServedLearner:

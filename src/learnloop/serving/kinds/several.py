@@ -5,12 +5,12 @@ from typing import Any
 
 from learnloop.data.names import find_name
 from learnloop.errors import DataError
-from learnloop.evaluation.drift import Drift
 from learnloop.evaluation.joint import JointEvaluation, judge_together
 from learnloop.journal.journal import Entry, Journal
 from learnloop.serving.judging import answered, judge_answers
 from learnloop.serving.rows import checked_label, read_recorded, read_rows
 from learnloop.serving.served import Answers, Interface, Row
+from learnloop.supervised.drift import Drift
 from learnloop.supervised.multi_model import MultiModel
 from learnloop.wording import suggestion
 

@@ -2,9 +2,9 @@
 
 from learnloop.estimate import score_table
 from learnloop.evaluation.comparison import Comparison
-from learnloop.evaluation.drift import DriftReference
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
+from learnloop.supervised.drift import DriftReference
 
 
 @frozen

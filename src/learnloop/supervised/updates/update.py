@@ -8,10 +8,10 @@ from learnloop.data.summaries import replaced
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError
 from learnloop.evaluation.comparison import Comparison, compare, compare_together
-from learnloop.evaluation.drift import reference_of
 from learnloop.evaluation.joint import JOINT_SCORES
 from learnloop.evaluation.metrics import SCORES
 from learnloop.findings import Finding
+from learnloop.supervised.drift import reference_of
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
 from learnloop.supervised.updates import rows

@@ -1,9 +1,9 @@
 """Which inputs have moved since learning, how far, and whether the predictions feel it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Protocol
 
 import numpy as np
 
@@ -16,12 +16,10 @@ from learnloop.data.splits import ByTime
 from learnloop.data.summaries import ColumnSummary, affordable_rows, replaced, spread_rows, summarise_inputs
 from learnloop.data.table import Table
 from learnloop.errors import DataError
-from learnloop.evaluation.evaluate import Evaluation
-from learnloop.evaluation.held_out import HeldOut
+from learnloop.evaluation.evaluate import Monitored
 from learnloop.evaluation.shifts import Shares, describe, moved_back, shares
 from learnloop.findings import Finding, noticed
 from learnloop.frozen import frozen
-from learnloop.predictor import Predictor
 from learnloop.wording import listing
 
 # The least effects that count. A normal column whose mean moves by a quarter of its deviation is at this distance.
@@ -30,14 +28,6 @@ FEWEST_ROWS, MOST_ROWS = 30, 20_000
 
 _FALSE_ALARMS = 0.005  # For all columns together, and again for the predictions.
 _EFFECT_ROWS, _MOST_EFFECTS = 400, 30
-
-
-class Monitored(Predictor, Protocol):
-    @property
-    def held_out(self) -> HeldOut: ...
-
-    @property
-    def evaluation(self) -> Evaluation: ...
 
 
 @frozen
@@ -100,6 +90,13 @@ class Drift:
         if self.moved:
             return f"No drift that matters in {self.rows:,} rows, though {listing(s.column for s in self.moved)} moved."
         return f"No drift in {self.rows:,} rows."
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that needs no network."""
+        from learnloop.report.page import write_page
+        from learnloop.supervised.reports.drift import drift_report
+
+        write_page(drift_report(self), path)
 
     def __repr__(self) -> str:
         return f"<Drift: {self.verdict()}>"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from learnloop.evaluation.drift import ColumnShift, Drift
 from learnloop.report.sections import Axis, Bar, Bars, HeatMap, Listing, Note, Report, Section
+from learnloop.supervised.drift import ColumnShift, Drift
 
 _MOST_SHOWN = 12
 

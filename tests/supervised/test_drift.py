@@ -104,7 +104,7 @@ def test_a_file_in_batches_is_sampled_from_end_to_end(models, tmp_path, monkeypa
     table = customers(3000, seed=2).with_columns(pl.col("tenure") + 100 * (pl.int_range(3000) >= 1500))
     table.drop(TARGETS).write_csv(tmp_path / "new.csv")
     monkeypatch.setattr(batches, "BATCH_BYTES", 20_000)
-    monkeypatch.setattr("learnloop.evaluation.drift.MOST_ROWS", 1000)
+    monkeypatch.setattr("learnloop.supervised.drift.MOST_ROWS", 1000)
     found = models["churn"].drift(tmp_path / "new.csv")
     assert found.rows == 3000
     assert shift_of(found, "tenure").distance == pytest.approx(0.45, abs=0.08)
@@ -117,9 +117,11 @@ def test_the_command_prints_reports_and_signals(models, tmp_path):
     assert done.returncode == 1, done.stderr
     assert json.loads(done.stdout)["columns"][0]["column"] == "plan"
     assert "in learning" in (tmp_path / "d.html").read_text()
+    models["churn"].drift(tmp_path / "new.csv").report(tmp_path / "same.html")
+    assert "Every column" in (tmp_path / "same.html").read_text()
 
 
 def test_a_sample_of_many_rows_is_owned_up_to(models, monkeypatch):
-    monkeypatch.setattr("learnloop.evaluation.drift.MOST_ROWS", 200)
+    monkeypatch.setattr("learnloop.supervised.drift.MOST_ROWS", 200)
     found = models["churn"].drift(customers(500, seed=1))
     assert (found.rows, [finding.kind for finding in found.findings]) == (500, ["sampled"])
