@@ -22,7 +22,7 @@ def dense(fitted):
 
 @pytest.mark.parametrize("block", [7, 10**6])
 def test_neighbours_are_the_largest_shrunken_cosines(block, monkeypatch):
-    monkeypatch.setattr(methods, "_BLOCK_ITEMS", block)
+    monkeypatch.setattr(methods, "_BLOCK_ENTRIES", block)
     monkeypatch.setattr(methods, "_NEIGHBOURS", 5)
     norms = np.linalg.norm(MATRIX, axis=0)
     cosines = MATRIX.T @ MATRIX / (np.outer(norms, norms) + 5) * (1 - np.eye(30))

@@ -1,16 +1,18 @@
 """Learning from histories which items go together."""
 
 import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.cores import cores
-from learnloop.data.runs import places
+from learnloop.data.runs import pieces, places
 from learnloop.errors import extra
-from learnloop.recommending.scoring import ItemFactors, ItemWeights
+from learnloop.recommending.scoring import ItemFactors, ItemWeights, best_of
 from learnloop.recommending.sparse import SparseRows
 
 WHOLE = 500  # A history is cut after this many items, since the work grows with the square of its length.
@@ -18,7 +20,7 @@ WHOLE = 500  # A history is cut after this many items, since the work grows with
 _NEIGHBOURS = 100
 _EASE_WEIGHTS = 200  # For each item: the largest, whether for or against.
 _SHRINKAGE = 5  # So that two items which one user chose are not taken for twins.
-_BLOCK_ITEMS = 10_000
+_BLOCK_ENTRIES = 500_000  # So many stay in the cache.
 _SWEEPS, _FURTHER_SWEEPS = 10, 3  # Of ALS: from random factors, and from those of earlier histories.
 
 
@@ -29,16 +31,13 @@ class Neighbours:
     window: int = WHOLE
 
     def fit(self, histories: SparseRows) -> ItemWeights:
-        from learnloop.recommending.overlaps import fill_nearest
-
-        matrix, width = _stretches(histories, self.window), histories.width
-        norms, both_ways = np.sqrt(matrix.power(2).sum(axis=0)), _both_ways(matrix)
-        sums, met = np.zeros(width, np.float32), np.zeros(width + 1, np.int32)
-        blocks = []
-        for first in range(0, width, _BLOCK_ITEMS):
-            items, cosines = _room(min(_BLOCK_ITEMS, width - first), _NEIGHBOURS)
-            fill_nearest(first, *both_ways, norms, _SHRINKAGE, sums, met, items, cosines)
-            blocks.append(_without_zeros(items, cosines, width))
+        matrix = _stretches(histories, self.window)
+        norms, blocks = np.sqrt(matrix.power(2).sum(axis=0)), []
+        for items, overlaps in _overlaps(matrix):
+            own, others = np.arange(items.start, items.stop).repeat(np.diff(overlaps.indptr)), overlaps.indices
+            cosines = overlaps.data / (norms.take(own) * norms.take(others) + _SHRINKAGE) * (own != others)
+            rows = ((others[start:stop], cosines[start:stop]) for start, stop in pairwise(overlaps.indptr.tolist()))
+            blocks.append(_largest(rows, _NEIGHBOURS, histories.width))
         return ItemWeights(SparseRows.stacked(blocks))
 
 
@@ -55,14 +54,13 @@ class Ease:
     def fit(self, histories: SparseRows, neighbours: ItemWeights) -> ItemWeights:
         from scipy.linalg import lapack
 
-        from learnloop.recommending.overlaps import fill_gram, fill_largest
-
         matrix = _stretches(histories, self.window)
         counts = np.bincount(matrix.indices, minlength=histories.width)
         most = 2500 if matrix.nnz < 1_000_000 else 6000
         head = np.argsort(-counts, kind="stable")[: min(most, max(1, np.count_nonzero(counts)))]
         gram = np.zeros((len(head), len(head)), np.float32)
-        fill_gram(*_both_ways(matrix[:, head]), gram, np.zeros(len(head) + 1, np.int32))
+        for items, overlaps in _overlaps(matrix[:, head]):
+            overlaps.toarray(out=gram[items])
         # In float32, a penalty that is tiny beside the counts would leave the matrix singular.
         gram[np.diag_indices(len(head))] += max(self.penalty, 1e-4 * gram.max())
         upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
@@ -70,9 +68,7 @@ class Ease:
         np.fill_diagonal(inverse, 0)
         inverse /= -upper.diagonal()
 
-        columns, weights = _room(len(head), _EASE_WEIGHTS)
-        fill_largest(inverse, columns, weights)
-        learned, others = _without_zeros(head[columns], weights, histories.width), neighbours.weights
+        learned, others = _largest(((head, row) for row in inverse), _EASE_WEIGHTS, histories.width), neighbours.weights
         theirs = sum(others.row(item)[1].max(initial=0) for item in head)
         others = replace(others, values=others.values * (inverse.max(axis=1).sum() / theirs if theirs else 1))
         rows = np.arange(len(others))
@@ -128,19 +124,17 @@ def _stretches(histories: SparseRows, window: int) -> Any:
     return csr_array((liked.values, liked.columns, starts), shape=(len(starts) - 1, histories.width))
 
 
-def _both_ways(matrix: Any) -> tuple[Any, Any]:
-    """Return a SciPy matrix's arrays by column, and then by row."""
-    by_column, by_row = (
-        (own.indptr.astype(np.int64), own.indices.astype(np.int32, copy=False), own.data)
-        for own in (matrix.tocsc(), matrix)
-    )
-    return by_column, by_row
+def _overlaps(matrix: Any) -> Iterator[tuple[slice, Any]]:
+    """Yield the products of every column with the others, for a few columns at a time."""
+    by_item = matrix.T.tocsr()
+    reach = (by_item > 0) @ np.diff(matrix.indptr).astype(np.int64)
+    for items in pieces(np.minimum(reach, matrix.shape[1]), _BLOCK_ENTRIES):
+        yield items, by_item[items] @ matrix
 
 
-def _room(rows: int, count: int) -> tuple[Ints, Floats]:
-    return np.zeros((rows, count), np.int32), np.zeros((rows, count), np.float32)
-
-
-def _without_zeros(columns: Ints, weights: Floats, width: int) -> SparseRows:
-    kept = weights != 0
-    return SparseRows.of(kept.nonzero()[0], columns[kept], weights[kept], (len(kept), width))
+def _largest(rows: Iterable[tuple[Ints, Floats]], count: int, width: int) -> SparseRows:
+    """Keep the weights of greatest size in each row of columns and weights."""
+    kept = [(columns[best := best_of(np.abs(weights), count)], weights[best]) for columns, weights in rows]
+    columns, weights = map(np.concatenate, zip(*kept, strict=True))
+    row = np.arange(len(kept)).repeat([len(own) for own, _ in kept])
+    return SparseRows.of(row, columns, weights, (len(kept), width)).where(weights != 0)
