@@ -166,6 +166,16 @@ def dense_ranks(cells: pl.Series) -> Ints:
     return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
+def crossed(first: Ints, second: Ints) -> Ints:
+    """Number pairs of ranks as `dense_ranks` does, by the first and then the second. A blank in either is 0.
+
+    >>> crossed(np.array([2, 1, 1, 0]), np.array([1, 5, 2, 1])).tolist()
+    [3, 2, 1, 0]
+    """
+    pairs = (first.astype(np.int64) * (second.max() + 1) + second) * ((first > 0) & (second > 0))
+    return np.unique(np.append(pairs, 0), return_inverse=True)[1][:-1]
+
+
 def levels_of(cells: pl.Series, column: Column) -> Ints:
     """Number the values as `dense_ranks` does, taking all spellings of a category as one."""
     if column.kind != "category":

@@ -177,3 +177,13 @@ def test_a_few_named_subjects_are_a_suspect(check):
     x = rng.normal(size=300)
     table = pl.DataFrame({"subject": who, "x": x, "y": x + rng.normal(size=20)[who] + rng.normal(size=300)})
     assert "'group:subject'" in check(table, "y").said["suspect_split"].message
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_file_with_its_zeros_first_is_not_in_time_order(check, task):
+    rng = np.random.default_rng(0)
+    need = rng.normal(size=(800, 2))
+    visits = np.clip(np.round(2 * need[:, 0] + rng.normal(size=800) - 0.5), 0, 5)
+    rows = pl.DataFrame({"a": need[:, 0], "b": need[:, 1], "visits": visits})[np.argsort(visits > 0, kind="stable")]
+    checked = check(rows, "visits", task=task)
+    assert (checked.split, "suspect_split" in checked.said) == ("random", False)

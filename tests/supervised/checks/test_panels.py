@@ -43,6 +43,45 @@ def test_a_category_that_meets_moments_by_chance_is_no_panel(check):
     assert check(rows, "y").split == "random"
 
 
+def test_an_id_that_new_members_will_not_share_is_no_input(check):
+    rows = panel("visit", members=6).rename({"x1": "id"})
+    assert (check(rows, "y").split, check(rows, "y").left_out) == (ll.ByGroup("id"), {"id"})
+    assert check(rows, "y", keep=["id"]).left_out == set()
+
+
+def test_a_few_members_may_be_all_that_there_are(check):
+    checked = check(panel("visit", differences=2, members=4), "y")
+    assert checked.split == "random"
+    assert "group:x1" in checked.said["suspect_split"].message
+    assert check(panel("year", differences=2, members=4), "y").split == ll.ByTime("year")
+
+
+def test_subjects_are_found_behind_a_steep_course_and_clocked_times(check):
+    rng = np.random.default_rng(0)
+    who, when = np.divmod(np.arange(120), 10)
+    level = np.array([0, 9, 8, 6, 5, 4, 3, 2, 2, 1])[when] + rng.normal(0, 0.5, 12)[who] + rng.normal(0, 0.5, 120)
+    rows = {"subject": who, "hours": when + rng.uniform(0, 0.2, 120), "level": level}
+    assert check(rows, "level").split == ll.ByGroup("subject")
+
+
+@pytest.mark.parametrize("years", [3, 8])
+def test_a_year_and_a_month_make_one_moment(check, years):
+    rng = np.random.default_rng(0)
+    shop, month = np.divmod(rng.permutation(15 * 12 * years), 12 * years)
+    sold = rng.normal(size=15)[shop] + rng.normal(size=len(shop))
+    checked = check({"x1": shop, "year": 2010 + month // 12, "month": 1 + month % 12, "sold": sold}, "sold")
+    assert checked.split == ll.ByTime("year")
+    in_order = checked.units[np.argsort(month)]
+    assert (np.diff(in_order) >= 0).all()
+    assert in_order[-1] >= 7
+
+
+def test_a_third_column_may_part_the_rows(check):
+    rows = pl.concat([panel("visit").with_columns(eye=pl.lit(eye)) for eye in "LR"])
+    rows = rows.with_columns(pl.col("y", "x") + np.random.default_rng(1).normal(size=len(rows)))
+    assert "'visit' and 'eye'" in check(rows, "y").said["entity"].message
+
+
 def test_a_split_that_is_named_is_obeyed(check):
     checked = check(panel("visit"), "y", split="random")
     assert checked.split == "random"

@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from learnloop.arrays import Array, Ints
-from learnloop.data.splits import ByGroup, ByTime, Split, groups_of, moments_of
+from learnloop.data.splits import ByGroup, ByTime, Split, crossed, groups_of, moments_of
 from learnloop.data.table import Table
 from learnloop.findings import Finding
 from learnloop.supervised.checks.duplicates import find_clumps, group_clumps
-from learnloop.supervised.checks.entities import find_entity
+from learnloop.supervised.checks.entities import find_entity, looks_like_id
 from learnloop.supervised.checks.panels import Panel, find_panel
 from learnloop.supervised.checks.sample import Sample
 from learnloop.supervised.checks.time_order import Drift, find_drift
@@ -86,11 +87,10 @@ def find_dependence(
         inputs = [name for name in inputs if name != grouping.label]
     drift = find_drift(table, sample, clocks, inputs, independent)
     found = [each for each in (grouping, drift and _timing(table, sample, drift, inputs)) if each]
-    # A panel sorted by its members seems to drift down the table.
-    if not any(each.proven and each.split != ByTime() for each in found) and (
-        panel := find_panel(sample, keys, inputs)
-    ):
-        return _repeated(table, sample, panel)
+    # A member's rows can pass for near copies, and a panel that is sorted by member seems to drift down the table.
+    if not any(each.proven and each.split.column for each in found) and (panel := find_panel(sample, keys, inputs)):
+        repeated = _repeated(table, sample, panel, inputs)
+        found = [grouping, *repeated] if grouping and grouping.proven and not repeated[-1].proven else repeated
     return [replace(each, label=None) if each.label in keep else each for each in found]
 
 
@@ -147,17 +147,17 @@ def _grouping(
     return Dependence(ByGroup(name), observation, entity.proven, groups, entity.outcomes, label)
 
 
-def _repeated(table: Table, sample: Sample, panel: Panel) -> list[Dependence]:
-    member, moment = panel.member, panel.moment
+def _repeated(table: Table, sample: Sample, panel: Panel, inputs: Sequence[str]) -> list[Dependence]:
+    member = panel.member.name
     shared = f"Rows with the same {member!r} tend to share their {sample.target.name!r}"
-    layout = f"Each {member!r} has one row for each {moment!r}"
     members = groups_of(table.values[member], table.columns[member])
     if not panel.goes_on:
-        return [Dependence(ByGroup(member), f"{layout}. {shared}", proven=True, units=members)]
-    moments = moments_of(table.values[moment], table.columns[moment])
+        label = member if looks_like_id(panel.member) and member in inputs and len(inputs) > 1 else None
+        return [Dependence(ByGroup(member), f"{panel}. {shared}", panel.takes_new_members, members, label=label)]
+    moments = reduce(crossed, (moments_of(table.values[own.name], own.column) for own in panel.clock))
     return [
         Dependence(ByGroup(member), shared, proven=False, units=members),
-        Dependence(ByTime(moment), layout, proven=True, units=moments),
+        Dependence(ByTime(panel.clock[0].name), str(panel), proven=True, units=moments),
     ]
 
 

@@ -39,10 +39,10 @@ def find_entity(sample: Sample, candidates: Iterable[str], inputs: Sequence[str]
     """Return the likeliest entity column. One that is not among the `inputs` can still be it."""
     shortlist = []
     for feature in (sample.features[name] for name in candidates):
-        if has_small_groups(feature) and len((pairs := pairs_of(feature))[0]) >= 15:
+        if has_small_groups(feature) and len((pairs := _pairs(feature))[0]) >= 15:
             outcomes = _shared_outcome(sample, feature, pairs)
             if named_as_entity(feature.name) or outcomes > max(0.1, 4 / math.sqrt(len(pairs[0]))):
-                shortlist.append((_looks_like_id(feature), outcomes, feature, pairs))
+                shortlist.append((looks_like_id(feature), outcomes, feature, pairs))
     shortlist.sort(key=lambda entry: entry[:2], reverse=True)
     judged = [_judge(sample, *entry[1:], inputs) for entry in shortlist[:_MOST_CANDIDATES]]
     found = [entity for entity in judged if entity]
@@ -56,7 +56,7 @@ def has_small_groups(feature: Feature) -> bool:
     return bool(sizes[0] < 0.3 and sizes[1:].max() < 0.15)
 
 
-def pairs_of(feature: Feature, *, same: bool = True) -> tuple[Ints, Ints]:
+def _pairs(feature: Feature, *, same: bool = True) -> tuple[Ints, Ints]:
     """Pair each row with another that has the same value, or else each value with the next."""
     order = np.argsort(feature.ranks, kind="stable")
     order = order[feature.known[order]]
@@ -68,11 +68,11 @@ def _shared_outcome(sample: Sample, feature: Feature, pairs: tuple[Ints, Ints]) 
     expected = 1.0
     if feature.numbers is not None and not (named_as_id(feature.name) or named_as_entity(feature.name)):
         # Equal amounts have like outcomes because near ones do. Only what equality adds to that counts.
-        expected = min(float(unlikeness(sample.target, *pairs_of(feature, same=False)).mean()), 1)
+        expected = min(float(unlikeness(sample.target, *_pairs(feature, same=False)).mean()), 1)
     return 1 - float(unlikeness(sample.target, *pairs).mean()) / expected if expected > 0.3 else 0.0
 
 
-def recall(sample: Sample, pairs: tuple[Ints, Ints], inputs: Sequence[str]) -> tuple[float, bool]:
+def _recall(sample: Sample, pairs: tuple[Ints, Ints], inputs: Sequence[str]) -> tuple[float, bool]:
     """Return how far paired rows agree in what the inputs do not predict, and whether that is beyond chance.
 
     It is what a random split would give away.
@@ -89,9 +89,9 @@ def _judge(
     compared = [sample.features[name] for name in others[:_MOST_COMPARED]]
     agreements = [1 - unlikeness(other, *pairs).mean() for other in compared if np.ptp(other.ranks)]
     alike = float(np.mean(agreements)) if agreements else 0.0
-    recalled, clear = recall(sample, pairs, others)
+    recalled, clear = _recall(sample, pairs, others)
 
-    named, is_id = named_as_entity(feature.name), _looks_like_id(feature)
+    named, is_id = named_as_entity(feature.name), looks_like_id(feature)
     many = feature.levels >= max(30, 3 * sample.classes)
     copied = len(agreements) >= 2 and alike > 0.7
     if named:
@@ -116,5 +116,5 @@ def named_as_entity(name: str) -> bool:
     return bool(words) and words[-1] in _ENTITY_WORDS
 
 
-def _looks_like_id(feature: Feature) -> bool:
+def looks_like_id(feature: Feature) -> bool:
     return named_as_id(feature.name) or named_as_entity(feature.name)

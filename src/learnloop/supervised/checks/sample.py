@@ -193,16 +193,20 @@ def unlikeness(feature: Feature, first: Ints, second: Ints) -> Floats:
     return (feature.quantiles[first] - feature.quantiles[second]) ** 2 / max(2 * feature.quantiles.var(), 1e-12)
 
 
-def deviations(chi_square: float, freedom: float) -> float:
+def deviations(chi_square: float, freedom: float, error_freedom: float = math.inf) -> float:
     """Return the normal deviate that is as rare as this χ², by the approximation of Wilson and Hilferty (1931).
 
+    Where its variance was estimated, it is `freedom` times an F, and `error_freedom` says from how much.
+
     >>> round(deviations(18.31, 10), 1)  # The 95th percentile.
+    1.6
+    >>> round(deviations(10 * 2.98, 10, 10), 1)
     1.6
     """
     if freedom <= 0:
         return 0.0
-    variance = 2 / (9 * freedom)
-    return float(((chi_square / freedom) ** (1 / 3) - 1 + variance) / math.sqrt(variance))
+    root, variance, doubt = (chi_square / freedom) ** (1 / 3), 2 / (9 * freedom), 2 / (9 * error_freedom)
+    return float((root * (1 - doubt) - 1 + variance) / math.sqrt(variance + doubt * root**2))
 
 
 def beyond_chance(tests: int, risk: float) -> float:

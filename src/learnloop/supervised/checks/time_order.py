@@ -163,7 +163,12 @@ def _spans_a_life(table: Table, sample: Sample, name: str) -> bool:
 
 
 def _sorted_by_target(sample: Sample) -> bool:
-    steps = np.diff(sample.target.ranks[np.argsort(sample.rows)])
+    """Say whether it is, or whether its commonest value has a block to itself, as when those who paid 0 come first."""
+    ranks = sample.target.ranks[np.argsort(sample.rows)]
+    commonest = ranks == np.bincount(ranks).argmax()
+    if commonest.mean() > 0.2 and np.count_nonzero(np.diff(commonest)) <= 2:
+        return True
+    steps = np.diff(ranks)
     rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     return rises + falls < 5 * sample.classes if sample.classes else min(rises, falls) < 0.1 * (rises + falls)
 
