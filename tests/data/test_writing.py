@@ -28,6 +28,10 @@ def test_decimal_commas_with_no_separator_of_their_own_get_semicolons(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "rate;p\n0,25;0,5\n"
 
 
+def test_a_comma_is_never_both_the_separator_and_the_decimal_mark(tmp_path):
+    assert output('town,rate\nOslo,"0,25"\n', {"p": [0.5]}, tmp_path / "out.csv") == b"town;rate;p\nOslo;0,25;0,5\n"
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_every_format_reads_back(suffix, tmp_path):
     rows = customers(30).with_columns(zip=pl.lit("00501"))

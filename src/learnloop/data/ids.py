@@ -1,5 +1,7 @@
 """The ids of users, items and orders: numbered for computing, and given back as they came."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -15,6 +17,8 @@ from learnloop.data.plain import spell
 from learnloop.data.words import MARKS
 from learnloop.errors import DataError
 from learnloop.frozen import frozen
+
+_GROUPED = r"^[1-9][0-9]{0,2}([,' ][0-9]{3})+$"  # A point is left out, since 1.002 may number a section.
 
 
 @frozen
@@ -40,7 +44,7 @@ class Identifiers:
     @cached_property
     def _codes(self) -> dict[str, int]:
         typed = {spell(label).strip(): code for code, label in enumerate(self.labels)}
-        exact = {_whole(text): code for text, code in typed.items()} | typed
+        exact = {_whole(_plainly(text)): code for text, code in typed.items()} | typed
         # A spreadsheet drops leading zeros. Ids of one length stay distinct without them.
         padded = {text: code for text, code in exact.items() if text.isdecimal()}
         if len(set(map(len, padded))) > 1:
@@ -48,9 +52,16 @@ class Identifiers:
         return {text.lstrip("0") or "0": code for text, code in padded.items()} | exact
 
     def codes(self, given: Iterable[Any]) -> Ints:
-        """Return each id's code, or -1 if it is unknown. 7, 7.0, "7" and "7.0" are one id."""
+        """Return each id's code, or -1 if it is unknown. 7, 7.0, "7" and "7.0" are one id, as are 1002 and "1,002"."""
         known, texts = self._codes, (spell(plain(label)).strip() for label in given)
-        return np.array([known[text] if text in known else known.get(_whole(text), -1) for text in texts], np.int64)
+        codes = [known[text] if text in known else known.get(_whole(_plainly(text)), -1) for text in texts]
+        return np.array(codes, np.int64)
+
+
+def _plainly(text: str) -> str:
+    """Undo what a keyboard or a spreadsheet does to an id: full-width characters, and marks between thousands."""
+    text = unicodedata.normalize("NFKC", text)
+    return re.sub(r"\D", "", text) if re.match(_GROUPED, text) else text
 
 
 def _whole(text: str) -> str:
@@ -61,7 +72,7 @@ def _whole(text: str) -> str:
 def number_ids(cells: pl.Series, *, untyped: bool = False, missing: Iterable[str] = ()) -> tuple[Identifiers, Ints]:
     """Return the distinct ids in order, and each cell's code, which is -1 for a blank.
 
-    The text of an `untyped` file becomes whole numbers only if every id would be written back just as it was.
+    The text of an `untyped` file becomes whole numbers only if every id is plainly one, with no leading zero.
 
     >>> [number_ids(pl.Series(cells), untyped=True)[0].labels for cells in (["10", " 9", ""], ["10", "09"])]
     [(9, 10), ('09', '10')]
@@ -76,10 +87,18 @@ def number_ids(cells: pl.Series, *, untyped: bool = False, missing: Iterable[str
     if distinct.dtype == pl.String:
         distinct = distinct.str.strip_chars()
         distinct = distinct.set(distinct.is_in([*MARKS, *missing]), None)
-        whole = distinct.cast(pl.Int64, strict=False)
-        if untyped and whole.cast(pl.String).equals(distinct):
-            distinct = whole
+        distinct = _respelled(distinct, untyped)
     elif words := list(missing):
         distinct = distinct.set(pl.Series([spell(label) in words for label in distinct], dtype=pl.Boolean), None)
     labels = distinct.unique().drop_nulls().sort()
     return Identifiers(tuple(labels.to_list())), np.append(places_in(labels, distinct), -1).astype(np.int32)[codes]
+
+
+def _respelled(ids: pl.Series, untyped: bool) -> pl.Series:
+    """Return ids as whole numbers if they may be. Or else keep each spelling, unless a plainer one is there too."""
+    odd = ids.filter(ids.str.contains(f"[^ -~]|{_GROUPED}")).unique()
+    plainer = ids.replace(odd, pl.Series([_plainly(text) for text in odd], dtype=pl.String))
+    whole = plainer.cast(pl.Int64, strict=False)
+    if untyped and whole.cast(pl.String).equals(plainer):
+        return whole
+    return plainer.zip_with(plainer.is_in(ids.implode()), ids) if len(odd) else ids

@@ -186,8 +186,9 @@ def _flat(cells: pl.Series) -> pl.Series:
 
 
 def _csv(columns: Columns, origin: Origin, suffix: str, headed: bool) -> bytes:
-    usual, own = ";" if origin.decimal == "," else ",", origin.separator
-    separator = "\t" if suffix == ".tsv" else own if own and own.isascii() and own != " " else usual
+    separator = "\t" if suffix == ".tsv" else origin.separator
+    if not separator or not separator.isascii() or separator in (" ", origin.decimal):
+        separator = ";" if origin.decimal == "," else ","
     header = pl.Series("cell", [origin.header.get(name, name) for name in columns], pl.String)
     header, *cells = _defused([header, *map(_flat, columns.values())])
     body = pl.DataFrame({str(index): own for index, own in enumerate(cells)})
