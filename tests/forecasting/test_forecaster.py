@@ -146,6 +146,16 @@ def test_a_misspelt_series_in_a_cost_is_pointed_out(plain):
         plain.decide({"too_many": 1, "too_few": f"CASE WHEN shop = '{misspelt}' THEN 4 ELSE 2 END"})
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("horizon", [3, 40])
+def test_a_level_in_a_cost_is_held_against_the_whole_history(horizon):
+    days = {"day": range(60), "sold": np.random.default_rng(0).poisson(20, 60), "sky": ["sunny", "rain"] * 30}
+    model = ll.forecast(days, "sold", time="day", horizon=horizon, method="naive")
+    model.decide({"too_many": 1, "too_few": "CASE WHEN sky = 'sunny' THEN 4 ELSE 2 END"})
+    with pytest.warns(ll.LearnloopWarning, match="Did you mean 'sunny'"):
+        model.decide({"too_many": 1, "too_few": "CASE WHEN sky = 'suny' THEN 4 ELSE 2 END"})
+
+
 def test_coverage_and_quantiles_agree(plain):
     ahead = plain.predict(coverage=0.5, quantiles=[0.25, 0.75])
     assert ahead["lower"].equals(ahead["q_0.25"], check_names=False)

@@ -17,7 +17,7 @@ from learnloop.data.options import DATE_ORDERS, ReadOptions
 from learnloop.data.parsing import Typed, spread
 from learnloop.data.words import TRUTHS, means_missing
 from learnloop.findings import Finding
-from learnloop.wording import listing
+from learnloop.wording import listing, shortened
 
 _MOST_MISFITS = 0.2
 _FEW_LEVELS = 10
@@ -179,4 +179,4 @@ PLURALS = {
 def examples(cells: Counter[str]) -> str:
     """Quote the commonest cells, cut short."""
     ordered = sorted(cells, key=lambda text: (-cells[text], text))
-    return listing((text if len(text) <= 30 else f"{text[:27]}..." for text in ordered), most=3)
+    return listing((shortened(text, 30) for text in ordered), most=3)

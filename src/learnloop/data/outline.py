@@ -17,7 +17,7 @@ from learnloop.data.numbers import parse_number
 from learnloop.data.table import Origin
 from learnloop.errors import DataError
 from learnloop.findings import Finding
-from learnloop.wording import counted, listing
+from learnloop.wording import counted, listing, shortened
 
 _HEAD_ROWS = 120
 _TAIL_ROWS = 30
@@ -252,4 +252,4 @@ def _check_lengths(
 
 def _quote(rows: dict[int, Row]) -> str:
     lines = [", ".join(filter(None, row)) for row in rows.values() if row]
-    return listing((line if len(line) <= 50 else f"{line[:47]}..." for line in lines), most=2)
+    return listing((shortened(line, 50) for line in lines), most=2)

@@ -10,6 +10,7 @@ from learnloop.arrays import Floats
 from learnloop.data.columns import Column
 from learnloop.data.distinct import for_each_cell
 from learnloop.data.limits import MOST_CLASSES
+from learnloop.data.summaries import merged_spellings
 from learnloop.data.table import Table
 from learnloop.errors import DataError
 from learnloop.findings import Finding
@@ -107,11 +108,8 @@ def _check_single(table: Table, name: str, asked: object) -> None:
 
 def _commonest(labels: pl.Series, column: Column) -> dict[str, Any]:
     """Return the commonest spelling of each class, by its canonical one."""
-    spellings: dict[str, Any] = {}
-    for label, _ in sorted(labels.value_counts().rows(), key=lambda row: (-row[1], row[0])):
-        spellings.setdefault(column.canonical(label), label)
-    spellings.pop("", None)
-    return spellings
+    commonest = (next(iter(spellings)) for spellings in merged_spellings(labels, column))
+    return {column.canonical(label): label for label in commonest}
 
 
 def _as_given(classes: list[Any], table: Table, column: Column) -> tuple[Any, ...]:

@@ -18,6 +18,7 @@ import polars as pl
 from learnloop.atomic import replacing
 from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text, is_scalar
+from learnloop.data.names import unused_name
 from learnloop.data.numbers import parse_number
 from learnloop.data.table import Origin, Table
 from learnloop.errors import LearnloopError
@@ -107,11 +108,9 @@ def _beside(table: Table, ours: pl.DataFrame, label: Column | None, retype: bool
     columns = {cells.name: cells.alias("cell") for cells in table.cells.get_columns()}
     if retype:
         columns = {name: _numbers_if_plain(cells, table.origin) for name, cells in columns.items()}
-    taken = {name.strip().casefold() for name in columns}
+    alike = {name.strip().casefold() for name in columns}  # A spreadsheet's table would not tell these from ours.
     for cells in ours.get_columns():
-        name = cells.name
-        while name.casefold() in taken or name in columns:
-            name += "_learnloop"
+        name = unused_name(cells.name, {*columns, *alike})
         if label and label.truths and cells.name in ("prediction", "action") and cells.dtype == pl.Boolean:
             cells = cells.replace_strict([False, True], label.truths)
         columns[name] = cells.alias("cell")

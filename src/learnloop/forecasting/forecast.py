@@ -3,7 +3,6 @@
 import math
 import time as clock
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from learnloop.arguments import check_method, check_seconds, check_seed, is_list
 from learnloop.arrays import Ints, row_blocks
-from learnloop.cores import cores
+from learnloop.cores import in_parallel
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
 from learnloop.findings import Finding
@@ -185,9 +184,8 @@ def _local_backtests(
         series, origins = series[live], origins[live]
         return (series, origins, local(design, panel, series, origins, design.horizon)) if live.any() else nothing
 
-    with ThreadPoolExecutor(cores()) as pool:
-        # Only an unbroken run of batches is kept, since the recipe records no more than how many series there were.
-        done = list(filter(None, takewhile(bool, pool.map(backtest, row_blocks(len(chosen), size)))))
+    # Only an unbroken run of batches is kept, since the recipe records no more than how many series there were.
+    done = list(filter(None, takewhile(bool, in_parallel(backtest, row_blocks(len(chosen), size)))))
     series, origins, parts = zip(*[nothing, *done], strict=True)
     count = min(size * len(done), len(chosen))
     return np.concatenate(series), np.concatenate(origins), Forecasts.joined(list(parts)), count

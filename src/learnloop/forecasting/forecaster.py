@@ -1,14 +1,13 @@
 """What `forecast` returns. Using it needs no training library."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
 
 from learnloop.arrays import Ints, row_blocks
-from learnloop.cores import cores
+from learnloop.cores import in_parallel
 from learnloop.data.columns import Column
 from learnloop.data.names import match_names
 from learnloop.data.options import GUESS, ReadOptions
@@ -198,7 +197,7 @@ class Forecaster(Result):
         if isinstance(order, Order):
             rows = ahead.cost_rows(situation, list(order.tariff.readers))
             ours = ours.hstack(order.choose(order.weigh(ahead.outlook, rows)).columns)
-            findings += order.tariff.unmatched()
+            findings += order.tariff.unmatched(situation.layout.summaries())
         return beside(ahead.places, ours.to_dict()), findings
 
     def tabulate(self, belief: Belief) -> pl.DataFrame:
@@ -222,8 +221,7 @@ class Forecaster(Result):
                 add_boosting(made, np.arange(len(made.floor)), self.graph, *own)
             return made
 
-        with ThreadPoolExecutor(cores()) as pool:
-            made = Forecasts.joined(list(pool.map(forecast, row_blocks(len(series), batch_size(self.design, panel)))))
+        made = Forecasts.joined(in_parallel(forecast, row_blocks(len(series), batch_size(self.design, panel))))
         predicted = made.by_method[row, steps - 1] @ [self.weights.get(name, 0.0) for name in METHODS]
         outlook = self.calibration.outlook(predicted, made.spread[row, steps - 1], steps, made.floor[row])
         positions = origins[row] + steps

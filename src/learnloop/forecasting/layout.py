@@ -9,6 +9,8 @@ import polars as pl
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.columns import Column
 from learnloop.data.distinct import distinct_rows, for_each_cell
+from learnloop.data.plain import spell
+from learnloop.data.summaries import ColumnSummary
 from learnloop.data.table import Table
 from learnloop.errors import DataError
 from learnloop.findings import Finding
@@ -87,6 +89,18 @@ class SeriesLayout:
     def key_columns(self, series: Ints) -> dict[str, pl.Series]:
         parts = zip(self.keys, zip(*self.names, strict=True), strict=True)
         return {key.name: pl.Series(values, strict=False)[series] for key, values in parts}
+
+    def summaries(self) -> list[ColumnSummary]:
+        """Return the levels that each key or category has had, though not how often."""
+        keys = zip(self.keys, zip(*self.names, strict=True), strict=True)
+        had = {
+            column: {*map(spell, levels)} - {""}
+            for column, levels in (*keys, *zip(self.others, self.levels, strict=True))
+        }
+        return [
+            ColumnSummary(column, 0, len(own), np.empty(0), dict.fromkeys(sorted(own), 0))
+            for column, own in had.items()
+        ]
 
     def rows(self, table: Table) -> tuple["SeriesLayout", Rows, list[Finding]]:
         """Return the layout with any new series, and a row for each period of the table. It may lack some columns."""

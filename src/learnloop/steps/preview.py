@@ -130,5 +130,5 @@ def _filled(known: pl.Series, numbers: pl.Series) -> pl.Series:
     """Known cells keep all their digits, and their type if what fills the blanks fits it."""
     fills = numbers.filter(known.is_null())
     fits = fills.cast(known.dtype, strict=False).cast(pl.Float64).equals(fills)
-    dtype = known.dtype if fits else pl.Float64
+    dtype = known.dtype if fits or known.dtype.is_float() else pl.Float64
     return known.cast(dtype).zip_with(known.is_not_null(), numbers.cast(dtype, strict=False))
