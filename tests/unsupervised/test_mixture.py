@@ -10,7 +10,7 @@ POINTS = np.vstack([RNG.normal(size=(100, 3)) @ RNG.normal(size=(3, 3)), RNG.nor
 
 @pytest.mark.parametrize("covariance", ["full", "tied", "diag"])
 def test_the_fit_is_scikit_learns(covariance):
-    ours = fit_mixture(POINTS, 2, np.random.default_rng(0), covariance=covariance)
+    ours = fit_mixture(POINTS, [POINTS[:, 0] > 3], covariance=covariance)
     theirs = mixture.GaussianMixture(2, covariance_type=covariance, reg_covar=1e-3, random_state=0).fit(POINTS)
     new = np.vstack([POINTS[::20], [[1e4, 0, 0]]])
     np.testing.assert_allclose(ours.log_density(new), theirs.score_samples(new), rtol=1e-4)
@@ -21,4 +21,4 @@ def test_the_fit_is_scikit_learns(covariance):
 
 def test_repeated_points_give_finite_densities():
     points = np.repeat([[0.0, 0.0], [1.0, 1.0]], 20, axis=0)
-    assert np.isfinite(fit_mixture(points, 3, np.random.default_rng(0)).log_density(points + 0.5)).all()
+    assert np.isfinite(fit_mixture(points, [np.repeat([0, 2], 20)]).log_density(points + 0.5)).all()

@@ -6,6 +6,8 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 
+_PIECES, _MOST_MERGES = 4, 100
+
 
 class Centres(NamedTuple):
     points: Floats
@@ -38,6 +40,30 @@ def refined(points: Floats, centres: Floats, rounds: int, tolerance: float = 1e-
     partial = _partial_squares(points, centres)
     labels = partial.argmin(axis=1)
     return Centres(centres, labels, float(squares + partial[np.arange(len(points)), labels].sum()))
+
+
+def merged_pieces(points: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Return labels from cutting the points finely, and merging the pieces by the rule of Ward (1963).
+
+    k-means makes groups of like size, so it halves a large one and joins two small ones. Merging does not.
+
+    >>> labels = merged_pieces(np.array([[0.0], [1], [2], [9], [20]]), 2, np.random.default_rng(0))
+    >>> (labels == labels[0]).tolist()
+    [True, True, True, True, False]
+    """
+    cut = fit_kmeans(points, min(count * _PIECES, count + _MOST_MERGES, len(points)), rng, rounds=10)
+    names, sizes = np.unique(cut.labels, return_counts=True)
+    labels, centres = cut.labels, cut.points[names]
+    while len(names) > count:
+        costs = (_partial_squares(centres, centres) + (centres**2).sum(axis=1)[:, None]) / (
+            1 / sizes + 1 / sizes[:, None]
+        )
+        np.fill_diagonal(costs, np.inf)
+        kept, gone = pair = list(divmod(costs.argmin(), len(names)))
+        centres[kept], sizes[kept] = np.average(centres[pair], axis=0, weights=sizes[pair]), sizes[pair].sum()
+        labels[labels == names[gone]] = names[kept]
+        names, sizes, centres = (np.delete(own, gone, axis=0) for own in (names, sizes, centres))
+    return labels
 
 
 def _spread_out(points: Floats, count: int, rng: np.random.Generator) -> Floats:

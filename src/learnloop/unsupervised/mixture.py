@@ -1,6 +1,6 @@
 """A mixture of Gaussians, and the expectation-maximisation that fits any mixture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -9,7 +9,6 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
 from learnloop.logits import softmax
-from learnloop.unsupervised.kmeans import fit_kmeans
 
 Covariance = Literal["full", "tied", "diag"]
 Mixture = TypeVar("Mixture")
@@ -76,16 +75,9 @@ class GaussianMixture:
 
 
 def fit_mixture(
-    points: Floats,
-    components: int,
-    rng: np.random.Generator,
-    *,
-    covariance: Covariance = "full",
-    floor: float = 1e-3,
-    starts: int = 1,
-    rounds: int = 100,
+    points: Floats, starts: Iterable[Ints], *, covariance: Covariance = "full", floor: float = 1e-3, rounds: int = 100
 ) -> GaussianMixture:
-    """Return the likeliest of several fits, with its heaviest component first.
+    """Fit a mixture from each labelling of the points, and return the likeliest, with its heaviest component first.
 
     `floor` is added to every variance, so that no component collapses onto repeated values. The default suits columns
     whose spread is about 1.
@@ -98,16 +90,13 @@ def fit_mixture(
         if covariance == "diag":
             spreads = np.maximum(responsibilities.T @ points**2 / sizes - means**2, 0) + floor
         else:
-            own = scatters(points, responsibilities, means)
-            spreads = (
-                own / sizes[..., None] if covariance == "full" else np.stack([own.sum(0) / len(points)] * len(own))
-            )
-            spreads += floor * np.eye(points.shape[1])
+            spreads = scatters(points, responsibilities, means) / sizes[..., None] + floor * np.eye(points.shape[1])
+        if covariance == "tied":
+            spreads[:] = np.average(spreads, axis=0, weights=sizes[:, 0])
         mixture = GaussianMixture(sizes[:, 0] / len(points), means, spreads)
         return mixture, mixture.log_joint(points)
 
-    beginnings = (kmeans_start(points, components, rng) for _ in range(starts))
-    fits = (expectation_maximisation(maximise, start, rounds, _TOLERANCE) for start in beginnings)
+    fits = (expectation_maximisation(maximise, memberships(labels), rounds, _TOLERANCE) for labels in starts)
     best = max(fits, key=lambda fit: fit[1])[0]
     return best.take(np.argsort(-best.weights, kind="stable"))
 
@@ -129,9 +118,8 @@ def expectation_maximisation(
     return mixture, likelihood
 
 
-def kmeans_start(points: Floats, components: int, rng: np.random.Generator, rounds: int = 100) -> Floats:
-    """Return responsibilities of 0 and 1. There are fewer components if there are fewer distinct points."""
-    labels = fit_kmeans(points, min(components, len(points)), rng, rounds=rounds).labels
+def memberships(labels: Ints) -> Floats:
+    """Return responsibilities of 0 and 1, with a component for each label in use."""
     return (labels[:, None] == np.unique(labels)).astype(np.float64)
 
 

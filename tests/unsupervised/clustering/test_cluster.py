@@ -64,9 +64,10 @@ def test_noise_is_cut_on_request_and_called_unsteady():
     assert found.scores["stability"].high < 0.6
 
 
-def test_digits_fall_into_their_classes():
+@pytest.mark.parametrize(("method", "seed"), [("auto", 0), ("auto", 2), ("mixture", 1)])
+def test_digits_fall_into_their_classes(method, seed):
     pixels, digits = datasets.load_digits(return_X_y=True)
-    assert adjusted_rand_score(digits, ll.cluster(pixels, 10).labels) >= 0.65
+    assert adjusted_rand_score(digits, ll.cluster(pixels, 10, method=method, seed=seed).labels) >= 0.65
 
 
 @pytest.mark.parametrize("method", ["kmeans", "mixture", "valleys", "hierarchical", "density"])

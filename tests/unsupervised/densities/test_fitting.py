@@ -73,7 +73,7 @@ def test_the_cross_validation_is_of_the_kernels_and_has_the_gradient_of_finite_d
 
 def test_it_chooses_as_many_components_as_there_are():
     fits = [ll.density({"x": values}) for values in (NORMAL, PEAKS)]
-    assert [(len(own.components), own.beats_baseline) for own in fits] == [(1, False), (2, True)]
+    assert [(own.count, own.beats_baseline) for own in fits] == [(1, False), (2, True)]
 
 
 @pytest.mark.parametrize("values", [NORMAL, NORMAL.tolist(), pl.Series(NORMAL)], ids=["array", "list", "series"])
@@ -159,3 +159,30 @@ def test_more_components_than_distinct_rows_is_a_finding():
 def test_a_mistake_is_refused_with_its_cure(data, options, message):
     with pytest.raises(ll.LearnloopError, match=message):
         ll.density(data, **options)
+
+
+@pytest.mark.parametrize("method", ["kernel", "mixture"])
+def test_a_row_that_breaks_a_close_tie_is_unlikely_but_does_not_decide_a_mean(method):
+    fitted = ll.density({"x": NORMAL, "y": NORMAL + np.random.default_rng(1).normal(0, 0.1, 300)}, method=method)
+    usual, far = fitted.predict({"x": [10.0, 10.0], "y": [10.0, -10.0]})["log_density"]
+    assert usual - 30 < far < usual - 5  # The Gaussian that made the rows puts it 20,000 below.
+
+
+def test_many_blanks_do_not_gather_at_the_mean():
+    rng = np.random.default_rng(0)
+    side = np.resize([-3, 3], 4000)
+    gappy = np.where(rng.random(4000) < 0.9, np.nan, rng.normal(side))
+    fitted = ll.density({"gappy": gappy, "other": rng.normal(side / 2), "noise": rng.normal(size=4000)}, components=4)
+    assert fitted.peaks("gappy") == pytest.approx([-3, 3], abs=0.5)
+    assert fitted.probability({"gappy": (-1, 1)}) < 0.08  # Truly 0.02. Blanks started at the mean leave 0.1 to 0.3.
+
+
+def test_a_wall_that_no_row_comes_near_is_no_peak():
+    rng = np.random.default_rng(0)
+    areas = 100 + 10 * rng.standard_t(1.5, 2000)
+    assert ll.density({"area": areas[areas > 20]}, components=1).peaks("area") == pytest.approx([100], abs=10)
+
+
+def test_peaks_against_both_walls_stay():
+    shares = np.random.default_rng(0).beta(0.5, 0.5, 3000)
+    assert ll.density({"share": shares}).peaks("share") == pytest.approx([0, 1], abs=0.05)

@@ -5,6 +5,7 @@ import numpy as np
 from learnloop.arrays import Floats
 from learnloop.unsupervised.anomalies.detector import OutlierDetector, others_near
 from learnloop.unsupervised.anomalies.isolation import isolation_forest
+from learnloop.unsupervised.kmeans import fit_kmeans
 from learnloop.unsupervised.mixture import Covariance, fit_mixture
 
 MOST_REFERENCES = 2048
@@ -43,7 +44,8 @@ def _fit(points: Floats, normal: bool, rng: np.random.Generator, neighbours: int
     rows, width = ordinary.shape
     shape: Covariance = "full" if width <= min(rows / 2, 150) else "diag"
     components = int(np.clip(rows // (10 * width), 1, _MOST_COMPONENTS))
-    mixture = fit_mixture(ordinary, components, rng, covariance=shape, floor=_VARIANCE_FLOOR, rounds=20)
+    start = fit_kmeans(ordinary.astype(np.float64), components, rng, rounds=100).labels
+    mixture = fit_mixture(ordinary, [start], covariance=shape, floor=_VARIANCE_FLOOR, rounds=20)
     return OutlierDetector(isolation_forest(points, tree_rows, rng), ordinary, neighbours, mixture)
 
 

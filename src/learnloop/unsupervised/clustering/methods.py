@@ -10,7 +10,7 @@ from learnloop.arrays import Floats, Ints
 from learnloop.unsupervised.clustering.agreement import adjusted_rand
 from learnloop.unsupervised.clustering.assigning import NOISE, Assigner, MixtureGroups, Prototypes, means, sizes
 from learnloop.unsupervised.clustering.survey import Survey, survey
-from learnloop.unsupervised.kmeans import fit_kmeans
+from learnloop.unsupervised.kmeans import fit_kmeans, merged_pieces
 from learnloop.unsupervised.metric import nearest
 from learnloop.unsupervised.mixture import Covariance, fit_mixture
 
@@ -69,8 +69,9 @@ def mixture(sample: Sample, count: int) -> MixtureGroups:
     shape: Covariance = "diag" if rows < 4 * width or width > 100 else "tied" if rows < 4 * width * count else "full"
     # Without a floor of the size of their steps, components would collapse onto the values of discrete columns.
     floor = 1e-3 + 0.2 * float(np.mean(sample.blur**2))
-    fitted = fit_mixture(sample.points, count, sample.rng(), covariance=shape, floor=floor, starts=3, rounds=40)
-    return MixtureGroups(fitted)
+    rng = sample.rng()
+    starts = (merged_pieces(sample.points, count, rng) for _ in range(3))
+    return MixtureGroups(fit_mixture(sample.points, starts, covariance=shape, floor=floor, rounds=40))
 
 
 def hierarchical(sample: Sample, count: int) -> Prototypes:

@@ -1,5 +1,6 @@
 """A weighted sum of simple distributions. A kernel density has one for each row, and a mixture a few."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,8 @@ from learnloop.cores import in_parallel
 from learnloop.frozen import frozen
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
 from learnloop.unsupervised.mixture import GaussianMixture, log_sum
+
+BACKGROUND_ROWS, BACKGROUND_VARIANCE = 0.1, 4.0
 
 _BATCH_TERMS = 80_000  # Few enough to stay in the cache.
 _LEAST_BATCH_ROWS = 32
@@ -30,6 +33,21 @@ class DensityComponents:
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def with_background(self, shares: Sequence[Floats], weight: float) -> "DensityComponents":
+        """Add a last, broad component, in which the codes have these `shares`.
+
+        A Gaussian's tails are thin. Without it, one far row would decide a score, and so a count or a bandwidth.
+        """
+        width = self.means.shape[1]
+        return DensityComponents(
+            np.append(self.weights, weight) / (1 + weight),
+            np.vstack([self.means, np.zeros(width)]),
+            np.vstack([self.variances, np.full(width, BACKGROUND_VARIANCE)]),
+            tuple(np.vstack(own) for own in zip(self.levels, shares, strict=True)),
+            self.linked,
+            np.vstack([self.covariances, [BACKGROUND_VARIANCE * np.eye(len(self.linked))]]),
+        )
 
     @cached_property
     def alone(self) -> Bools:

@@ -118,8 +118,8 @@ def density(
         findings.append(Finding("holds_rows", (), message))
     if used < len(rows):
         findings.append(Finding("sampled", (), f"Fitted to a random {used:,} of the {len(rows):,} rows."))
-    if method == "mixture" and len(chosen) < (components or 0):
-        message = f"The distinct rows allow only {len(chosen)} of the {components} components."
+    if method == "mixture" and len(chosen) <= (components or 0):
+        message = f"The distinct rows allow only {len(chosen) - 1} of the {components} components."
         findings.append(Finding("fewer_components", (), message))
     shown = table.take(spread_rows(len(table), _MOST_ROWS))
     return Density(

@@ -10,7 +10,8 @@ import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints, row_blocks
 from learnloop.cores import in_parallel
-from learnloop.unsupervised.densities.components import DensityComponents
+from learnloop.logits import sigmoid
+from learnloop.unsupervised.densities.components import BACKGROUND_ROWS, BACKGROUND_VARIANCE, DensityComponents
 from learnloop.unsupervised.densities.sample import Sample
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
 from learnloop.unsupervised.mixture import normalised
@@ -18,7 +19,7 @@ from learnloop.unsupervised.mixture import normalised
 MOST_KERNELS = 5_000
 _WIDEST = 0.98
 _MOST_PAIRS, _BATCH_PAIRS = 4_000_000, 150_000
-_BACKGROUND_ROWS, _BACKGROUND_VARIANCE = 0.1, 4.0
+_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -39,20 +40,18 @@ class Bandwidths:
 
 
 def kernel_density(sample: Sample, centres: Cells, bandwidths: Bandwidths) -> DensityComponents:
-    """`centres` are the sample's cells with none unknown.
-
-    A last, broad component has a little weight. Without it, one far row would set the bandwidth for all.
-    """
-    weights = np.append(np.ones(len(centres)), 1e-200 if bandwidths.textbook else _BACKGROUND_ROWS)
-    means = np.vstack([centres.numbers * bandwidths.shrinkage, np.zeros_like(bandwidths.widths)])
-    variances = np.tile(bandwidths.widths**2, (len(means), 1))
-    variances[-1] = _BACKGROUND_VARIANCE
+    """`centres` are the sample's cells with none unknown."""
+    rows, means = len(centres), centres.numbers * bandwidths.shrinkage
     levels = tuple(
-        np.vstack([(1 - redraw) * (codes[:, None] == np.arange(len(overall))) + redraw * overall, overall])
+        (1 - redraw) * (codes[:, None] == np.arange(len(overall))) + redraw * overall
         for codes, overall, redraw in zip(centres.codes.T, sample.shares, bandwidths.redraws, strict=True)
     )
-    unlinked = np.empty(0, dtype=np.int64), np.empty((len(means), 0, 0))
-    return DensityComponents(weights / weights.sum(), means, variances, levels, *unlinked)
+    variances, unlinked = (
+        np.tile(bandwidths.widths**2, (rows, 1)),
+        (np.empty(0, dtype=np.int64), np.empty((rows, 0, 0))),
+    )
+    kernels = DensityComponents(np.full(rows, 1 / rows), means, variances, levels, *unlinked)
+    return kernels.with_background(sample.shares, 1e-200 if bandwidths.textbook else BACKGROUND_ROWS / rows)
 
 
 def recentred(kernels: DensityComponents, centres: Cells, bandwidths: Bandwidths) -> DensityComponents:
@@ -64,26 +63,29 @@ def recentred(kernels: DensityComponents, centres: Cells, bandwidths: Bandwidths
 
 
 def cross_validated(sample: Sample, centres: Cells) -> Bandwidths:
-    from scipy.optimize import minimize
-    from scipy.special import expit
+    """Descend with a stride for each bandwidth, which grows until its slope turns. Riedmiller and Braun (1993), Rprop.
 
+    The bandwidths hardly affect each other but differ greatly in how much they matter, which suits this method.
+    """
     count = len(sample.gaps)
     smooth = max(1, int((~np.isnan(sample.cells.numbers)).any(axis=0).sum()))
     floors = np.log(np.minimum(0.5 * sample.gaps, _WIDEST))
     scott = np.maximum(np.log(0.7) - np.log(len(sample)) / (smooth + 4), floors)
 
     def unpacked(parameters: Floats) -> Bandwidths:
-        return Bandwidths(np.exp(parameters[:count]), expit(parameters[count:]))
+        return Bandwidths(np.exp(parameters[:count]), sigmoid(parameters[count:]))
 
-    best = minimize(
-        lambda parameters: leave_one_out(sample, centres, unpacked(parameters)),
-        np.append(scott, np.full(count, -2.0)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[*((floor, np.log(_WIDEST)) for floor in floors), *[(-8, 5)] * count],
-        options={"maxfun": 20, "ftol": 1e-5},
+    least, most = np.append(floors, np.full(count, -8)), np.repeat([np.log(_WIDEST), 5], count)
+    parameters, strides, before = (
+        np.append(scott, np.full(count, -1.0)),
+        np.repeat([0.3, 0.8], count),
+        np.zeros(2 * count),
     )
-    return unpacked(best.x)
+    for _ in range(_STEPS):
+        slopes = np.sign(leave_one_out(sample, centres, unpacked(parameters))[1])
+        strides *= np.select([slopes * before > 0, slopes * before < 0], [1.2, 0.4], 1)
+        parameters, before = np.clip(parameters - slopes * strides, least, most), slopes
+    return unpacked(parameters)
 
 
 def leave_one_out(sample: Sample, centres: Cells, bandwidths: Bandwidths) -> tuple[float, Floats]:
@@ -104,15 +106,15 @@ def leave_one_out(sample: Sample, centres: Cells, bandwidths: Bandwidths) -> tup
     slopes = np.column_stack([numbers * precisions, -precisions / 2, constants])
     bonuses = np.log1p((1 - redraws) / (redraws * overall))
     kernels, averages, alike = _weighed(asked, sample.units, centres.codes, slopes, moments, bonuses)
-    background = _log_normal(numbers, known, _BACKGROUND_VARIANCE) + np.log(overall).sum(axis=1)
-    totals = np.logaddexp(kernels, np.log(_BACKGROUND_ROWS) + background)
+    background = _log_normal(numbers, known, BACKGROUND_VARIANCE) + np.log(overall).sum(axis=1)
+    totals = np.logaddexp(kernels, np.log(BACKGROUND_ROWS) + background)
 
     mean, square = np.hsplit(averages[:, :-1] / averages[:, -1:], 2)  # The shares add up to 1 only roughly.
     by_spread = (numbers**2 - 2 * numbers * mean + square) / bandwidths.widths**2 - 1
     by_width = (by_spread + (square - numbers * mean) / bandwidths.shrinkage**2) * known
     by_redraw = 1 - redraws + alike * np.expm1(-bonuses)
     gradient = np.exp(kernels - totals) @ np.hstack([by_width, by_redraw]) / len(asked)
-    return float(np.log(len(sample) + _BACKGROUND_ROWS) - totals.mean()), -gradient
+    return float(np.log(len(sample) + BACKGROUND_ROWS) - totals.mean()), -gradient
 
 
 def _weighed(

@@ -24,6 +24,7 @@ class Marginal:
     """The probability of each atom, and Gaussians on the warped scale that share the rest. Values are `to_numbers`'."""
 
     variable: MeasuredVariable
+    edges: Floats  # Of the real values' histogram.
     atom_shares: Floats
     weights: Floats
     means: Floats
@@ -54,17 +55,19 @@ class Marginal:
         """Return the highest few in order of value."""
         variable = self.variable
         if variable.warp is None:
-            values, heights = variable.atoms, self.atom_shares
-        else:
-            slices, masses = self._masses
-            values = np.interp(np.linspace(0.002, 0.998, _GRID), masses.cumsum() - masses / 2, slices)
-            values = np.union1d(values, np.linspace(values[0], values[-1], _GRID))
-            # Against a wall the curve may rise to a spike that holds next to nothing, so heights are of windows.
-            reach = max(variable.step, _WINDOW * (self.quantile(0.75) - self.quantile(0.25))) / 2
-            heights = self._below(values + reach) - self._below(values - reach)
-        found = prominent_peaks(heights, _LEAST_PROMINENCE * heights.max())
-        piles = variable.atoms[self.atom_shares >= _LEAST_PILE] if variable.warp else values[:0]
-        return np.unique(np.append(piles, variable.snapped(values[found[np.argsort(-heights[found])]]))[:most])
+            return np.sort(variable.atoms[_highest_peaks(self.atom_shares)[:most]])
+        slices, masses = self._masses
+        values = np.interp(np.linspace(0.002, 0.998, _GRID), masses.cumsum() - masses / 2, slices)
+        values = np.union1d(values, np.linspace(values[0], values[-1], _GRID))
+        # Against a wall the curve may rise to a spike that holds next to nothing, so heights are of windows.
+        reach = max(variable.step, _WINDOW * (self.quantile(0.75) - self.quantile(0.25))) / 2
+        found = values[_highest_peaks(self._below(values + reach) - self._below(values - reach))]
+        # A wall also gathers all of a wide tail that would have passed it, though no row came near.
+        among_rows = (found + reach >= self.edges[0]) & (found - reach <= self.edges[-1])
+        found = np.append(found[:1], found[1:][among_rows[1:]])
+        piles = variable.atoms[self.atom_shares >= _LEAST_PILE]
+        apart = (np.abs(found[:, None] - piles) > 2 * reach + variable.step).all(axis=1)
+        return np.unique(np.append(piles, variable.snapped(found[apart]))[:most])
 
     def _below(self, values: Floats) -> Floats:
         """Return the probability below each value, without the atoms."""
@@ -95,12 +98,14 @@ class Marginal:
         return values[order], masses[order] / masses.sum()
 
 
-def marginal_of(components: DensityComponents, variable: MeasuredVariable, at: int, given: Events) -> Marginal:
+def marginal_of(
+    components: DensityComponents, variable: MeasuredVariable, edges: Floats, at: int, given: Events
+) -> Marginal:
     which, logs, cells, variances = paths_within(components, given)
     weights, levels = softmax(logs), components.levels[at][which]
     smooth = weights * levels[:, -1] if variable.code_count else weights
     gaussians = _merged(smooth, cells.numbers[:, at], np.sqrt(variances[which, at]))
-    return Marginal(variable, weights @ levels[:, : len(variable.atoms)], *gaussians)
+    return Marginal(variable, edges, weights @ levels[:, : len(variable.atoms)], *gaussians)
 
 
 def _merged(weights: Floats, means: Floats, deviations: Floats) -> tuple[Floats, Floats, Floats]:
@@ -111,6 +116,11 @@ def _merged(weights: Floats, means: Floats, deviations: Floats) -> tuple[Floats,
     middles = np.bincount(cell, weights * means) / totals
     variances = np.bincount(cell, weights * (deviations**2 + (means - middles[cell]) ** 2)) / totals
     return totals, middles, np.sqrt(variances)
+
+
+def _highest_peaks(heights: Floats) -> Ints:
+    found = prominent_peaks(heights, _LEAST_PROMINENCE * heights.max())
+    return found[np.argsort(-heights[found])]
 
 
 def prominent_peaks(heights: Floats, least: float) -> Ints:

@@ -5,10 +5,11 @@ from scipy.sparse import csr_array
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.logits import softmax
-from learnloop.unsupervised.densities.components import DensityComponents, choose
+from learnloop.unsupervised.densities.components import BACKGROUND_ROWS, DensityComponents, choose
 from learnloop.unsupervised.densities.sample import Sample
 from learnloop.unsupervised.densities.variables import UNKNOWN, Cells
-from learnloop.unsupervised.mixture import expectation_maximisation, kmeans_start, scatters
+from learnloop.unsupervised.kmeans import fit_kmeans
+from learnloop.unsupervised.mixture import expectation_maximisation, memberships, scatters
 
 _MOST_LINKED = 100
 _TOLERANCE = 2e-4  # In nats a cell.
@@ -19,17 +20,19 @@ def fit_mixed(
     sample: Sample, start: int | DensityComponents, rng: np.random.Generator, rounds: int = 30
 ) -> DensityComponents:
     """Fit `start` components, or carry on from a mixture that was fitted to other rows."""
-    cells, smooth = sample.cells, ~np.isnan(sample.cells.numbers).all(axis=0)
+    cells, marks = sample.cells, _marks(sample)
     if isinstance(start, DensityComponents):
-        linked, responsibilities = start.linked, softmax(start.log_joint(cells))
+        linked, responsibilities = start.linked, softmax(start.log_joint(cells)[:, :-1])
     else:
         # A number with atoms is absent from many rows, and each pattern of absences would need its own covariances.
-        linked = np.flatnonzero(smooth & np.array([not len(own) for own in sample.shares]))
+        linked = np.flatnonzero(~np.isnan(cells.numbers).all(axis=0) & (np.array(sample.code_counts) == 0))
         linked = linked[: _MOST_LINKED if len(linked) > 1 else 0]
-        responsibilities = kmeans_start(_as_points(sample), start, rng, rounds=10)
+        responsibilities = memberships(fit_kmeans(_as_points(sample), min(start, len(cells)), rng, rounds=10).labels)
+        start = _maximise(sample, cells.numbers, marks, responsibilities, linked[:0])
     blank, numbers = np.isnan(cells.numbers[:, linked]), cells.numbers.copy()
-    numbers[:, linked] = np.nan_to_num(numbers[:, linked])
-    filled, marks = Cells(numbers, cells.codes), _marks(sample)
+    if blank.any():  # Started at their column's mean, many blanks would make a peak there and keep it.
+        numbers[:, linked] = completed(start, cells, rng).numbers[:, linked]
+    filled = Cells(numbers, cells.codes)
 
     def maximise(responsibilities: Floats) -> tuple[DensityComponents, Floats]:
         mixture = _maximise(sample, numbers, marks, responsibilities, linked)
@@ -37,7 +40,8 @@ def fit_mixed(
             _redraw(mixture, numbers, blank, choose(responsibilities, rng.random(len(cells))), rng)
         return mixture, mixture.log_joint(filled)
 
-    return expectation_maximisation(maximise, responsibilities, rounds, _TOLERANCE * numbers.shape[1])[0]
+    fitted = expectation_maximisation(maximise, responsibilities, rounds, _TOLERANCE * numbers.shape[1])[0]
+    return fitted.with_background(sample.shares, BACKGROUND_ROWS / len(sample))
 
 
 def completed(mixture: DensityComponents, cells: Cells, rng: np.random.Generator) -> Cells:

@@ -57,6 +57,11 @@ class Density(RowResult):
         return tuple(variable.column for variable in self.variables)
 
     @property
+    def count(self) -> int:
+        """The number of kernels or of a mixture's components, without the broad one that every density ends with."""
+        return len(self.components) - 1
+
+    @property
     def scores(self) -> dict[str, Estimate]:
         return {"log_density": self.compared[self.method]}
 
@@ -121,7 +126,7 @@ class Density(RowResult):
         known = self._known(given)
         if at in known:
             raise LearnloopError(f"{column!r} is among the conditions. Ask about another column.")
-        return marginal_of(self.components, variable, at, known)
+        return marginal_of(self.components, variable, self.profiles[at].edges, at, known)
 
     def page(self) -> "Report":
         from learnloop.unsupervised.densities.report import density_report
@@ -138,7 +143,7 @@ class Density(RowResult):
             "columns": [column.name for column in self.columns],
             "given": self.given,
             "method": self.method,
-            **({"bandwidth": self.bandwidth} if self.method == "kernel" else {"components": len(self.components)}),
+            **({"bandwidth": self.bandwidth} if self.method == "kernel" else {"components": self.count}),
             "scores": self.scores,
             "beats_baseline": self.beats_baseline,
             "compared": self.compared,
@@ -147,12 +152,11 @@ class Density(RowResult):
         }
 
     def headline(self) -> str:
-        count = len(self.components)
         kind = (
             "A kernel density"
             if self.method == "kernel"
-            else f"A mixture of {count} components"
-            if count > 1
+            else f"A mixture of {self.count} components"
+            if self.count > 1
             else "One Gaussian"
         )
         described = repr(self.columns[0].name) if len(self.columns) == 1 else f"{len(self.columns)} columns"
