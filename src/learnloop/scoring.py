@@ -11,11 +11,12 @@ from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 
 import polars as pl
 
+from learnloop.data.destination import check_output
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.partitions import Partition, partitions
 from learnloop.data.reading import Data
 from learnloop.data.table import Table
-from learnloop.data.writing import check_output, write_batches
+from learnloop.data.writing import write_batches
 from learnloop.decisions.costs_file import CostsSource
 from learnloop.decisions.goal import NO_GOAL, Goal
 from learnloop.decisions.rule import decide_batches

@@ -8,8 +8,9 @@ import pytest
 from support import customers
 
 import learnloop as ll
+from learnloop.data.destination import FORMATS, check_output
 from learnloop.data.reading import as_table
-from learnloop.data.writing import FORMATS, check_output, write_beside
+from learnloop.data.writing import write_beside
 
 
 def output(text, ours, path):

@@ -60,8 +60,9 @@ def choose(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write the rows back with an action for each, and its propensity."""
+    from learnloop.data.destination import check_output
     from learnloop.data.reading import as_table
-    from learnloop.data.writing import check_output, write_beside
+    from learnloop.data.writing import write_beside
 
     check_output(model, data)
     check_output(output, [model, *data], rows=True)

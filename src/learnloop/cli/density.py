@@ -44,7 +44,8 @@ def density(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Estimate how the rows are distributed, give probabilities, and generate new rows."""
-    from learnloop.data.writing import check_output, write_frame
+    from learnloop.data.destination import check_output
+    from learnloop.data.writing import write_frame
     from learnloop.unsupervised.densities.result import Density
 
     bare, stated = ([text for text in given or () if ("=" in text) == has_value] for has_value in (False, True))

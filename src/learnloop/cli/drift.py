@@ -23,7 +23,7 @@ def drift(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Say which columns have moved since learning, how far, and whether it matters. No labels are needed."""
-    from learnloop.data.writing import check_output
+    from learnloop.data.destination import check_output
     from learnloop.loading import load
     from learnloop.supervised.narrowing import narrowed
 

@@ -34,7 +34,7 @@ def evaluate(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Judge a saved model on labelled rows and, given costs or a threshold, what its decisions are worth."""
-    from learnloop.data.writing import check_output
+    from learnloop.data.destination import check_output
     from learnloop.decisions.goal import NO_GOAL
     from learnloop.judging import judge_files, with_mail
     from learnloop.loading import load

@@ -25,7 +25,7 @@ def model_path(data: Sequence[Path], job: str = "") -> Path:
 def check_outputs(inputs: Iterable[Path | None], output: Path, report: Path | None) -> None:
     """Refuse, before the work starts, files that could not be written or that would replace an input."""
     from learnloop.archive.file import check_replaceable
-    from learnloop.data.writing import check_output
+    from learnloop.data.destination import check_output
 
     inputs = list(inputs)
     check_output(output, inputs)

@@ -23,7 +23,7 @@ def inspect(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Summarise a table and check it for mistakes, without learning."""
-    from learnloop.data.writing import check_output
+    from learnloop.data.destination import check_output
     from learnloop.supervised.inspect import inspect
 
     check_output(report, data)

@@ -36,7 +36,8 @@ def export(
     """Write each row as it was sent, then its id, time, model version, prediction, action and label."""
     import polars as pl
 
-    from learnloop.data.writing import check_output, write_beside
+    from learnloop.data.destination import check_output
+    from learnloop.data.writing import write_beside
     from learnloop.journal.records import examples, records
 
     with _opened(source) as journal:

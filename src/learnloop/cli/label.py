@@ -53,7 +53,7 @@ def label(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Label the rows that would help most, a key for each. DATA is never changed."""
-    from learnloop.data.writing import check_output
+    from learnloop.data.destination import check_output
     from learnloop.supervised.labelling.starting import label
 
     by_key = count is None and not filled and output is None and not as_json

@@ -37,7 +37,8 @@ def plan(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Work out the best action in every state, from known transitions."""
-    from learnloop.data.writing import check_output, write_frame
+    from learnloop.data.destination import check_output
+    from learnloop.data.writing import write_frame
     from learnloop.reinforcement.environments.opening import opened
     from learnloop.reinforcement.planning.plan import is_environment, plan
 

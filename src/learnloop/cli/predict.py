@@ -35,7 +35,7 @@ def predict(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write the rows back with a prediction for each and, given costs or a threshold, an action."""
-    from learnloop.data.writing import check_output
+    from learnloop.data.destination import check_output
     from learnloop.loading import load
     from learnloop.scoring import Scoring
     from learnloop.supervised.narrowing import narrowed

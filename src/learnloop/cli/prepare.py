@@ -34,8 +34,9 @@ def prepare(
     """Write a table as preparation steps leave it."""
     import polars as pl
 
+    from learnloop.data.destination import check_output
     from learnloop.data.reading import read_table
-    from learnloop.data.writing import check_output, write_beside
+    from learnloop.data.writing import write_beside
     from learnloop.steps.preview import applied
 
     if not steps:

@@ -46,7 +46,8 @@ def recommend(
 ) -> None:
     """Learn which items to offer to whom or, given a saved recommender, write its lists."""
     if user is None and item is None:
-        from learnloop.data.writing import check_output, write_frame
+        from learnloop.data.destination import check_output
+        from learnloop.data.writing import write_frame
 
         check_output(output, data, rows=True)
         saved = _load(data)

@@ -44,8 +44,9 @@ def reduce(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Describe each row by a few components, and draw a map of the rows."""
+    from learnloop.data.destination import check_output
     from learnloop.data.reading import as_table
-    from learnloop.data.writing import check_output, write_beside, write_frame
+    from learnloop.data.writing import write_beside, write_frame
     from learnloop.unsupervised.reducing.result import Reduction
 
     learning: dict[str, object] = {"--components": components, "--method": method, "--scale": scale, "--colour": colour}

@@ -39,7 +39,8 @@ def rules(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Find which items go together, as rules that suggest items for a new basket."""
-    from learnloop.data.writing import check_output, write_frame
+    from learnloop.data.destination import check_output
+    from learnloop.data.writing import write_frame
     from learnloop.unsupervised.baskets.rules import rules as find
 
     output = output or model_path(data, "rules")
@@ -66,7 +67,8 @@ def itemsets(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Write every set of items that enough baskets hold."""
-    from learnloop.data.writing import check_output, write_frame
+    from learnloop.data.destination import check_output
+    from learnloop.data.writing import write_frame
     from learnloop.unsupervised.baskets.frequent import itemsets as find
 
     check_output(output, data, rows=True)

@@ -24,8 +24,9 @@ def show(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Print a saved result again. Of a readable model, print its rules, formula, layers or boundary."""
+    from learnloop.data.destination import check_output
     from learnloop.data.reading import as_table
-    from learnloop.data.writing import check_output, write_beside
+    from learnloop.data.writing import write_beside
     from learnloop.loading import load
 
     check_output(output, [model, *(data or ())], rows=True)

@@ -46,7 +46,8 @@ def stream(
     reading: ReadOptions = GUESS,
 ) -> None:
     """Predict each row and then learn from it, with running scores and checkpoints."""
-    from learnloop.data.writing import check_output, write_batches
+    from learnloop.data.destination import check_output
+    from learnloop.data.writing import write_batches
     from learnloop.streaming.online import online
     from learnloop.streaming.pipe import read_stream
     from learnloop.streaming.running import after, replayed, under_one_header

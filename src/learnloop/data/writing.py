@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import json
-import os
 import re
 import sys
 import tempfile
@@ -18,6 +17,7 @@ import polars as pl
 from learnloop.atomic import replacing
 from learnloop.data.columns import Column
 from learnloop.data.conforming import as_text, is_scalar
+from learnloop.data.destination import check_output
 from learnloop.data.names import unused_name
 from learnloop.data.numbers import parse_number
 from learnloop.data.table import Origin, Table
@@ -25,32 +25,8 @@ from learnloop.errors import LearnloopError
 
 Columns: TypeAlias = dict[str, pl.Series]
 
-FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".xlsx", ".parquet", ".jsonl", ".json")
-
 _FORMULA = r"^\s*[=+\-@]\s*[^\s-]|^\s*--+[^-]|^[\t\r]"
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
-
-
-def check_output(path: Path | None, inputs: Iterable[str | os.PathLike[str] | None] = (), rows: bool = False) -> None:
-    """Refuse a path that is one of the inputs or cannot be written. With `rows`, it must name a format of table."""
-    if path is None or (rows and str(path) == "-"):
-        return
-    final = Path(os.path.expanduser(path))
-    try:
-        for given in (os.path.expanduser(given) for given in inputs if given is not None):
-            linked = final.exists() and os.path.exists(given) and final.samefile(given)
-            if linked or final.resolve() == Path(given).resolve():
-                raise LearnloopError(f"Cannot write {path}: it is also an input or another output. Name another file.")
-        if final.exists() and not final.is_file():
-            raise LearnloopError(f"Cannot write {path}: it is a folder or a device. Name a file.")
-        if not (folder := final.resolve().parent).is_dir():
-            raise LearnloopError(f"Cannot write {path}: there is no folder {final.parent}. Create it first.")
-    except OSError as error:
-        raise LearnloopError(f"Cannot write {path}: {error.strerror}. Name another file.") from error
-    if not os.access(folder, os.W_OK) or (final.exists() and not os.access(final, os.W_OK)):
-        raise LearnloopError(f"Cannot write {path}: you lack permission. Name a file in a folder of your own.")
-    if rows and not final.name.lower().endswith(FORMATS):
-        raise LearnloopError(f"Cannot tell what format to write {path} in. End its name in {', '.join(FORMATS)}.")
 
 
 def write_beside(

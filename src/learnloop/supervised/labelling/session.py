@@ -13,9 +13,9 @@ import polars as pl
 
 from learnloop.arguments import check_whole
 from learnloop.data.columns import Column
+from learnloop.data.destination import check_output
 from learnloop.data.names import unused_name
 from learnloop.data.table import Table
-from learnloop.data.writing import check_output
 from learnloop.errors import DataError, LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding
