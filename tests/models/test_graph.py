@@ -11,9 +11,10 @@ from learnloop.models.graph import Graph
 from learnloop.models.lowering import Builder, token_sum
 
 
-def test_saved_graphs_are_valid_onnx(model):
-    graph = onnx.load_from_string(model.graph.onnx)
-    onnx.checker.check_model(graph)
+def test_every_graph_that_a_test_builds_is_checked():
+    builder = Builder()
+    with pytest.raises(onnx.checker.ValidationError, match="Unrecognized attribute"):
+        builder.finish(builder.input("x").op("Neg", axis=1))
 
 
 def test_a_graph_that_names_a_file_is_refused(tmp_path, monkeypatch):
