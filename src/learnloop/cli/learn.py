@@ -1,5 +1,4 @@
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +19,6 @@ from learnloop.cli.options import (
 from learnloop.cli.prepare import Steps
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
-from learnloop.cli.startup import import_lightgbm_alone
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.errors import LearnloopError
 
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
 _LONGEST_START = 0.5  # In a process that has done more, the time went on something else.
 _SAVING_SHARE = 0.01  # More time gives a larger model.
 _EXIT_SECONDS = 0.15
-_LEAST_SECONDS_FOR_TREES = 2
 
 
 @with_read_options
@@ -98,9 +95,6 @@ def learn(
 
     output = output or model_path(data)
     check_outputs([*data, answers], output, report)
-    if not models and seconds > _LEAST_SECONDS_FOR_TREES:
-        with suppress(ImportError, OSError):  # The fits that need it will say why they failed.
-            import_lightgbm_alone()
     table = None
     if answers:
         table, task = _with_answers(read_table(data, reading), target, answers, task)

@@ -8,7 +8,6 @@ from learnloop.cli.finishing import check_outputs, finish, model_path
 from learnloop.cli.options import Ignore, Keep, ModelFile, ReportFile, Seed
 from learnloop.cli.printing import AsJson
 from learnloop.cli.reading_options import DataFiles, with_read_options
-from learnloop.cli.startup import import_lightgbm_alone
 from learnloop.data.options import GUESS, ReadOptions
 
 
@@ -57,7 +56,6 @@ def policy(
     check_outputs([*data, *files.values()], output, report)
     compared = {given: load(given) for given in files} | {given: given for given in compare or () if given not in files}
     compared.pop("uniform", None)  # It is always judged.
-    import_lightgbm_alone()
     result = learn_policy(
         data,
         action,

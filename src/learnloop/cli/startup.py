@@ -1,17 +1,19 @@
 """A saving that only a process of our own can afford."""
 
 import sys
-from importlib import import_module
+from traceback import walk_stack
 
 
-def import_lightgbm_alone() -> None:
-    """Import LightGBM without scikit-learn, which is most of its import time and serves only its `LGBMClassifier`.
+def hide_sklearn_from_lightgbm() -> None:
+    """Have LightGBM, if a fit comes to need it, load without scikit-learn, which is most of its import time.
 
-    The library cannot do this: the user's own program may want that class.
+    That costs only its `LGBMClassifier`. So neither the library nor a command that runs the user's code may do it.
     """
-    if "sklearn" not in sys.modules:
-        sys.modules["sklearn"] = None  # type: ignore[assignment]  # Python then takes it as not installed.
-        try:
-            import_module("lightgbm")
-        finally:
-            del sys.modules["sklearn"]
+    sys.meta_path.insert(0, _Hider())
+
+
+class _Hider:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        # Going by who asks leaves scikit-learn to any other thread that wants it meanwhile.
+        if name == "sklearn" and any(frame.f_globals.get("__package__") == "lightgbm" for frame, _ in walk_stack(None)):
+            raise ModuleNotFoundError(name)
