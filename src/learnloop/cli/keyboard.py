@@ -12,8 +12,8 @@ from itertools import chain
 from typing import Any
 
 from learnloop.errors import LearnloopError
+from learnloop.supervised.chosen import CHOSEN
 from learnloop.supervised.labelling.session import Labelling
-from learnloop.supervised.preparation import CHOSEN
 
 _KEYS = "1234567890abcdefghijklmoprtvwxyz"  # All but the commands' own.
 _ERASE = ("\x7f", "\x08")

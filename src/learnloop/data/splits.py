@@ -1,6 +1,6 @@
 """Which rows teach a model, and which rows judge it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -9,7 +9,8 @@ import polars as pl
 from learnloop.arrays import Ints
 from learnloop.data.columns import Column
 from learnloop.data.distinct import distinct
-from learnloop.errors import DataError
+from learnloop.data.table import Table
+from learnloop.errors import DataError, LearnloopError
 from learnloop.frozen import frozen
 
 TIME_BLOCKS = 60
@@ -54,6 +55,25 @@ def parse_split(text: str) -> Split | str:
         case "stratified", _, column if column:
             return Stratified(column)
     return text
+
+
+def find_split(table: Table, given: object) -> Split | None:
+    """Return the split with the table's own spelling of its column, or None for "auto"."""
+    if isinstance(given, str):
+        given = parse_split(given)
+    if isinstance(given, ByGroup | ByTime | Stratified):
+        if given.column is None:
+            return given
+        column = table.columns[table.find(given.column, "column to split by")]
+        if column.kind == "other":
+            raise DataError(f"Cannot split by {column.name!r}, whose cells hold lists or objects. Name a plain column.")
+        return replace(given, column=column.name)
+    if isinstance(given, str) and given in ("auto", "random"):
+        return None if given == "auto" else "random"
+    name = given if isinstance(given, str) and given in table.columns else "COLUMN"
+    raise LearnloopError(
+        f"There is no split {given!r}. Use 'auto', 'random', 'group:{name}', 'time:{name}' or 'stratified:{name}'."
+    )
 
 
 def describe_split(split: Split) -> str:
@@ -134,6 +154,18 @@ class Layout:
     def _shuffled_within_strata(self, first: Ints, seed: int) -> Ints:
         shuffled = np.random.default_rng(seed).permutation(len(first))
         return shuffled[np.argsort(self.strata[first][shuffled], kind="stable")]
+
+
+def lay_out(table: Table, split: Split, units: Ints | None, strata: Ints, fewest_units: int) -> Layout:
+    """`units` holds each row's group or moment, if the split has any."""
+    if isinstance(split, Stratified):
+        strata = levels_of(table.values[split.column], table.columns[split.column]) * (strata.max() + 1) + strata
+    if units is None:
+        return Layout(np.arange(len(table)), strata)
+    if (count := len(np.unique(units))) < fewest_units:
+        what = "times" if isinstance(split, ByTime) else "groups"
+        raise DataError(f"The split finds only {count} different {what}, and needs {fewest_units}. Choose another.")
+    return Layout.in_time(units, strata) if isinstance(split, ByTime) else Layout(units, strata)
 
 
 def _forward_folds(block: Ints, count: int) -> list[Fold]:

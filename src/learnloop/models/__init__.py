@@ -4,13 +4,13 @@ from learnloop.models.boosting import Boosting
 from learnloop.models.forest import Forest, Tree
 from learnloop.models.generative import LDA, NaiveBayes
 from learnloop.models.given import GivenFormula as GivenFormula  # Loading a saved recipe needs the class.
-from learnloop.models.guessing import ClusterThenLabel, LabelSpreading, RuleLabels, SelfTraining
 from learnloop.models.linear import Linear
 from learnloop.models.multiclass import OneVsOne, OneVsRest
 from learnloop.models.neighbours import Neighbours
 from learnloop.models.network import Network
-from learnloop.models.pretraining import Autoencoded, MaskedCells
 from learnloop.models.svm import SVM
+from learnloop.models.unlabelled.guessing import ClusterThenLabel, LabelSpreading, RuleLabels, SelfTraining
+from learnloop.models.unlabelled.pretraining import Autoencoded, MaskedCells
 
 __all__ = [
     "LDA",

@@ -86,7 +86,7 @@ def _values(recipe: Any, name: str, default: Any) -> list[Any]:
         return combinations(given)
     if given is None and default is None:
         return [None]
-    values = [None] if given is None else as_list(given)
+    values: list[Any] = [None] if given is None else as_list(given)
     if name in _SEQUENCES:
         values = list(map(as_list, values)) if any(map(is_list, values)) else [values]
     if not values or (name in _SEQUENCES and not all(values)):

@@ -1,4 +1,4 @@
-"""A cell as hashed keys and values, in the form that `models/hashing.py` describes.
+"""A cell as hashed keys and values, in the form that `models/online/hashing.py` describes.
 
 A cell's meaning depends on nothing but itself and its column's stored formats. That is why a row gives the same result
 alone, in a frame and from a pipe. The hashes are part of the file format.

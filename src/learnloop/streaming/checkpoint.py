@@ -10,7 +10,7 @@ from learnloop.data.columns import Column
 from learnloop.data.limits import MOST_CLASSES
 from learnloop.findings import Finding
 from learnloop.frozen import frozen
-from learnloop.models.hashed_linear import SLOT
+from learnloop.models.online.hashed_linear import SLOT
 from learnloop.streaming.labels import Labels
 from learnloop.streaming.state import NUMBER_WIDTH, Rows, State, new_rows, new_state
 

@@ -8,10 +8,10 @@ import math
 from typing import Any
 
 from learnloop.arrays import Floats
-from learnloop.models import hashed_linear, hashed_network
 from learnloop.models.compiled import compiled
-from learnloop.models.hashed_linear import MODELS
-from learnloop.models.hashing import featurize, observe, observe_cells, standardise
+from learnloop.models.online import hashed_linear, hashed_network
+from learnloop.models.online.hashed_linear import MODELS
+from learnloop.models.online.hashing import featurize, observe, observe_cells, standardise
 from learnloop.streaming.drift import watch
 from learnloop.streaming.state import LOSSES, RECENT_ROWS, Rows, Scratch, State
 from learnloop.uncertainty.errors import COVERAGE

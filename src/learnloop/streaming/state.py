@@ -6,8 +6,8 @@ import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.data.limits import MOST_CLASSES
-from learnloop.models import hashed_linear, hashed_network
-from learnloop.models.hashing import COLUMN_SLOTS, MOMENTS
+from learnloop.models.online import hashed_linear, hashed_network
+from learnloop.models.online.hashing import COLUMN_SLOTS, MOMENTS
 from learnloop.streaming.drift import ALARM, DETECTOR, KEPT_ALARMS
 
 RECENT_ROWS = 2000

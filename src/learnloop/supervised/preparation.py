@@ -8,7 +8,7 @@ import numpy as np
 
 from learnloop.arrays import Array, Bools, Floats, Ints
 from learnloop.data.columns import Column
-from learnloop.data.splits import ByGroup, ByTime, Layout, Split, Stratified, levels_of, parse_split
+from learnloop.data.splits import ByGroup, ByTime, Layout, Split, find_split, lay_out
 from learnloop.data.table import Table
 from learnloop.data.target import MOST_WHOLE_NUMBER_CLASSES, Target, find_target
 from learnloop.errors import DataError, LearnloopError
@@ -22,11 +22,11 @@ from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.supervised.checks.screening import screen
 from learnloop.supervised.checks.stray_labels import stray_finding, stray_labels
+from learnloop.supervised.chosen import CHOSEN, drawn_at_random
 from learnloop.supervised.unlabelled.rules import Rules
 from learnloop.wording import listing
 
 FEWEST_ROWS = 5
-CHOSEN = "learnloop_chosen"  # The column in which `label` marks the rows that it did not draw at random.
 _FEWEST_UNITS = 3  # Two to hold out in turn, and in time order, one before them.
 
 
@@ -119,7 +119,7 @@ def prepare(table: Table, request: Request) -> Prepared:
     screened = screen(table, target.name, labels, offered, ignore - reserved, keep - {target.name}, asked)
     split = screened.split
     split_column = None if isinstance(split, str) or split.column is None else table.columns[split.column]
-    scored, notes = _drawn_at_random(table)
+    scored, notes = drawn_at_random(table, FEWEST_ROWS)
     strata = labels if target.classes else _deciles(labels)
     strata = strata if scored is None else strata + scored * (strata.max() + 1)  # Every fold gets rows that score.
     return Prepared(
@@ -140,60 +140,6 @@ def prepare(table: Table, request: Request) -> Prepared:
         rules=rules,
         scored=scored,
     )
-
-
-def _drawn_at_random(table: Table) -> tuple[Bools | None, list[Finding]]:
-    """Return the rows that are a fair sample, if `label` chose the others for being hard."""
-    chosen = chosen_rows(table)
-    if not (count := int(chosen.sum())):
-        return None, []
-    if (fair := len(table) - count) < FEWEST_ROWS:
-        message = (
-            f"All but {fair} of the labelled rows were chosen for being hard, so the score is of hard rows and says "
-            "little about new ones. Label more, with some drawn at random."
-        )
-        return None, [Finding("chosen_rows", (CHOSEN,), message)]
-    message = f"The {count:,} rows chosen for labelling teach the model, and only the other {fair:,} score it."
-    return ~chosen, [Finding("chosen_rows", (CHOSEN,), message)]
-
-
-def chosen_rows(table: Table) -> Bools:
-    if CHOSEN not in table.columns or not table.values[CHOSEN].count():
-        return np.zeros(len(table), dtype=bool)
-    if table.columns[CHOSEN].kind not in ("boolean", "number"):
-        raise DataError(f"{CHOSEN!r} must be true for rows that `label` chose, and otherwise false or blank. Mend it.")
-    return table.values[CHOSEN].cast(bool).fill_null(False).to_numpy()
-
-
-def find_split(table: Table, given: object) -> Split | None:
-    """Return the split with the table's own spelling of its column, or None for "auto"."""
-    if isinstance(given, str):
-        given = parse_split(given)
-    if isinstance(given, ByGroup | ByTime | Stratified):
-        if given.column is None:
-            return given
-        column = table.columns[table.find(given.column, "column to split by")]
-        if column.kind == "other":
-            raise DataError(f"Cannot split by {column.name!r}, whose cells hold lists or objects. Name a plain column.")
-        return replace(given, column=column.name)
-    if isinstance(given, str) and given in ("auto", "random"):
-        return None if given == "auto" else "random"
-    name = given if isinstance(given, str) and given in table.columns else "COLUMN"
-    raise LearnloopError(
-        f"There is no split {given!r}. Use 'auto', 'random', 'group:{name}', 'time:{name}' or 'stratified:{name}'."
-    )
-
-
-def lay_out(table: Table, split: Split, units: Ints | None, strata: Ints, fewest_units: int) -> Layout:
-    """`units` holds each row's group or moment, if the split has any."""
-    if isinstance(split, Stratified):
-        strata = levels_of(table.values[split.column], table.columns[split.column]) * (strata.max() + 1) + strata
-    if units is None:
-        return Layout(np.arange(len(table)), strata)
-    if (count := len(np.unique(units))) < fewest_units:
-        what = "times" if isinstance(split, ByTime) else "groups"
-        raise DataError(f"The split finds only {count} different {what}, and needs {fewest_units}. Choose another.")
-    return Layout.in_time(units, strata) if isinstance(split, ByTime) else Layout(units, strata)
 
 
 def _task(task: str | None, metric: str | None) -> str | None:

@@ -12,6 +12,7 @@ import polars as pl
 
 from learnloop.arguments import is_list
 from learnloop.data.label_lists import LabelList, find_labels, holds_lists
+from learnloop.data.splits import find_split
 from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError
 from learnloop.evaluation.joint import JOINT_METRICS, JOINT_SCORES, judge_together, merged
@@ -20,7 +21,7 @@ from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.preparation import Prepared, Request, find_split, prepare
+from learnloop.supervised.preparation import Prepared, Request, prepare
 from learnloop.wording import listing
 
 MOST_TARGETS = 200

@@ -6,13 +6,13 @@ import polars as pl
 from learnloop.arguments import check_seed, check_share
 from learnloop.data.options import GUESS, ReadOptions
 from learnloop.data.reading import Data, as_table
-from learnloop.data.splits import ByGroup, Fold, Split
+from learnloop.data.splits import ByGroup, Fold, Split, find_split, lay_out
 from learnloop.data.table import Table
 from learnloop.errors import DataError
 from learnloop.findings import Finding, warn
 from learnloop.supervised.checks.duplicates import group_clumps
 from learnloop.supervised.checks.screening import named_units
-from learnloop.supervised.preparation import Request, find_split, lay_out, prepare
+from learnloop.supervised.preparation import Request, prepare
 
 _ABOUT_THE_SPLIT = ("entity", "near_duplicates", "time_order", "suspect_split", "blank_times")
 

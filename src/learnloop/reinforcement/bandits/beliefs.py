@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learnloop.arrays import Array, Floats, Ints
-from learnloop.models import hashed_linear
 from learnloop.models.compiled import compiled
-from learnloop.models.hashed_linear import MODELS
-from learnloop.models.hashing import COLUMN_SLOTS, MOMENTS, featurize, observe_cells
+from learnloop.models.online import hashed_linear
+from learnloop.models.online.hashed_linear import MODELS
+from learnloop.models.online.hashing import COLUMN_SLOTS, MOMENTS, featurize, observe_cells
 from learnloop.streaming.inputs import Cells
 from learnloop.streaming.kernel import shift_trust
 

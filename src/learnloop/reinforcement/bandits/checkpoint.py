@@ -7,7 +7,7 @@ import numpy as np
 from learnloop.arrays import Array
 from learnloop.data.columns import Column
 from learnloop.frozen import frozen
-from learnloop.models.hashed_linear import SLOT
+from learnloop.models.online.hashed_linear import SLOT
 from learnloop.reinforcement.bandits.beliefs import Beliefs
 from learnloop.reinforcement.bandits.exploration import METHODS
 from learnloop.streaming.checkpoint import BITS

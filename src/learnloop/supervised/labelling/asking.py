@@ -14,8 +14,8 @@ from learnloop.data.columns import Column
 from learnloop.data.table import Table
 from learnloop.estimate import Estimate
 from learnloop.evaluation.bootstrap import mean_estimate, share_estimate
+from learnloop.supervised.chosen import chosen_rows
 from learnloop.supervised.labelling.chooser import MOST_TAUGHT, Beliefs, Chooser
-from learnloop.supervised.preparation import chosen_rows
 
 MOST_ASKED = 1000
 _MOST_CANDIDATES = 20_000

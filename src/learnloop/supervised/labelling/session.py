@@ -19,12 +19,12 @@ from learnloop.data.table import Table
 from learnloop.errors import DataError, LearnloopError
 from learnloop.estimate import Estimate
 from learnloop.findings import Finding
+from learnloop.supervised.chosen import CHOSEN
 from learnloop.supervised.labelling import sheets
 from learnloop.supervised.labelling.answer_file import Answer, AnswerFile
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import MOST_ASKED, Asking, State
 from learnloop.supervised.labelling.marks import Key, Marks
-from learnloop.supervised.preparation import CHOSEN
 from learnloop.wording import did_you_mean
 
 

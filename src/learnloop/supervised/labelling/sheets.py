@@ -14,10 +14,10 @@ from learnloop.data.reading import read_cells
 from learnloop.data.table import Table
 from learnloop.data.writing import write_beside
 from learnloop.errors import DataError, LearnloopError
+from learnloop.supervised.chosen import CHOSEN
 from learnloop.supervised.labelling.answer_file import Answer
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.marks import Key, spelled, spelled_column
-from learnloop.supervised.preparation import CHOSEN
 from learnloop.wording import listing
 
 TICKET = "learnloop_row"

@@ -18,12 +18,12 @@ from learnloop.errors import DataError, LearnloopError
 from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns, usable_columns
 from learnloop.findings import Finding
+from learnloop.supervised.chosen import CHOSEN
 from learnloop.supervised.labelling.answer_file import AnswerFile
 from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import Asking
 from learnloop.supervised.labelling.marks import marked_columns
 from learnloop.supervised.labelling.session import Labelling
-from learnloop.supervised.preparation import CHOSEN
 
 _FEWEST_ROWS_OF_A_COUNTER = 20
 

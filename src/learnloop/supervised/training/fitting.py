@@ -9,7 +9,7 @@ from learnloop.data.summaries import summarise_inputs
 from learnloop.errors import LearnloopError
 from learnloop.evaluation.segments import worst_segments
 from learnloop.findings import Finding
-from learnloop.models.guessing import RuleLabels, SemiSupervised
+from learnloop.models.unlabelled.guessing import RuleLabels, SemiSupervised
 from learnloop.supervised.model import Model
 from learnloop.supervised.outputs import ClassOutput
 from learnloop.supervised.preparation import Prepared

@@ -12,10 +12,10 @@ from learnloop.features.plain import own_numbers
 from learnloop.models import Linear, OneVsOne, OneVsRest
 from learnloop.models.family import Recipe
 from learnloop.models.given import GivenFormula
-from learnloop.models.guessing import SemiSupervised
 from learnloop.models.objectives import LogLoss
-from learnloop.models.pretraining import Pretraining
 from learnloop.models.settings import combinations, innermost, with_settings
+from learnloop.models.unlabelled.guessing import SemiSupervised
+from learnloop.models.unlabelled.pretraining import Pretraining
 from learnloop.supervised.recipe import Candidate
 from learnloop.supervised.training.problem import Problem
 from learnloop.supervised.unlabelled.candidates import can_pretrain, with_student

@@ -13,9 +13,9 @@ from learnloop.evaluation.metrics import RANKING_METRICS, positive_class, rankin
 from learnloop.features.encoder import Encoder, Teaching, fit_encoder
 from learnloop.features.featurizer import Featurizer, Inputs, featurize
 from learnloop.models.family import Examples, Fitted, Matrix
-from learnloop.models.guessing import SemiSupervised
 from learnloop.models.lowering import Tensor
 from learnloop.models.objectives import AbsoluteLoss, LogLoss, Objective, SquaredLoss
+from learnloop.models.unlabelled.guessing import SemiSupervised
 from learnloop.models.watch import Watch
 from learnloop.steps.staging import Plan, plan
 from learnloop.steps.step import Step

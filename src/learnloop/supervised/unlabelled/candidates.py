@@ -14,10 +14,10 @@ from learnloop.models import (
     RuleLabels,
     SelfTraining,
 )
-from learnloop.models.guessing import SemiSupervised
 from learnloop.models.linear import SHORT_PATH
 from learnloop.models.objectives import LogLoss
-from learnloop.models.pretraining import Pretraining
+from learnloop.models.unlabelled.guessing import SemiSupervised
+from learnloop.models.unlabelled.pretraining import Pretraining
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.recipe import Candidate, Run
 from learnloop.supervised.training.problem import Problem

@@ -6,7 +6,7 @@ import numpy as np
 
 from learnloop.estimate import figure
 from learnloop.findings import Finding
-from learnloop.models.guessing import SemiSupervised
+from learnloop.models.unlabelled.guessing import SemiSupervised
 from learnloop.supervised.model import Member
 from learnloop.supervised.preparation import Prepared
 from learnloop.supervised.training.problem import Problem

@@ -15,9 +15,9 @@ from learnloop.errors import DataError
 from learnloop.evaluation.evaluate import Terms
 from learnloop.models import RuleLabels
 from learnloop.models.family import Recipe
+from learnloop.supervised.chosen import CHOSEN
 from learnloop.supervised.model import Model
 from learnloop.supervised.multi_model import MultiModel
-from learnloop.supervised.preparation import CHOSEN
 from learnloop.supervised.recipe import Training
 from learnloop.supervised.unlabelled.rules import reading_only
 

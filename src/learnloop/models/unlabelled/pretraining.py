@@ -11,10 +11,10 @@ from learnloop.frozen import frozen
 from learnloop.models.autoencoder import Autoencoder, Coder
 from learnloop.models.family import Examples, Fitted, Matrix, Recipe
 from learnloop.models.geometry import ranges
-from learnloop.models.guessing import SemiSupervised
 from learnloop.models.layers import lower_layers
 from learnloop.models.lowering import Tensor, side_by_side
 from learnloop.models.settings import Setting
+from learnloop.models.unlabelled.guessing import SemiSupervised
 from learnloop.models.watch import Watch
 
 _LAYERS = (64,)

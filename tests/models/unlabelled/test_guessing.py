@@ -7,8 +7,8 @@ from sklearn.neighbors import kneighbors_graph
 from learnloop.models import ClusterThenLabel, LabelSpreading, RuleLabels, SelfTraining
 from learnloop.models.family import Examples, Matrix, Unlabelled, Votes
 from learnloop.models.geometry import neighbour_graph
-from learnloop.models.guessing import balanced, presumed_shares, with_guesses
 from learnloop.models.objectives import LogLoss, SquaredLoss
+from learnloop.models.unlabelled.guessing import balanced, presumed_shares, with_guesses
 
 GUESSERS = [SelfTraining(), LabelSpreading(), ClusterThenLabel(rounds=8)]
 

@@ -1,0 +1,1 @@
+"""Ways for rows with no label to help an ordinary family."""
