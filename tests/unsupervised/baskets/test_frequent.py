@@ -133,3 +133,13 @@ def test_the_groceries_items_and_pairs_equal_a_plain_count():
     plain = Counter(frozenset(each) for basket in baskets for size in (1, 2) for each in combinations(basket, size))
     found = counts(ll.itemsets(path, support=0.001))
     assert {each: n for each, n in found.items() if len(each) < 3} == {each: n for each, n in plain.items() if n >= 10}
+
+
+@pytest.mark.filterwarnings("ignore::learnloop.LearnloopWarning")
+@pytest.mark.parametrize("share_in_sample", [0.5, 0.8], ids=["fair sample", "misleading sample"])
+def test_a_sample_of_many_baskets_does_not_change_the_chosen_support(monkeypatch, share_in_sample):
+    shares = np.where(np.arange(20_000) % 16, 0.5, share_in_sample)
+    held = np.random.default_rng(0).random((20_000, 20)) < shares[:, None]
+    quick = ll.itemsets(held)
+    monkeypatch.setattr("learnloop.unsupervised.baskets.frequent._MANY_BASKETS", 10**9)
+    assert sorted(quick.rows()) == sorted(ll.itemsets(held).rows())

@@ -229,3 +229,28 @@ def test_messy_tables_are_tables(name):
 def test_mistaken_columns_are_refused(layout, message):
     with pytest.raises(ll.DataError, match=message):
         read({"order": [1, 1, 2], "what": ["a", "b", "a"], "shop": ["p", "p", "q"]}, **layout)
+
+
+def test_numbered_items_may_stand_beside_other_columns():
+    rows = [[len(basket), "north", *padded] for basket, padded in zip(BASKETS, PADDED, strict=True)]
+    text = lines([["Item(s)", "shop", "Item 1", "Item 2", "Item 3", "Item 4"], *rows])
+    assert sets(read(text.encode())) == list(map(set, BASKETS))
+
+
+def test_numbered_ratings_beside_other_columns_are_a_table():
+    ratings = {f"item{number}": np.random.default_rng(number).integers(1, 6, 80) for number in range(1, 7)}
+    assert read(pl.DataFrame({"sex": ["f", "m"] * 40, **ratings})).layout.form == "table"
+
+
+def test_a_json_object_holds_baskets_by_order_or_columns():
+    by_order = {f"T{order}": basket for order, basket in enumerate(BASKETS)}
+    columns = {"order": [order for order, _ in PAIRS], "item": [item for _, item in PAIRS]}
+    for written in (by_order, columns):
+        assert sets(read(json.dumps(written).encode())) == list(map(set, BASKETS))
+
+
+@pytest.mark.parametrize("data", [BASKETS, PAIRS, FLAGS], ids=["lines", "orders", "flags"])
+def test_an_item_may_be_ignored(data):
+    assert sets(read(data, ignore=("Whole Milk",))) == [set(basket) - {"whole milk"} for basket in BASKETS]
+    with pytest.raises(ll.DataError, match=r"no column or item 'bred'.*'bread'"):
+        read(data, ignore=("bred",))

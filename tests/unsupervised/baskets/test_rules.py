@@ -148,3 +148,16 @@ def test_one_basket_is_predicted_as_in_a_batch():
     found = ll.rules(orders.values(), support=0.5)
     assert found.predict_one(["tea"]) == found.predict([["tea"], ["jam"]]).row(0, named=True)
     assert found.predict_one("tea")["prediction"] == "jam"
+
+
+def test_a_significant_rule_is_printed_before_any_that_may_be_chance():
+    held = np.random.default_rng(0).random((400, 10)) < 0.25
+    held[:, 1] |= held[:, 0]
+    found = ll.rules([np.flatnonzero(row).tolist() for row in held])
+    printed = [line for line in str(found).splitlines() if "->" in line]
+    assert sum("could be chance" not in line for line in printed) == min(found.significant.sum(), 10) > 1
+
+
+def test_a_rule_needs_two_items():
+    with pytest.raises(ll.LearnloopError, match="max_length"):
+        ll.rules([["tea", "jam"]], max_length=1)

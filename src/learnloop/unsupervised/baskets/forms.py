@@ -6,11 +6,11 @@ lines differ in length. A table's columns keep to their own values, under names 
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
-from typing import Literal
+from typing import Any, Literal
 
 from learnloop.data.numbers import parse_number
 from learnloop.data.words import MARKS, parse_boolean
@@ -55,6 +55,23 @@ def are_slots(names: Sequence[str]) -> bool:
     found = [_SLOT.fullmatch(_plain(name)) for name in names]
     numbers = [int(match[4]) for match in found if match]
     return len(numbers) == len(names) > 1 and numbers[0] < 3 and all(b == a + 1 for a, b in pairwise(numbers))
+
+
+def item_slots(names: Sequence[str]) -> list[str]:
+    """Return the names that count a line's items, whatever stands beside them.
+
+    >>> item_slots(["Item(s)", "Item 1", "Item 2", "till"]), item_slots(["x1", "x2", "y"])
+    (['Item 1', 'Item 2'], [])
+    """
+    slots = [name for name in names if (match := _SLOT.fullmatch(_plain(name))) and item_names([match[1] or ""])]
+    return slots if are_slots(slots) else []
+
+
+def are_by_order(data: Mapping[Any, Any]) -> bool:
+    """Say whether a dict of collections has a basket for each order, rather than a table's columns."""
+    if len(set(map(len, data.values()))) > 1 or any(isinstance(each, set | frozenset) for each in data.values()):
+        return True
+    return all(_has_digit(str(key)) and len(set(map(str, each))) == len(each) for key, each in data.items())
 
 
 def as_flag(cell: str) -> bool | None:

@@ -22,6 +22,7 @@ MOST_ITEMSETS = 5_000_000
 
 _CHOSEN_ITEMSETS = 20_000
 _FEWEST_BASKETS = 10  # For a chosen support. Fewer make a coincidence.
+_MANY_BASKETS, _SAMPLED, _TELLING_COUNT = 20_000, 16, 30  # One basket in so many is sampled.
 
 
 def itemsets(
@@ -44,7 +45,7 @@ def itemsets(
         form: "lines", "orders", "flags" or "table", in place of a guess.
         order: The column, or columns, that say which basket a row belongs to.
         item: The column that holds a row's item, or its list of items.
-        ignore: Columns to leave out.
+        ignore: Columns or items to leave out.
         reading: The file's separator, encoding, header and so on, in place of a guess.
 
     >>> itemsets([["tea", "jam"], ["tea"], ["tea", "jam", "egg"], ["egg"]], support=0.5).rows()
@@ -66,13 +67,13 @@ def given_layout(
     return BasketLayout(form, several(order), None if item is None else str(item), several(ignore))
 
 
-def check_limits(support: object, max_length: object) -> None:
+def check_limits(support: object, max_length: object, shortest: int = 1) -> None:
     if support is not None and not (isinstance(support, Real) and 0 < float(support) <= 1):
         raise LearnloopError(
             f"The support is {support!r}. Give a share of the baskets above 0 and up to 1, such as 0.01 for 1%."
         )
     if max_length is not None:
-        check_whole(max_length, "max_length", least=1)
+        check_whole(max_length, "max_length", least=shortest)
 
 
 def find_frequent(baskets: Baskets, support: float | None, longest: int | None) -> tuple[Mined, float, list[Finding]]:
@@ -133,9 +134,21 @@ def _round_support(fewest: int, size: int) -> float:
     return below if _fewest(below, size) >= fewest else float(f"{below + unit:.2g}")
 
 
+def _commonest(baskets: Baskets, fewest: int, most: int, longest: int | None) -> Mined:
+    """Mine up to `most` itemsets. Among many baskets, a sample shows how high the search may start."""
+    if baskets.size >= _MANY_BASKETS:
+        some = baskets.rows % _SAMPLED == 0
+        sampled = mine(baskets.rows[some] // _SAMPLED, baskets.items[some], _TELLING_COUNT, most, longest, adapt=True)
+        if sampled.fewest > _TELLING_COUNT and (guess := int(0.9 * _SAMPLED * sampled.fewest)) > fewest:
+            mined = mine(baskets.rows, baskets.items, guess, most, longest, adapt=True)
+            if mined.fewest > guess:  # Even the guess gave too many, so nothing was missed below it.
+                return mined
+    return mine(baskets.rows, baskets.items, fewest, most, longest, adapt=True)
+
+
 def _fitting(baskets: Baskets, fewest: int, most: int, longest: int | None) -> tuple[Mined, float] | None:
     """Return the itemsets at the lowest round support that gives no more than `most`, if any does."""
-    mined = mine(baskets.rows, baskets.items, fewest, most, longest, adapt=True)
+    mined = _commonest(baskets, fewest, most, longest)
     if mined.fewest > baskets.size:
         return None
     support = _round_support(mined.fewest, baskets.size)
@@ -170,4 +183,4 @@ def _refusal(baskets: Baskets, support: float, longest: int | None) -> str:
                 f"{opening} Too many items always come together for a higher one to help. "
                 f"With a maximum length of {length}, a support of {found[1]:g} works, and gives {len(found[0]):,}."
             )
-    return f"{opening} Too many items always come together. Leave some out, or set the maximum length to 1."
+    return f"{opening} Too many items always come together. Ignore some, or set the maximum length to 1."

@@ -22,7 +22,7 @@ from learnloop.data.records import is_json
 from learnloop.data.table import Origin
 from learnloop.errors import DataError
 from learnloop.findings import Finding
-from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, FirstRows, Form, Lines
+from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, FirstRows, Form, Lines, are_by_order
 from learnloop.wording import listing
 
 BASKET = "basket"
@@ -44,7 +44,7 @@ def read_text(
     text = decode(content, encoding).removesuffix("\x1a")
     if "\r" in text:
         text = re.sub(r"\r+\n?", "\n", text)
-    if text[:100].lstrip().startswith("[") and (written := _written_lists(text)) is not None:
+    if text[:100].lstrip().startswith(("[", "{")) and (written := _written_lists(text)) is not None:
         return pl.DataFrame({BASKET: pl.Series(written, dtype=pl.Object)}), Origin()
     if is_json(content):
         return text_table(content, encoding, options, expected)
@@ -110,11 +110,15 @@ def split_cells(cells: pl.Series, separator: str | None = None) -> pl.Series:
 
 
 def _written_lists(text: str) -> list[Any] | None:
-    """Return the lists of a JSON array of arrays, or of a text with one list on each line."""
+    """Return the lists of a JSON array of arrays or object of baskets, or of a text with one list on each line."""
     try:
-        lists = json.loads(text)
-        return lists if all(isinstance(each, list) for each in lists) else None
+        written = json.loads(text)
+        lists = list(written.values()) if isinstance(written, dict) else written
+        are_baskets = all(isinstance(each, list) for each in lists) and (lists is written or are_by_order(written))
+        return lists if are_baskets else None
     except (ValueError, RecursionError):
+        if not text.lstrip().startswith("["):
+            return None
         lines = [line.strip().removesuffix(",") for line in text.split("\n") if line.strip()]
     if all(line.startswith("[") and line.endswith("]") for line in lines):
         return split_lists(pl.Series(BASKET, lines), ",")

@@ -22,7 +22,16 @@ from learnloop.findings import Finding
 from learnloop.frozen import frozen
 from learnloop.unsupervised.baskets.cells import ColumnItems, cell_codes, itemize
 from learnloop.unsupervised.baskets.flags import find_flags
-from learnloop.unsupervised.baskets.forms import FORMS, SAMPLE_ROWS, FirstRows, Form, are_slots, item_names, order_names
+from learnloop.unsupervised.baskets.forms import (
+    FORMS,
+    SAMPLE_ROWS,
+    FirstRows,
+    Form,
+    are_slots,
+    item_names,
+    item_slots,
+    order_names,
+)
 from learnloop.unsupervised.baskets.lines import BASKET, split_cells
 from learnloop.unsupervised.baskets.orders import find_orders, number_orders
 from learnloop.unsupervised.baskets.sources import COLLECTIONS, basket_cells, is_whole, row_lists
@@ -73,7 +82,14 @@ class Baskets:
 def read_baskets(data: Data, layout: BasketLayout, options: ReadOptions = GUESS) -> Baskets:
     """Read baskets, and say in a finding whatever about their form had to be guessed."""
     expected = [*layout.order, *filter(None, [layout.item])]
-    return _interpret(*basket_cells(data, layout.form, expected, options, spaces=True), layout)
+    cells, origin = basket_cells(data, layout.form, expected, options, spaces=True)
+    columns = match_names(layout.ignore, cells.columns)
+    baskets = _interpret(cells.drop(columns.values()), origin, layout)
+    if not (items := [name for name in layout.ignore if name not in columns]):
+        return baskets
+    codes = dict.fromkeys(cells.columns, -1) | {str(name): code for code, name in enumerate(baskets.names.labels)}
+    kept = ~np.isin(baskets.items, [codes[find_name(name, codes, "column or item")] for name in items])
+    return replace(baskets, rows=baskets.rows[kept], items=baskets.items[kept])
 
 
 def read_new_baskets(data: Data, like: BasketLayout, names: Identifiers, options: ReadOptions = GUESS) -> Baskets:
@@ -84,14 +100,13 @@ def read_new_baskets(data: Data, like: BasketLayout, names: Identifiers, options
         return _from_table(cells, origin, like)
     needed = [*like.order, *filter(None, [like.item])]
     alike = needed and len(match_names(needed, cells.columns)) == len(needed)
-    baskets = _interpret(cells, origin, replace(like, ignore=()) if alike else BasketLayout())
+    baskets = _interpret(cells, origin, like if alike else BasketLayout())
     doubt = "basket_form" if baskets.layout.form == like.form else None
     return replace(baskets, findings=tuple(each for each in baskets.findings if each.kind != doubt))
 
 
 def _interpret(cells: pl.DataFrame, origin: Origin, layout: BasketLayout) -> Baskets:
-    ignored = {find_name(name, cells.columns) for name in layout.ignore}
-    given = {column.name: column.alias("cell") for column in cells.get_columns() if column.name not in ignored}
+    given = {column.name: column.alias("cell") for column in cells.get_columns()}
     if not given:
         raise DataError("There are no baskets. Give lists of items, or a file with a basket on each line.")
     form = "orders" if layout.order else layout.form
@@ -109,7 +124,8 @@ def _interpret(cells: pl.DataFrame, origin: Origin, layout: BasketLayout) -> Bas
     if form is None:
         message = (
             "Read as an ordinary table: each row is a basket, and each cell an item. If a row is one item of an order, "
-            "name the order and item columns. If it is a list of items, set the form to 'lines'."
+            "name the order and item columns. If it is a list of items, set the form to 'lines', or if it ticks "
+            "them, to 'flags'."
         )
         origin = _noting(origin, Finding("basket_form", (), message))
     return _from_table(pl.DataFrame(given), origin, BasketLayout())
@@ -123,7 +139,7 @@ def _listed(given: dict[str, pl.Series], item: str | None, *, forced: bool) -> t
     """Return each row's list of items and the columns that it came from, if the rows have such lists."""
     ids = order_names(list(given))
     nested = [name for name, cells in given.items() if cells.dtype in (pl.List, pl.Array, pl.Object)]
-    others = [name for name in given if name not in ids] or list(given)
+    others = item_slots(list(given)) or [name for name in given if name not in ids] or list(given)
     numbered = are_slots(others)
     name = item or next(iter(nested or (others if len(others) == 1 else [] if numbered else item_names(others))), None)
     if name in nested:

@@ -64,7 +64,7 @@ def rules_page(found: "AssociationRules") -> Report:
 
 
 def _verdict(found: "AssociationRules") -> str:
-    opening = f"Found {counted(len(found), 'rule')} in {found.baskets:,} baskets"
+    opening = f"Found {counted(len(found), 'rule')} in {counted(found.baskets, 'basket')}"
     if sure := int(found.significant.sum()):
         return f"{opening}. {sure:,} of them {'is' if sure == 1 else 'are'} stronger than chance could explain."
     return (
@@ -85,16 +85,20 @@ def _settings(found: "AssociationRules") -> str:
 
 
 def _varied(found: "AssociationRules", count: int) -> list[int]:
-    """Return the first rules, passing over those that mostly repeat the items of the ones already taken."""
+    """Return the first rules, passing over near repeats of those taken, but never for a rule that may be chance."""
     if len(found) <= count:
         return list(range(len(found)))
+    sure = int(found.significant.sum())  # Those come first.
     taken: dict[int, set[int]] = {}
-    for row in range(min(len(found), 5000)):
+    for row in range(min(sure if sure >= count else len(found), 5000)):
         items = {*found.rules.antecedents[row].tolist(), int(found.rules.consequents[row])} - {-1}
         shared = [len(items & other) for other in taken.values()]
-        if max(shared, default=0) < 2 and sum(shared) <= len(items) and len(taken) < count:
+        if row < sure <= count or (max(shared, default=0) < 2 and sum(shared) <= len(items)):
             taken[row] = items
-    return list(taken)
+        if len(taken) == count:
+            break
+    repeats = [row for row in range(min(sure, count)) if row not in taken]
+    return sorted([*taken, *repeats[: count - len(taken)]])
 
 
 def _rows(found: "AssociationRules", rows: list[int]) -> list[tuple[str, ...]]:

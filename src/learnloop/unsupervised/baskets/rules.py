@@ -46,7 +46,7 @@ def rules(
     >>> found.table["antecedent", "consequent", "support", "confidence"].rows()
     [(['jam'], ['tea'], 0.5, 1.0)]
     """
-    check_limits(support, max_length)
+    check_limits(support, max_length, shortest=2)
     if confidence is not None:
         check_share(confidence, "confidence")
     baskets = read_baskets(data, given_layout(form, order, item, ignore), reading)

@@ -16,7 +16,7 @@ from learnloop.data.memory import from_memory
 from learnloop.data.options import ReadOptions
 from learnloop.data.reading import Data, read_cells
 from learnloop.data.table import Origin
-from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, FirstRows, Form
+from learnloop.unsupervised.baskets.forms import SAMPLE_ROWS, FirstRows, Form, are_by_order
 from learnloop.unsupervised.baskets.lines import BASKET, as_baskets, read_text, split_cells
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -56,7 +56,7 @@ def _in_memory(data: Any, *, forced: bool) -> pl.Series | None:
     if isinstance(data, pl.Series) or (getattr(data, "ndim", 0) == 1 and not getattr(data.dtype, "names", None)):
         return from_memory({BASKET: data})[0].to_series()
     if isinstance(data, Mapping) and all(isinstance(each, COLLECTIONS) for each in data.values()):
-        return pl.Series(list(data.values()), dtype=pl.Object) if forced or _by_order(data) else None
+        return pl.Series(list(data.values()), dtype=pl.Object) if forced or are_by_order(data) else None
     if not isinstance(data, list | tuple):
         return None
     if all(issubclass(kind, (*COLLECTIONS, type(None))) for kind in set(map(type, data))):
@@ -64,13 +64,6 @@ def _in_memory(data: Any, *, forced: bool) -> pl.Series | None:
     if all(isinstance(line, str) for line in data) and not any(map(os.path.exists, head := data[:SAMPLE_ROWS])):
         return split_cells(pl.Series(data)) if any(re.search(r"[,;|\t]|\d \d", line) for line in head) else None
     return None
-
-
-def _by_order(data: Mapping[Any, Any]) -> bool:
-    """Say whether a dict has a basket for each order, rather than a table's columns."""
-    if len(set(map(len, data.values()))) > 1 or any(isinstance(each, set | frozenset) for each in data.values()):
-        return True
-    return all(re.search(r"\d", str(key)) and len(set(map(str, each))) == len(each) for key, each in data.items())
 
 
 def _are_table_rows(data: Sequence[Any]) -> bool:
