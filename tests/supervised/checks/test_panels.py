@@ -82,6 +82,10 @@ def test_a_third_column_may_part_the_rows(check):
     assert "'visit' and 'eye'" in check(rows, "y").said["entity"].message
 
 
+def test_the_settings_of_an_experiment_are_no_members(check):
+    assert check(panel("visit").with_columns(x1=100 + 10 * pl.col("x1")), "y").split == "random"
+
+
 def test_a_split_that_is_named_is_obeyed(check):
     checked = check(panel("visit"), "y", split="random")
     assert checked.split == "random"

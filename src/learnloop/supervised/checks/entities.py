@@ -39,7 +39,7 @@ def find_entity(sample: Sample, candidates: Iterable[str], inputs: Sequence[str]
     """Return the likeliest entity column. One that is not among the `inputs` can still be it."""
     shortlist = []
     for feature in (sample.features[name] for name in candidates):
-        if has_small_groups(feature) and len((pairs := _pairs(feature))[0]) >= 15:
+        if has_small_groups(feature) and len((pairs := pairs_of(feature.ranks))[0]) >= 15:
             outcomes = _shared_outcome(sample, feature, pairs)
             if named_as_entity(feature.name) or outcomes > max(0.1, 4 / math.sqrt(len(pairs[0]))):
                 shortlist.append((looks_like_id(feature), outcomes, feature, pairs))
@@ -56,11 +56,11 @@ def has_small_groups(feature: Feature) -> bool:
     return bool(sizes[0] < 0.3 and sizes[1:].max() < 0.15)
 
 
-def _pairs(feature: Feature, *, same: bool = True) -> tuple[Ints, Ints]:
+def pairs_of(ranks: Ints, *, same: bool = True) -> tuple[Ints, Ints]:
     """Pair each row with another that has the same value, or else each value with the next."""
-    order = np.argsort(feature.ranks, kind="stable")
-    order = order[feature.known[order]]
-    wanted = (np.diff(feature.ranks[order]) == 0) == same
+    order = np.argsort(ranks, kind="stable")
+    order = order[ranks[order] > 0]
+    wanted = (np.diff(ranks[order]) == 0) == same
     return order[:-1][wanted], order[1:][wanted]
 
 
@@ -68,7 +68,7 @@ def _shared_outcome(sample: Sample, feature: Feature, pairs: tuple[Ints, Ints]) 
     expected = 1.0
     if feature.numbers is not None and not (named_as_id(feature.name) or named_as_entity(feature.name)):
         # Equal amounts have like outcomes because near ones do. Only what equality adds to that counts.
-        expected = min(float(unlikeness(sample.target, *_pairs(feature, same=False)).mean()), 1)
+        expected = min(float(unlikeness(sample.target, *pairs_of(feature.ranks, same=False)).mean()), 1)
     return 1 - float(unlikeness(sample.target, *pairs).mean()) / expected if expected > 0.3 else 0.0
 
 

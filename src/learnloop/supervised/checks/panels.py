@@ -14,7 +14,7 @@ import numpy as np
 from learnloop.arrays import Ints
 from learnloop.data.identifiers import words_of
 from learnloop.data.splits import crossed
-from learnloop.supervised.checks.entities import has_small_groups, looks_like_id, named_as_entity
+from learnloop.supervised.checks.entities import has_small_groups, looks_like_id, named_as_entity, pairs_of
 from learnloop.supervised.checks.sample import Feature, Sample, between, deviations
 from learnloop.supervised.checks.time_order import FEWEST_MOMENTS, named_as_time, on_the_calendar
 
@@ -30,7 +30,7 @@ class Panel:
     """Columns that together tell the rows apart."""
 
     member: Feature
-    clock: tuple[Feature, ...]  # One column, or a year and its parts.
+    clock: tuple[Feature, ...]  # One column, or a year or a date and its finer parts.
     part: Feature | None = None  # Such as the left eye and the right.
 
     @property
@@ -60,7 +60,7 @@ def _layouts(features: Sequence[Feature]) -> Iterator[Panel]:
     if not (clocks := [(clock, _moments(clock)) for clock in _clocks(features)]):
         return
     keys = [own for own in features if own.numbers is None or own.whole or own.column.kind == "boolean"]
-    members = [own for own in keys if own.levels > 2 and not _is_time(own)]
+    members = [own for own in keys if own.levels > 2 and not (_is_time(own) or _is_setting(own))]
     members = sorted(members, key=lambda own: (looks_like_id(own), has_small_groups(own)), reverse=True)[:_MOST_MEMBERS]
     for (clock, moments), member in product(clocks, members):
         # Times that are clocked rather than planned seldom meet, so then the name has to tell.
@@ -68,22 +68,27 @@ def _layouts(features: Sequence[Feature]) -> Iterator[Panel]:
             yield Panel(member, clock)
     parts = [own for own in keys if own.levels <= _MOST_PART_LEVELS][:_MOST_PARTS]
     for (clock, moments), member in product(clocks, members):
-        cells = crossed(member.ranks, moments)
-        for part in parts if moments.max() > 2 else ():
-            if _once_each(cells, part.ranks, _FEWEST_MEETINGS):
-                yield Panel(member, clock, part)
+        if moments.max() > 2 and (on_the_calendar(clock[0]) or Panel(member, clock).takes_new_members):
+            yield from (Panel(member, clock, part) for part in _parting(crossed(member.ranks, moments), parts))
 
 
 def _clocks(features: Sequence[Feature]) -> list[tuple[Feature, ...]]:
     """Return what may tell the time, dates first."""
     times = sorted(filter(_is_time, features), key=on_the_calendar, reverse=True)
     parts = [own for word in _PARTS_OF_A_YEAR for own in features if words_of(own.name) == [word] and own.whole]
-    years = [own for own in times if parts and own.whole and on_the_calendar(own)]
+    years = [own for own in times if parts and on_the_calendar(own)]
     return [*((own,) for own in times[:_MOST_CLOCKS]), *((year, *parts) for year in years[:1])]
 
 
 def _is_time(feature: Feature) -> bool:
-    return feature.numbers is not None and (named_as_time(feature) or on_the_calendar(feature))
+    return feature.numbers is not None and feature.levels > 1 and (named_as_time(feature) or on_the_calendar(feature))
+
+
+def _is_setting(feature: Feature) -> bool:
+    """Say whether whole numbers are all round, as the 100, 110 and 130 degrees of an experiment are and ids are not."""
+    if feature.numbers is None or looks_like_id(feature) or np.nanmax(np.abs(feature.numbers)) > 2**53:
+        return False
+    return bool(np.gcd.reduce(feature.numbers[feature.known].astype(np.int64)) > 1)
 
 
 def _moments(clock: Sequence[Feature]) -> Ints:
@@ -96,6 +101,15 @@ def _once_each(groups: Ints, keys: Ints, fewest: int) -> bool:
     groups, keys = groups[known], keys[known]
     by_chance = _pairs_alike(groups) * _pairs_alike(keys) / max(len(groups) * (len(groups) - 1) / 2, 1)
     return by_chance >= fewest and _pairs_alike(groups * (keys.max(initial=0) + 1) + keys) <= 0.05 * by_chance
+
+
+def _parting(groups: Ints, features: Sequence[Feature]) -> Iterator[Feature]:
+    """Yield the columns that pass `_once_each`, judged on one pair for each row, since very many are tried."""
+    first, second = pairs_of(groups)
+    for own in features:
+        by_chance = len(first) * np.sum((np.bincount(own.ranks) / len(groups)) ** 2)
+        if by_chance >= _FEWEST_MEETINGS and np.sum(own.ranks[first] == own.ranks[second]) <= 0.05 * by_chance:
+            yield own
 
 
 def _pairs_alike(codes: Ints) -> float:
