@@ -22,6 +22,15 @@ def row_blocks(rows: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, rows, size)]
 
 
+def directions(vectors: Floats) -> Floats:
+    """Return each row at length 1, unless it is all zeros.
+
+    >>> directions(np.array([[3.0, 4.0], [0.0, 0.0]])).tolist()
+    [[0.6, 0.8], [0.0, 0.0]]
+    """
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+
+
 def cross_table(
     first: Ints, second: Ints, shape: tuple[int, int] | None = None, weights: Floats | None = None
 ) -> Array:

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from learnloop.data.bands import Bands
-from learnloop.evaluation.views import Gap, association, cross_counts, gaps, histogram, principal_components
+from learnloop.evaluation.views import Gap, association, cross_counts, first_components, gaps, histogram
 
 
 def bands(codes):
@@ -25,7 +25,7 @@ def test_association_is_cramers_v_on_many_rows_and_near_zero_for_chance_on_few()
 def test_components_match_scikit_learn():
     rng = np.random.default_rng(0)
     numbers = rng.normal(size=(200, 4)) @ rng.normal(size=(4, 4))
-    points, variance, _ = principal_components(numbers)
+    points, variance, _ = first_components(numbers)
     peer = PCA(2)
     assert_allclose(abs(points), abs(peer.fit_transform(scale(numbers))), atol=1e-9)
     assert_allclose(variance, peer.explained_variance_ratio_)

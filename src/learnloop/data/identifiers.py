@@ -9,6 +9,7 @@ from learnloop.data.columns import Column
 
 ID_WORDS = ("id", "key", "uuid", "guid")
 DISTINCT = 0.98  # The share of an identifier's cells that hold a value of their own.
+_FEWEST_ROWS_OF_A_COUNTER = 20
 _COUNTER_NAMES = (["index"], ["idx"], ["row"], ["row", "index"], ["row", "number"], ["rownames"], ["unnamed", "0"])
 
 
@@ -29,6 +30,11 @@ def named_as_id(name: str) -> bool:
     """
     words = words_of(name)
     return words in _COUNTER_NAMES or words[-1] in ID_WORDS if words else name.strip() in ("", "#")
+
+
+def surely_names_rows(cells: pl.Series, column: Column) -> bool:
+    """Do `names_rows` where no target can bear it out. In a few rows, any column's values may all differ."""
+    return cells.count() >= _FEWEST_ROWS_OF_A_COUNTER and names_rows(cells, column)
 
 
 def names_rows(cells: pl.Series, column: Column, *, telling: bool = False) -> bool:

@@ -10,6 +10,7 @@ from learnloop.arrays import Array, Bools, Floats, cross_table
 from learnloop.data.bands import Bands
 from learnloop.data.columns import Column
 from learnloop.frozen import frozen
+from learnloop.models.pca import principal_components
 
 _BARS = 24
 _MOST_PATTERNS = 6
@@ -112,7 +113,7 @@ def associations(bands: Sequence[Bands]) -> Floats:
     return strengths
 
 
-def principal_components(numbers: Floats) -> tuple[Floats, Floats, Floats]:
+def first_components(numbers: Floats) -> tuple[Floats, Floats, Floats]:
     """Return each row's place on the first two components, their shares of the variance, and their loadings.
 
     Columns are standardised, a blank takes its column's mean, and far values are pulled in so as not to set the axes.
@@ -120,5 +121,5 @@ def principal_components(numbers: Floats) -> tuple[Floats, Floats, Floats]:
     known = ~np.isnan(numbers)
     centred = np.where(known, numbers - np.nansum(numbers, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
     scaled = (centred / np.maximum(centred.std(axis=0), 1e-300)).clip(-5, 5)
-    left, sizes, loadings = np.linalg.svd(scaled - scaled.mean(axis=0), full_matrices=False)
-    return left[:, :2] * sizes[:2], sizes[:2] ** 2 / (sizes @ sizes or 1), loadings[:2]
+    pca = principal_components(scaled, 2)
+    return pca.encode(scaled), pca.shares, pca.axes

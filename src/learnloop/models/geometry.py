@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Floats, Ints
+from learnloop.arrays import Floats, Ints, directions
 from learnloop.models.family import Matrix
+from learnloop.models.nearest import nearest
 
 _TOPICS = 64
 _COLUMNS_PER_TEXT = 8  # What free text counts for, beside the other columns.
-_PIECE_ROWS = 512
+_MAGNIFIED = 256  # `nearest` rounds to a grid made for standard scores, and these coordinates are finer.
 
 
 def ranges(dense: Floats) -> Floats:
@@ -46,7 +47,12 @@ def shared_tokens(tokens: Any) -> tuple[Ints, Floats]:
 def weighted_words(tokens: Any) -> Any:
     """Return TF-IDF rows of length 1, over the tokens that at least two rows share."""
     shared, rarity = shared_tokens(tokens)
-    words = tokens[:, shared].multiply(rarity).tocsr()
+    return weighted_rows(tokens[:, shared], rarity)
+
+
+def weighted_rows(tokens: Any, weights: Floats) -> Any:
+    """Return the rows of a sparse matrix at length 1, once each column has its weight."""
+    words = tokens.multiply(weights).tocsr()
     lengths = np.sqrt(words.power(2).sum(axis=1))
     return words.multiply(1 / np.maximum(lengths, 1e-9)[:, None]).tocsr().astype(np.float32)
 
@@ -65,8 +71,7 @@ def coordinates(matrix: Matrix, seed: int) -> Floats:
         from sklearn.utils.extmath import randomized_svd
 
         left, sizes, _ = randomized_svd(words, min(_TOPICS, *words.shape), n_iter=1, random_state=seed)
-        topics = left * sizes
-        blocks.append((topics / np.maximum(np.linalg.norm(topics, axis=1, keepdims=True), 1e-9), share))
+        blocks.append((directions(left * sizes), share))
     scaled = [block * np.sqrt(part / (block.var(axis=0).sum() or 1)) for block, part in blocks]
     return np.hstack(scaled).astype(np.float32)
 
@@ -76,17 +81,12 @@ def neighbour_graph(points: Floats, count: int) -> Any:
     from scipy.sparse import csr_array
 
     rows, count = len(points), min(count, len(points) - 1)
-    lengths, places, strengths = np.square(points).sum(axis=1), [], []
-    for start in range(0, rows, _PIECE_ROWS):
-        piece = np.arange(start, min(start + _PIECE_ROWS, rows))
-        gaps = (-2 * points[piece]) @ points.T
-        gaps += lengths
-        gaps[np.arange(len(piece)), piece] = np.inf
-        near = np.argpartition(gaps, count - 1, axis=1)[:, :count].copy()
-        squares = np.maximum(np.take_along_axis(gaps, near, axis=1) + lengths[piece, None], 0)
-        # Each point's own reach sets its scale, so that sparse regions hold together as well as dense ones.
-        strengths.append(np.exp(-4 * squares / (squares.max(axis=1, keepdims=True) + 1e-4)))
-        places.append(near)
-    ties = np.concatenate(strengths).ravel(), np.concatenate(places).ravel(), np.arange(rows + 1) * count
+    distances, places = nearest(_MAGNIFIED * points, _MAGNIFIED * points, count + 1)
+    others = places != np.arange(rows)[:, None]
+    others[others.all(axis=1), -1] = False  # Among many copies, a point may not have found itself.
+    squares = (distances[others].reshape(rows, count) / _MAGNIFIED) ** 2
+    # Each point's own reach sets its scale, so that sparse regions hold together as well as dense ones.
+    strengths = np.exp(-4 * squares / (squares.max(axis=1, keepdims=True) + 1e-4)).astype(points.dtype)
+    ties = strengths.ravel(), places[others], np.arange(rows + 1) * count
     graph = csr_array(ties, shape=(rows, rows))
     return graph + graph.T

@@ -7,6 +7,7 @@ import numpy as np
 
 from learnloop import losses
 from learnloop.arrays import Array, Floats, Ints, cross_table
+from learnloop.models.pca import oriented, principal_axes
 from learnloop.steps.statistics import moments, renumbered, slices
 from learnloop.steps.step import Step
 from learnloop.steps.variable import Kind
@@ -44,7 +45,7 @@ def ranking(step: Step, sheet: "Sheet", names: list[str], method: str) -> list[W
             separations, axes = discriminant_axes(standard, classes_of(sheet.target(step), weights), weights)
             scores = np.sqrt(axes**2 @ separations / (separations.sum() or 1))
         else:
-            variances, axes = principal_axes(standard, weights)
+            variances, axes = principal_axes(covariance(standard, weights))
             leading = variances >= min(variances[0], 1)  # Kaiser's rule: those that hold more than one column does.
             scores = axes[:, leading] ** 2 @ variances[leading]
         worths = [Worth(name, float(score), 0.0) for name, score in zip(names, scores, strict=True)]
@@ -104,12 +105,6 @@ def standard_scores(numbers: Floats, weights: Floats) -> Floats:
     return np.nan_to_num((numbers - means) / deviations)
 
 
-def principal_axes(centred: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the variance along each principal axis, largest first, and a column for each axis."""
-    variances, axes = np.linalg.eigh(_covariance(centred, weights))
-    return np.maximum(variances[::-1], 0), _oriented(axes[:, ::-1])
-
-
 def discriminant_axes(standard: Floats, classes: Ints, weights: Floats) -> tuple[Floats, Floats]:
     """Return Fisher's ratio of between- to within-class variance along each discriminant, and a column for each.
 
@@ -119,16 +114,11 @@ def discriminant_axes(standard: Floats, classes: Ints, weights: Floats) -> tuple
 
     totals: Array = np.bincount(classes, weights)
     means = np.column_stack([np.bincount(classes, weights * column) / totals for column in standard.T])
-    within = _covariance(standard - means[classes], weights) + _RIDGE * np.eye(standard.shape[1])
-    ratios, axes = eigh(_covariance(means, totals), within)
+    within = covariance(standard - means[classes], weights) + _RIDGE * np.eye(standard.shape[1])
+    ratios, axes = eigh(covariance(means, totals), within)
     count = max(len(totals) - 1, 1)
-    return np.maximum(ratios[::-1][:count], 0), _oriented(axes[:, ::-1][:, :count])
+    return np.maximum(ratios[::-1][:count], 0), oriented(axes[:, ::-1][:, :count])
 
 
-def _covariance(centred: Floats, weights: Floats) -> Floats:
+def covariance(centred: Floats, weights: Floats) -> Floats:
     return (centred.T * weights) @ centred / weights.sum()
-
-
-def _oriented(axes: Floats) -> Floats:
-    """An axis has no sign of its own. Make its largest entry positive, so that every machine agrees."""
-    return axes * np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(axes.shape[1])])

@@ -7,8 +7,9 @@ import numpy as np
 from learnloop.arrays import Floats
 from learnloop.errors import DataError
 from learnloop.frozen import frozen
+from learnloop.models.pca import principal_axes
 from learnloop.steps.operations import Projected
-from learnloop.steps.ranking import METHODS, classes_of, discriminant_axes, principal_axes, ranking, standard_scores
+from learnloop.steps.ranking import METHODS, classes_of, covariance, discriminant_axes, ranking, standard_scores
 from learnloop.steps.statistics import moments
 from learnloop.steps.step import Columns, Step, is_count, is_number
 from learnloop.steps.variable import Variable
@@ -59,7 +60,7 @@ class PrincipalComponents(Step):
             return
         means, deviations = moments(numbers := sheet.numbers(names), sheet.weights)
         deviations = deviations if self.scale else np.ones(len(names))
-        variances, axes = principal_axes(np.nan_to_num((numbers - means) / deviations), sheet.weights)
+        variances, axes = principal_axes(covariance(np.nan_to_num((numbers - means) / deviations), sheet.weights))
         count = self.keep if self.keep >= 1 else 1 + np.searchsorted(variances.cumsum(), self.keep * variances.sum())
         _project(
             self, sheet, names, "pc", Projected(sheet.places(names), means, axes / deviations[:, None]), int(count)

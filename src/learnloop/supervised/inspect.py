@@ -170,7 +170,7 @@ class _Dots:
     def components(self, columns: Sequence[Column]) -> Components | None:
         if min(len(columns), len(self.sample)) < 3:
             return None
-        points, variance, loadings = views.principal_components(self._numbers(columns))
+        points, variance, loadings = views.first_components(self._numbers(columns))
         axes = (Column("First component", "number"), Column("Second component", "number"))
         by_column = {column.name: own for column, own in zip(columns, loadings.T, strict=True)}
         return Components(self._scatter(axes, points), tuple(variance.tolist()), by_column)

@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, directions
 from learnloop.data.columns import Column
 from learnloop.data.plain import MEASURED, to_numbers
 from learnloop.data.summaries import spread_rows
 from learnloop.data.table import Table
 from learnloop.errors import LearnloopError
 from learnloop.findings import Finding
+from learnloop.models.geometry import weighted_rows
+from learnloop.models.pca import principal_components
 from learnloop.unsupervised.inputs import choose_inputs, common_levels, without_scattered
 from learnloop.unsupervised.levels import Levels
-from learnloop.unsupervised.pca import principal_components
 from learnloop.unsupervised.space import (
     Coordinate,
     LevelsPart,
@@ -24,7 +25,6 @@ from learnloop.unsupervised.space import (
     PretrainedPart,
     Space,
     TopicsPart,
-    directions,
     words,
 )
 from learnloop.wording import listing, suggestion
@@ -145,7 +145,6 @@ def _pretrained(table: Table, column: Column) -> Part | None:
 
 
 def _topics(table: Table, column: Column) -> Part | None:
-    from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
 
     tokens = words(table.take(spread_rows(len(table), _MOST_TEXTS)), column)
@@ -155,11 +154,11 @@ def _topics(table: Table, column: Column) -> Part | None:
     if len(kept) < 2:
         return None
     rarity = np.log(texts / counts[kept])
-    weighted = normalize(tokens.matrix()[:, hashes[kept]].multiply(rarity).tocsr())
+    weighted = weighted_rows(tokens.matrix()[:, hashes[kept]], rarity)
     axes = randomized_svd(weighted, min(_TOPICS, *weighted.shape), random_state=0)[2]
     coordinates = tuple(Coordinate(column.name, "embedding", f"topic {index + 1}") for index in range(len(axes)))
     vectors = (axes * rarity).T.astype(np.float32)
     part = TopicsPart(column, coordinates, hashes[kept], vectors, np.zeros(len(axes)), 1.0)
-    directions = part.directions(tokens)
-    unit = float(np.sqrt(directions.var(axis=0).sum() / _TEXT_VARIANCE))
-    return replace(part, mean=directions.mean(axis=0), unit=unit) if unit > 1e-6 else None
+    mixes = part.directions(tokens)
+    unit = float(np.sqrt(mixes.var(axis=0).sum() / _TEXT_VARIANCE))
+    return replace(part, mean=mixes.mean(axis=0), unit=unit) if unit > 1e-6 else None

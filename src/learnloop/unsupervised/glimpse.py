@@ -12,11 +12,11 @@ from learnloop.data.columns import Column
 from learnloop.data.names import unused_name
 from learnloop.data.plain import spell
 from learnloop.data.table import Table
+from learnloop.models.pca import principal_components
 from learnloop.report.axes import axis_of
 from learnloop.report.sections import Curve, Plot
 from learnloop.result import RowResult
 from learnloop.unsupervised.metric import RowMetric
-from learnloop.unsupervised.pca import principal_components
 from learnloop.wording import shortened
 
 MOST_DOTS = 1200

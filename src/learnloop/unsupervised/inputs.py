@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from learnloop.data.columns import Column
-from learnloop.data.identifiers import named_as_id, names_rows
+from learnloop.data.identifiers import named_as_id, names_rows, surely_names_rows
 from learnloop.data.pictures import LABEL, PICTURE, holds_pictures
 from learnloop.data.plain import MEASURED, to_numbers
 from learnloop.data.summaries import FEWEST_ROWS_TO_NAME
@@ -16,7 +16,6 @@ from learnloop.findings import Finding
 from learnloop.unsupervised.levels import level_counts
 from learnloop.wording import listing
 
-_FEWEST_ROWS_OF_A_COUNTER = 20
 _MOST_LEVELS = 32
 _LEAST_LEVEL_SHARE = 0.004
 
@@ -73,7 +72,7 @@ def _why_not(table: Table, name: str) -> tuple[str, str] | None:
 def _is_identifier(table: Table, name: str) -> bool:
     cells, column = table.values[name], table.columns[name]
     if not named_as_id(name):
-        return cells.count() >= _FEWEST_ROWS_OF_A_COUNTER and names_rows(cells, column)
+        return surely_names_rows(cells, column)
     # With no target to show that it is useless, even an id that repeats would count as much as any measurement.
     coded = column.kind == "number" and cells.n_unique() > _MOST_LEVELS and not np.nansum(to_numbers(cells, column) % 1)
     return coded or column.kind == "text" or names_rows(cells, column)

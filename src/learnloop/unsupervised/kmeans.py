@@ -62,7 +62,7 @@ def merged_pieces(points: Floats, count: int, rng: np.random.Generator) -> Ints:
         kept, gone = pair = list(divmod(costs.argmin(), len(names)))
         centres[kept], sizes[kept] = np.average(centres[pair], axis=0, weights=sizes[pair]), sizes[pair].sum()
         labels[labels == names[gone]] = names[kept]
-        names, sizes, centres = (np.delete(own, gone, axis=0) for own in (names, sizes, centres))
+        names, sizes, centres = np.delete(names, gone), np.delete(sizes, gone), np.delete(centres, gone, axis=0)
     return labels
 
 

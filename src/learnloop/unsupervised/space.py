@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Bools, Floats, Ints, row_blocks
+from learnloop.arrays import Bools, Floats, Ints, directions, row_blocks
 from learnloop.data.columns import Column
 from learnloop.data.plain import from_numbers, to_numbers
 from learnloop.data.table import Table
@@ -124,10 +124,6 @@ class PretrainedPart:
     def transform(self, table: Table) -> Floats:
         vectors = directions(self.backbone.embed(table.values[self.column.name].to_list()))
         return np.nan_to_num(vectors - self.mean) @ self.axes
-
-
-def directions(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 def words(table: Table, column: Column) -> Tokens:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from learnloop.arrays import Floats
+from learnloop.arrays import Floats, directions
 from learnloop.errors import extra
 from learnloop.features.pretrained.backbone import Backbone
 from learnloop.frozen import frozen
@@ -40,7 +40,7 @@ class SentenceBackbone(Backbone):
         vectors = self.graph.run(feeds)
         if vectors.ndim == 3:
             vectors = vectors[:, 0] if self.first_token else np.einsum("ijk,ij->ik", vectors, mask.astype(np.float32))
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return directions(vectors)
 
     @cached_property
     def _tokenizer(self) -> Any:

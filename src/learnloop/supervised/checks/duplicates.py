@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from learnloop.arrays import Array, Floats, Ints
+from learnloop.arrays import Array, Floats, Ints, directions
 from learnloop.data.columns import Column, Kind
 from learnloop.data.table import Table
 from learnloop.supervised.checks.sample import Feature, numbers_of, unlikeness
@@ -135,7 +135,7 @@ def _embed(table: Table, columns: Sequence[Column], rows: Ints) -> list[Floats]:
             block = _trigrams(cells, max(width, 8))
         elif column.kind == "category":
             levels = Feature.of(cells, column).ranks
-            block = _unit(rng.standard_normal((levels.max() + 1, width), dtype=np.float32))[levels] / math.sqrt(2)
+            block = directions(rng.standard_normal((levels.max() + 1, width), dtype=np.float32))[levels] / math.sqrt(2)
         else:
             numbers = numbers_of(cells)
             known = ~np.isnan(numbers)
@@ -153,11 +153,7 @@ def _trigrams(cells: pl.Series, width: int) -> Floats:
     hashes = ((letters[:, :-2] * 8191 + letters[:, 1:-1]) * 8191 + letters[:, 2:]) * np.uint32(2_654_435_761) >> 16
     cell = hashes % np.uint32(2 * width) + 2 * width * np.arange(len(texts))[:, None]
     counts = np.bincount(cell[letters[:, :-2] > 0], minlength=2 * width * len(texts)).reshape(-1, 2, width)
-    return _unit((counts[:, 0] - counts[:, 1]).astype(np.float32)) / math.sqrt(2)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return directions((counts[:, 0] - counts[:, 1]).astype(np.float32)) / math.sqrt(2)
 
 
 def _nearest(probes: Floats, points: Floats, *, themselves: bool) -> tuple[Floats, Ints]:

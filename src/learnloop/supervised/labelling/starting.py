@@ -8,7 +8,7 @@ from typing import Any
 
 from learnloop.arguments import as_list, check_seed, check_share
 from learnloop.data.columns import Column
-from learnloop.data.identifiers import names_rows
+from learnloop.data.identifiers import surely_names_rows
 from learnloop.data.names import match_names
 from learnloop.data.numbers import parse_number
 from learnloop.data.options import GUESS, ReadOptions
@@ -24,8 +24,6 @@ from learnloop.supervised.labelling.answering import Answering
 from learnloop.supervised.labelling.asking import Asking
 from learnloop.supervised.labelling.marks import marked_columns
 from learnloop.supervised.labelling.session import Labelling
-
-_FEWEST_ROWS_OF_A_COUNTER = 20
 
 
 def label(
@@ -110,8 +108,7 @@ def _inputs(table: Table, ignored: set[str], keep: set[str]) -> tuple[list[Colum
     unseen = [finding for finding in findings if finding.kind == "pictures"]
     if not (usable := usable or [name for finding in unseen for name in finding.columns]):
         raise DataError("No column is left that tells the rows apart. Add columns, or ignore fewer.")
-    long = len(table) >= _FEWEST_ROWS_OF_A_COUNTER
     telling = [
-        name for name in usable if name in keep or not (long and names_rows(table.values[name], table.columns[name]))
+        name for name in usable if name in keep or not surely_names_rows(table.values[name], table.columns[name])
     ]
     return [table.columns[name] for name in telling or usable], unseen

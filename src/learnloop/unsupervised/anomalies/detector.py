@@ -5,7 +5,7 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.frozen import frozen
 from learnloop.models.graph import Graph
-from learnloop.unsupervised.metric import nearest
+from learnloop.models.nearest import nearest
 from learnloop.unsupervised.mixture import GaussianMixture
 
 VIEWS = ("isolation", "distance", "density")

@@ -7,7 +7,7 @@ import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints, row_blocks
 from learnloop.frozen import frozen
-from learnloop.unsupervised.metric import nearest
+from learnloop.models.nearest import nearest
 from learnloop.unsupervised.mixture import GaussianMixture
 
 NOISE = -1  # The group of a row that is in none.

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.models.nearest import nearest
 from learnloop.unsupervised.clustering.agreement import adjusted_rand
 from learnloop.unsupervised.clustering.assigning import NOISE, Assigner, MixtureGroups, Prototypes, means, sizes
 from learnloop.unsupervised.clustering.survey import Survey, survey
 from learnloop.unsupervised.kmeans import fit_kmeans, merged_pieces
-from learnloop.unsupervised.metric import nearest
 from learnloop.unsupervised.mixture import Covariance, fit_mixture
 
 UNSTABLE = 0.6  # Groups whose stability is less than this should not be trusted.

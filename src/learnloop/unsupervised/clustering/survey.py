@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from learnloop.arrays import Bools, Floats, Ints
+from learnloop.models.nearest import nearest
+from learnloop.models.pca import principal_components
 from learnloop.unsupervised.clustering.agreement import adjusted_rand
 from learnloop.unsupervised.clustering.valleys import FEWEST_ROWS, settled_valley, valley_along, valley_between
 from learnloop.unsupervised.kmeans import fit_kmeans
-from learnloop.unsupervised.metric import RowMetric, nearest
-from learnloop.unsupervised.pca import principal_components
+from learnloop.unsupervised.metric import RowMetric
 
 _CUTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 30, 40, 50)
 _MOST_DIRECTIONS = 24

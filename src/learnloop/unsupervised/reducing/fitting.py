@@ -21,9 +21,9 @@ from learnloop.features.pretrained.attaching import Pretrained, with_pretrained
 from learnloop.features.usable import named_columns
 from learnloop.findings import Finding
 from learnloop.models.autoencoder import Autoencoder
+from learnloop.models.pca import Projection, above_noise, principal_components
 from learnloop.unsupervised.fitting_space import fit_space
 from learnloop.unsupervised.metric import RowMetric
-from learnloop.unsupervised.pca import Projection, above_noise, principal_components
 from learnloop.unsupervised.reducing.boltzmann import fit_boltzmann
 from learnloop.unsupervised.reducing.result import METHOD_NAMES, Codec, MapDots, Reduction, filled, mapped
 

@@ -16,9 +16,9 @@ from learnloop.estimate import Estimate
 from learnloop.findings import Finding, noticed, warn
 from learnloop.frozen import frozen
 from learnloop.models.autoencoder import Coder
+from learnloop.models.pca import Projection
 from learnloop.result import RowResult
 from learnloop.unsupervised.metric import RowMetric
-from learnloop.unsupervised.pca import Projection
 from learnloop.unsupervised.reducing.boltzmann import BoltzmannMachine
 from learnloop.unsupervised.space import Space
 

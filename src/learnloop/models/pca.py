@@ -30,16 +30,25 @@ def principal_components(matrix: Floats, count: int) -> Projection:
     centre = matrix.mean(axis=0, dtype=np.float64)
     centred = matrix - centre
     if width <= np.clip(rows, _NARROW, _WIDE):
-        squares, axes = np.linalg.eigh(centred.T @ centred)
-        squares, axes = np.maximum(squares[::-1], 0), axes.T[::-1]
+        squares, axes = principal_axes(centred.T @ centred)
     else:  # The covariances would be many, and a sketch is quicker by more than its import costs.
         from sklearn.utils.extmath import randomized_svd
 
         _, lengths, axes = randomized_svd(centred, count, random_state=0)
-        squares = lengths**2
-    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
+        squares, axes = lengths**2, oriented(axes.T)
     total = np.einsum("ij,ij->", centred, centred) or 1.0  # The rows of a fold may all be alike.
-    return Projection(centre, axes * signs[:, None], squares / total).first(count)
+    return Projection(centre, axes.T, squares / total).first(count)
+
+
+def principal_axes(covariance: Floats) -> tuple[Floats, Floats]:
+    """Return the variance along each principal axis, largest first, and a column for each axis."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.maximum(variances[::-1], 0), oriented(axes[:, ::-1])
+
+
+def oriented(axes: Floats) -> Floats:
+    """An axis has no sign of its own. Make each column's largest entry positive, so that every machine agrees."""
+    return axes * np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(axes.shape[1])])
 
 
 def above_noise(matrix: Floats, owners: Ints, count: int, rng: np.random.Generator) -> int:
