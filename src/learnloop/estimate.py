@@ -1,7 +1,7 @@
 """A measured value with its uncertainty."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from learnloop.frozen import frozen
 
@@ -80,7 +80,7 @@ def score_table(
     return aligned(rows)
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Return a table's indented lines, with the first column set to the left and the others to the right."""
-    first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
-    return ["   ".join([f"  {row[0]:<{first}}", *map(str.rjust, row[1:], widths)]).rstrip() for row in rows]
+def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
+    """Return a table's indented lines, with the columns in `left` set to the left and the others to the right."""
+    layout = [f"{'<' if at in left else '>'}{max(map(len, cells))}" for at, cells in enumerate(zip(*rows, strict=True))]
+    return [f"  {'   '.join(map(format, row, layout))}".rstrip() for row in rows]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from learnloop.estimate import Estimate, figure
+from learnloop.estimate import Estimate, aligned, figure
 from learnloop.findings import Finding
 
 
@@ -52,7 +52,7 @@ class Worth:
         """Return a table of text, header first."""
 
         def brief(value: Estimate) -> str:
-            return f"{figure(value.value)} ({figure(value.low)} to {figure(value.high)})"
+            return f"{figure(value.value)} ({value.span()})"
 
         return [
             ("Way to decide", "Cost a row (95% interval)", "These decisions save"),
@@ -61,9 +61,7 @@ class Worth:
         ]
 
     def __str__(self) -> str:
-        table = self.comparison()
-        first, second = (max(len(row[column]) for row in table) for column in (0, 1))
-        lines = [self.verdict, *(f"  {way:<{first}}  {cost:<{second}}  {saved}".rstrip() for way, cost, saved in table)]
+        lines = [self.verdict, *aligned(self.comparison(), left=range(3))]
         if self.actions:
             lines.append(f"Actions: {', '.join(f'{name} {rows:,}' for name, rows in self.actions.items())}.")
         for name, saving in self.one_more.items():

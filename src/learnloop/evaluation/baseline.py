@@ -60,7 +60,7 @@ def merged_counts(parts: Iterable[pl.DataFrame], sample: Array) -> pl.DataFrame:
 
     Those lie between the same two of a `sample`'s scores and, for the sake of its thin tails, share their first 8 bits.
     """
-    edges, merged = np.unique(sample), []
+    edges, merged = np.unique(sample), list[pl.DataFrame]()
     for part in parts:
         both = pl.concat([*merged, part])
         alike = [both["rule"].alias("grade")]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,8 @@ class JointEvaluation:
 
 
 def _beside(name: str, score: Estimate, guessing: Estimate) -> list[str]:
-    value, low, high, theirs = (written(name, each) for each in (score.value, score.low, score.high, guessing.value))
-    return [value, f"{low} to {high}", theirs]
+    write = partial(written, name)
+    return [write(score.value), score.span(write), write(guessing.value)]
 
 
 def judge_together(held_outs: Sequence[HeldOut], targets: dict[str, Evaluation]) -> JointEvaluation:

@@ -59,6 +59,12 @@ def of_its_class(evaluation: "Evaluation", name: str) -> str:
 
 
 def written(name: str, value: float) -> str:
+    """Write a score. Those of a very rare class would all read 0.000 at three places.
+
+    >>> written("log_loss", 0.4), written("log_loss", 0.00042), written("auc", math.nan)
+    ('0.400', '0.000420', 'unknown')
+    """
     if math.isnan(value):
         return "unknown"
-    return figure(value) if name in ("rmse", "mae") else f"{value:z.3f}"
+    tiny = name in ("log_loss", "brier", "average_precision") and 1e-9 < abs(value) < 0.01
+    return figure(value) if tiny or name in ("rmse", "mae") else f"{value:z.3f}"

@@ -24,8 +24,9 @@ def row_weights(given: Any, length: int, rows: Ints, name: str = "The weights") 
 
 def checked_weights(weights: Floats, positions: Ints, name: str) -> Floats:
     if len(wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        more = f" and at least {len(wrong) - 1:,} more" * (len(wrong) > 1)  # These may be only some of the rows.
         raise DataError(
-            f"{name} are blank, infinite or negative in {len(wrong):,} rows, first in row {positions[wrong[0]] + 1:,}. "
+            f"{name} are blank, infinite or negative in row {positions[wrong[0]] + 1:,}{more}. "
             "Give every labelled row a weight of 0 or more."
         )
     return weights

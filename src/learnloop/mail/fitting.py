@@ -11,17 +11,19 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
 from learnloop.arrays import Bools, Floats, Ints
 from learnloop.cores import cores
 from learnloop.data.splits import Fold
 from learnloop.data.table import Table
 from learnloop.features.text import Tokens
+from learnloop.logits import logistic_line
 from learnloop.mail.tokens import PLACES, mail_tokens
 from learnloop.mail.weights import TokenWeights, weighed
 from learnloop.models.lbfgs import Descent
+from learnloop.models.objectives import LogLoss
 
+_LOG_LOSS = LogLoss(2)
 _PENALTY = 0.01
 _MOST_AT_ONCE = 3  # Each fit holds its own copy of the tokens.
 
@@ -53,7 +55,7 @@ def _fit(aspects: Sequence[Tokens], spam: Bools, rows: Ints) -> tuple[TokenWeigh
     counts = np.sum([np.bincount(tokens.matrix()[rows].indices, minlength=PLACES) for tokens in aspects], axis=0)
     used = np.flatnonzero(counts)
     matrix = reduce(add, (tokens.matrix()[:, used] for tokens in weighed(aspects, counts, len(rows))))
-    point = _logistic(matrix[rows], spam[rows].astype(np.float32), np.full(len(used), _PENALTY, dtype=np.float32))
+    point = _logistic(matrix[rows], spam[rows].astype(np.int8))
     weights = np.zeros(PLACES, dtype=np.float32)
     weights[used] = point[:-1]
     compact = counts.astype(np.min_scalar_type(len(rows)))
@@ -66,21 +68,19 @@ def _calibration(scores: Floats, spam: Bools) -> tuple[float, float]:
     Platt (1999), Probabilistic outputs for support vector machines.
     """
     softened = np.where(spam, (spam.sum() + 1) / (spam.sum() + 2), 1 / ((~spam).sum() + 2))
-    slope, shift = _logistic(scores[:, None], softened, np.full(1, 0.1))
+    shift, slope = logistic_line(scores, softened, np.ones(len(scores)), (0, 0.1))
     return (float(slope), float(shift)) if slope > 0 else (1.0, 0.0)  # Bad luck must not turn the filter around.
 
 
-def _logistic(matrix: Any, targets: Floats, penalties: Floats) -> Floats:
+def _logistic(matrix: Any, labels: Ints, penalty: float = _PENALTY) -> Floats:
     """Return the weights of least penalised log loss, and last the bias."""
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        scores = matrix @ point[:-1] + point[-1]
-        errors = expit(scores) - targets
-        value = np.sum(np.logaddexp(0, scores) - targets * scores, dtype=np.float64)
-        return float(value), np.append(matrix.T @ errors, errors.sum())
+        scores = (matrix @ point[:-1] + point[-1])[:, None]
+        errors = _LOG_LOSS.gradient(scores, labels)[:, 0]
+        return float(_LOG_LOSS.loss(scores, labels).sum(dtype=np.float64)), np.append(matrix.T @ errors, errors.sum())
 
-    start = np.zeros(len(penalties) + 1, dtype=penalties.dtype)
-    # Only its proportions matter after the first step, which must not be too long for the line search.
-    curvature = np.append(penalties, penalties.dtype.type(1)) * len(targets)
-    steps = Descent(loss, start, curvature).steps(np.append(penalties, start[:1]), tolerance=1e-4)
-    return deque(chain([start], steps), maxlen=1).pop()
+    ridge = np.append(np.full(matrix.shape[1], penalty), 0).astype(np.float32)
+    # Only the curvature's proportions matter after the first step, which must not be too long for the line search.
+    start, curvature = np.zeros_like(ridge), np.where(ridge, ridge, 1) * len(labels)
+    return deque(chain([start], Descent(loss, start, curvature).steps(ridge, tolerance=1e-4)), maxlen=1).pop()

@@ -36,19 +36,17 @@ _KINDS = bytes.maketrans(
 
 def mail_tokens(table: Table) -> Iterator[list[Tokens]]:
     """Yield, for a few messages at a time, the tokens of each of `ASPECTS`, each in its own range of `PLACES`."""
-    rows = (
-        (
-            _zeroed(undisguised(f"{subject} {body}")),
-            f"{author} {headers} {markup}",
-            _zeroed(relays),
-            look(f"{author} {headers.partition(' ')[0]} {subject} {body[:_OPENING]}"),
+    for piece in _pieces(_texts(table)):
+        authors, subjects, bodies, headers, markups, relays = zip(*piece, strict=True)
+        views = (
+            [_zeroed(undisguised(f"{subject} {body}")) for subject, body in zip(subjects, bodies, strict=True)],
+            map(" ".join, zip(authors, headers, markups, strict=True)),
+            map(_zeroed, relays),
+            looks(map(_opening, authors, headers, subjects, bodies)),
         )
-        for author, subject, body, headers, markup, relays in _texts(table)
-    )
-    for piece in _pieces(rows):
         found, offset = [], 0
-        for aspect, texts in zip(ASPECTS, zip(*piece, strict=True), strict=True):
-            tokens = tokenize([[text.strip() for text in texts]], aspect.bits, characters=aspect.characters)
+        for aspect, texts in zip(ASPECTS, views, strict=True):
+            tokens = tokenize([list(map(str.strip, texts))], aspect.bits, characters=aspect.characters)
             found.append(replace(tokens, ids=tokens.ids + offset, width=PLACES))
             offset += tokens.width
         yield found
@@ -65,14 +63,20 @@ def _pieces(rows: Iterable[tuple[str, ...]]) -> Iterator[list[tuple[str, ...]]]:
         yield piece
 
 
-def look(text: str) -> str:
-    """Return the pattern of upper and lower case, digits and punctuation, which carries over to unseen words.
+def _opening(author: str, headers: str, subject: str, body: str) -> str:
+    return f"{author} {headers.partition(' ')[0]} {subject} {body[:_OPENING]}"
 
-    >>> look("WIN $5,000 Now!!!")
-    'uu $0,00 ull!!'
+
+def looks(texts: Iterable[str]) -> list[str]:
+    """Return each one's pattern of upper and lower case, digits and punctuation, which carries over to unseen words.
+
+    >>> looks(["WIN $5,000 Now!!!", "OK"])
+    ['uu $0,00 ull!!', 'uu']
     """
-    kinds = np.frombuffer(b"  " + text.encode().translate(_KINDS), dtype=np.uint8)
-    return kinds[2:][(kinds[2:] != kinds[1:-1]) | (kinds[2:] != kinds[:-2])].tobytes().decode()  # Runs are cut to two.
+    joined = b"\xff".join(text.encode().translate(_KINDS) for text in texts)  # No kind is that byte.
+    kinds = np.frombuffer(b"  " + joined, dtype=np.uint8)
+    kept = kinds[2:][(kinds[2:] != kinds[1:-1]) | (kinds[2:] != kinds[:-2])]  # Runs are cut to two.
+    return kept.tobytes().decode("latin-1").split("\xff")
 
 
 def _zeroed(text: str) -> str:

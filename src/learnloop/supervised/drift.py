@@ -16,6 +16,7 @@ from learnloop.data.splits import ByTime
 from learnloop.data.summaries import ColumnSummary, affordable_rows, replaced, spread_rows, summarise_inputs
 from learnloop.data.table import Table
 from learnloop.errors import DataError
+from learnloop.estimate import aligned
 from learnloop.evaluation.evaluate import Monitored
 from learnloop.evaluation.shifts import Shares, describe, moved_back, shares
 from learnloop.findings import Finding, noticed
@@ -104,12 +105,8 @@ class Drift:
     def __str__(self) -> str:
         lines = [self.verdict(), self.predictions.change]
         if shown := self.moved[:_MOST_EFFECTS]:
-            width = max(6, *(len(shift.column) for shift in shown))
-            lines += ["", f"  {'column':<{width}}  distance  effect"]
-            lines += [
-                f"  {shift.column:<{width}}  {shift.distance:8.2f}  {shift.effect:6.2f}  {shift.change}"
-                for shift in shown
-            ]
+            rows = [(own.column, f"{own.distance:.2f}", f"{own.effect:.2f}", own.change) for own in shown]
+            lines += ["", *aligned([("column", "distance", "effect", ""), *rows], left=(0, 3))]
             lines += [f"  and {len(self.moved) - len(shown):,} more"] * (len(self.moved) > len(shown))
             lines += [
                 "",

@@ -1,10 +1,11 @@
 """The scores of a report, named and explained for a reader who has not met them."""
 
 import math
+from functools import partial
 
-from learnloop.estimate import figure, percent
+from learnloop.estimate import percent
 from learnloop.evaluation.evaluate import Evaluation
-from learnloop.evaluation.scorecard import of_its_class
+from learnloop.evaluation.scorecard import of_its_class, written
 from learnloop.report.sections import Block, Listing, Section
 
 _GLOSSARY = {
@@ -25,13 +26,13 @@ _GLOSSARY = {
     "rmse": ("RMSE", "Like the mean error, but large misses count for more."),
     "r2": ("R²", "The share of the variation that is explained. 1 is perfect."),
 }
-_DECIMALS = ("f1", "auc", "average_precision", "log_loss", "brier", "r2")
+_DECIMALS = ("f1", "auc", "average_precision", "log_loss", "brier", "r2", "mae", "rmse")
 
 
 def displayed(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "–"
-    return f"{value:z.3f}" if name in _DECIMALS else figure(value) if name in ("mae", "rmse") else percent(value)
+    return written(name, value) if name in _DECIMALS else percent(value)
 
 
 def score_title(evaluation: Evaluation, name: str) -> str:
@@ -45,7 +46,7 @@ def scores_section(evaluation: Evaluation) -> Section:
         [
             score_title(evaluation, name),
             displayed(name, score.value),
-            f"{displayed(name, score.low)} to {displayed(name, score.high)}" if math.isfinite(score.low) else "–",
+            score.span(partial(displayed, name)) if math.isfinite(score.low) else "–",
             *(displayed(name, other[name].value) for other in others.values()),
             meaning,
         ]
