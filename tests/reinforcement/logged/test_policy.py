@@ -24,9 +24,8 @@ def kinds(policy):
     return {finding.kind for finding in policy.findings}
 
 
-@pytest.fixture(scope="module")
-def learned():
-    log = offers(900, seed=2, chances=by_age([0.2, 0.6, 0.2], [0.5, 0.25, 0.25]))
+def compared(rows, seed, seconds=None):
+    log = offers(rows, seed, chances=by_age([0.2, 0.6, 0.2], [0.5, 0.25, 0.25]))
     log = log.with_columns(proposal=pl.when(pl.col("age") > 50).then(pl.lit("Call")).otherwise(pl.lit("none")))
     compare = {
         "column": "proposal",
@@ -34,7 +33,22 @@ def learned():
         "action": "email",
         "chances": {"call": 0.9, "none": 0.1},
     }
-    return ll.policy(log, compare=compare)
+    return ll.policy(log, compare=compare, seconds=seconds)
+
+
+def errors_and_misses(policy):
+    """Return how far each policy's value is from the truth, and whether its interval misses that."""
+    rule = np.where(FRESH["age"] > 50, TRUTH[:, 0], TRUTH[:, 2]).mean()
+    truths = {"learned": true_value(policy), "uniform": TRUTH.mean(), "column": rule, "action": TRUTH[:, 1].mean()}
+    truths |= {"chances": TRUTH.mean(axis=0) @ [0.9, 0, 0.1]}
+    truths |= {"single": TRUTH[:, policy.actions.index(policy.best_action)].mean()}
+    pairs = [(policy.values[name].value, truth) for name, truth in truths.items()]
+    return [value.value - truth for value, truth in pairs], [not covers(value, truth) for value, truth in pairs]
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return compared(900, seed=0)
 
 
 def test_the_learned_policy_is_near_the_best_and_says_so(learned):
@@ -45,14 +59,17 @@ def test_the_learned_policy_is_near_the_best_and_says_so(learned):
     assert learned.act({"age": 70, "plan": "basic"}) == "call"
 
 
-def test_every_other_policy_is_valued_truly(learned):
-    rule = np.where(FRESH["age"] > 50, TRUTH[:, 0], TRUTH[:, 2]).mean()
-    truths = {"uniform": TRUTH.mean(), "column": rule, "action": TRUTH[:, 1].mean()}
-    truths |= {"chances": TRUTH.mean(axis=0) @ [0.9, 0, 0.1]}
-    truths |= {"single": TRUTH[:, learned.actions.index(learned.best_action)].mean()}
-    for name, truth in truths.items():
-        value = learned.values[name].value
-        assert (name, covers(value, truth), value.high - value.low < 0.25) == (name, True, True)
+@pytest.mark.parametrize(("rows", "seconds"), [(400, None), (900, 1e-9)])
+def test_every_policy_is_valued_truly_over_many_logs(rows, seconds):
+    """Of ten logs, true 95% intervals miss three one time in 90. Of all 60 values, they miss eight as rarely."""
+    errors, misses = np.swapaxes([errors_and_misses(compared(rows, seed, seconds)) for seed in range(10)], 0, 1)
+    assert misses.sum(axis=0).max() <= 2
+    assert misses.sum() <= 7
+    assert np.abs(errors.mean(axis=0)).max() < 1 / rows**0.5  # About three standard errors.
+
+
+def test_intervals_are_narrow_and_alike_however_a_rule_is_given(learned):
+    assert max(own.value.high - own.value.low for own in learned.values.values()) < 0.25
     assert learned.values["function"].estimators == learned.values["column"].estimators
 
 
@@ -200,10 +217,27 @@ def test_it_reads_a_file_as_it_is_told(tmp_path):
     assert policy.values["logging"].value.value == pytest.approx(log["reward"].mean())
 
 
-def test_with_no_time_some_policy_still_results_and_is_not_flattered():
+def test_the_interval_allows_for_unfinished_models_whose_mean_is_far_better_than_each(monkeypatch):
+    monkeypatch.setattr("learnloop.reinforcement.logged.families._FEWEST_ROUNDS", 1)
+    policies = [ll.policy(offers(900, seed), seconds=1e-9) for seed in range(8)]
+    assert max(true_value(policy) - policy.value.value for policy in policies) > 0.1
+    assert sum(not covers(policy.value, true_value(policy)) for policy in policies) <= 1
+
+
+def test_rows_that_there_was_no_time_to_learn_from_judge_the_shipped_policy_itself(monkeypatch):
+    monkeypatch.setattr("learnloop.reinforcement.logged.budget._FEWEST_TRAINING_ROWS", 120)
+    policy = ll.policy(log := offers(30_000), seconds=1e-9)
+    followed = log.filter(pl.col("action") == policy.predict(log)["action"])
+    estimate = policy.values["learned"].estimators["self_normalised"]
+    assert estimate.value == pytest.approx(followed["reward"].mean(), abs=0.002)
+    assert covers(policy.value, true_value(policy))
+
+
+def test_with_no_time_a_good_policy_still_results():
     hurried = ll.policy(offers(900), seconds=1e-9)
     assert "out_of_time" in kinds(hurried)
-    assert hurried.value.low < true_value(hurried)
+    assert covers(hurried.value, true_value(hurried))
+    assert true_value(hurried) > TRUTH.max(axis=1).mean() - 0.03
     with pytest.raises(ll.LearnloopError, match="time allowed is 0"):
         ll.policy(offers(900), seconds=0)
 

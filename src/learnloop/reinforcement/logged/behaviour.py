@@ -9,8 +9,9 @@ from learnloop.errors import DataError
 from learnloop.findings import Finding
 from learnloop.models.objectives import LogLoss
 from learnloop.reinforcement.logged import candidates
+from learnloop.reinforcement.logged.blended import Blended, Response
 from learnloop.reinforcement.logged.caution import Caution
-from learnloop.reinforcement.logged.crossfit import Blended, Design, Labels
+from learnloop.reinforcement.logged.crossfit import Design
 from learnloop.reinforcement.logged.log import Log
 from learnloop.reinforcement.logged.propensities import SURE
 from learnloop.reinforcement.logged.scorer import ActionScorer
@@ -39,12 +40,12 @@ class Behaviour:
 def model_behaviour(design: Design) -> tuple[Behaviour, list[Finding]]:
     log, actions = design.log, len(design.log.names)
     findings = _rare_actions(log)
-    labels, known = Labels(log.actions, LogLoss(actions), of_actions=True), ~np.isnan(log.propensities)
+    response, known = Response(log.actions, LogLoss(actions), of_actions=True), ~np.isnan(log.propensities)
     if design.featurizer.columns and not _ignores_context(log):
-        models = design.cross_fit(candidates.for_actions(design), labels, share=0.25)
+        models = design.cross_fit(candidates.for_actions(design), response, share=0.25)
         chances = design.out_of_fold(models)
     else:
-        models = [Blended(labels, (), labels.objective.prior(log.actions, np.ones(len(log))))]
+        models = [Blended(response, (), response.objective.prior(log.actions, np.ones(len(log))))]
         chances = np.broadcast_to(design.scorer(models).scores(log.table.take(slice(1))), (len(log), actions))
 
     least = np.full(actions, min(_LEAST_CHANCE, 0.25 / actions))

@@ -1,24 +1,22 @@
 """Fitting a model for each fold on the other folds' rows, so that no row is scored by a model that has seen it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial, reduce
-from operator import add
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from learnloop.arrays import Array, Floats, Ints
-from learnloop.cores import cores
+from learnloop.arrays import Floats, Ints
+from learnloop.cores import in_parallel
 from learnloop.data.splits import Fold, Layout
+from learnloop.data.summaries import spread_rows
 from learnloop.features.encoder import Encoder, Teaching, fit_encoder
 from learnloop.features.encoding import Encoding
 from learnloop.features.featurizer import Featurizer, Inputs, featurize
 from learnloop.models.family import Examples, Fitted
-from learnloop.models.lowering import Builder, Tensor
-from learnloop.models.objectives import LogLoss, Objective, SquaredLoss
 from learnloop.models.watch import Watch
+from learnloop.reinforcement.logged.blended import Blended, Member, Response, mean_of
 from learnloop.reinforcement.logged.budget import MOST_TRAINING_ROWS, Budget, deadlines
 from learnloop.reinforcement.logged.context import Context
 from learnloop.reinforcement.logged.families import LoggedMatrix, WithAction
@@ -28,39 +26,8 @@ from learnloop.supervised.recipe import Candidate
 from learnloop.supervised.training.bag import stopping_stages
 from learnloop.supervised.training.blend import fit_blend
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-Member = tuple[float, Encoder, Fitted]  # With its weight.
-
 _MANY_ROWS = 60_000  # From here there are two folds, which learn from each row once. Four learn from it three times.
 _MOST_TUNING_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class Labels:
-    """What a model is to predict. The user's value is `centre + spread * label`."""
-
-    values: Array
-    objective: Objective
-    centre: float = 0.0
-    spread: float = 1.0
-    of_actions: bool = False  # Whether it is the action itself, rather than what that earned.
-
-    @classmethod
-    def of_rewards(cls, rewards: Floats) -> "Labels":
-        """Rewards that take two values are modelled as chances, and others in standard units."""
-        low, high = float(rewards.min()), float(rewards.max())
-        if low < high and np.isin(rewards, (low, high)).all():
-            return cls((rewards == high).astype(np.int64), LogLoss(2), low, high - low)
-        centre, spread = float(rewards.mean()), float(rewards.std()) or 1.0
-        return cls((rewards - centre) / spread, SquaredLoss(), centre, spread)
-
-    def link(self, scores: Tensor) -> Tensor:
-        if not isinstance(self.objective, LogLoss):
-            return scores
-        if not self.of_actions:
-            return scores.op("Sigmoid")
-        return (scores * [-1, 1]).op("Sigmoid") if self.objective.classes == 2 else scores.op("Softmax")
 
 
 @dataclass(frozen=True)
@@ -74,21 +41,8 @@ class Fit:
     base: tuple[Encoder, Fitted] | None = None  # The model whose scores these add to.
 
     def members(self, weight: float, stage: int) -> list[Member]:
-        own = self.encoder, _at(self.models, stage)
+        own = self.encoder, self.models[: stage + 1][-1]
         return [(weight, *part) for part in (self.base, own) if part and weight]
-
-
-@dataclass(frozen=True)
-class Blended:
-    """One fold's model."""
-
-    labels: Labels
-    members: Sequence[Member]
-    bias: Floats  # An entry for each score.
-
-    def lower(self, builder: Builder) -> Tensor:
-        parts = [model.lower(encoder.lower(builder)) * weight for weight, encoder, model in self.members]
-        return self.labels.link(reduce(add, parts, builder.input("numbers").for_each_row(self.bias)))
 
 
 @dataclass(frozen=True)
@@ -101,6 +55,7 @@ class Design:
     inputs: Inputs
     tokens: Any
     folds: Sequence[Fold]
+    samples: Sequence[Fold]  # The rows of each fold that its fits read: all, unless they are too many for the time.
     seed: int
     budget: Budget
 
@@ -108,41 +63,41 @@ class Design:
     def of(cls, log: Log, context: Context, seed: int, budget: Budget) -> "Design":
         featurizer, inputs = featurize(log.table, context.columns, len(log.names))
         tokens = inputs.tokens.matrix() if inputs.tokens is not None else None
-        count = 4 if len(log) < _MANY_ROWS else 2
+        most = budget.training_rows
+        count = 4 if len(log) < _MANY_ROWS and 0.75 * len(log) <= most else 2
         # Unstratified, or each fold would get its share of the other folds' luck, and confirm it.
         folds = Layout(context.units, np.zeros(len(log), np.int64)).folds(count, count, seed)
-        return cls(log, context.units, featurizer, inputs, tokens, folds, seed, budget)
-
-    def sample(self, rows: Ints, most: int) -> Ints:
-        return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False)) if len(rows) > most else rows
+        tuning = min(_MOST_TUNING_ROWS, most // 4)
+        samples = [Fold(_sample(fold.train, most), _sample(fold.held_out, tuning)) for fold in folds]
+        budget.cut_short = most < min(len(folds[0].train), MOST_TRAINING_ROWS)
+        return cls(log, context.units, featurizer, inputs, tokens, folds, samples, seed, budget)
 
     @property
     def training_rows(self) -> int:
         """About how many rows one fit learns from."""
-        return min(len(self.folds[0].train), self.budget.training_rows)
+        return len(self.samples[0].train)
 
-    def fit(self, candidates: Sequence[Candidate], labels: Labels, rows: Fold, deadlines: Iterator[float]) -> list[Fit]:
-        """Fit each in turn, and score the held-out rows after each stage."""
-        used = Fold(self.sample(rows.train, self.budget.training_rows), rows.held_out)
-        values, weights, objective = labels.values[used.train], np.ones(len(used.train)), labels.objective
-        encoded = cache(partial(self._encode, used, Teaching(values, weights, self.units[used.train])))
+    def fit(self, candidates: Sequence[Candidate], response: Response, rows: Fold, clock: Iterator[float]) -> list[Fit]:
+        """Fit each in turn, and score the held-out rows after each stage. `clock` gives each its deadline."""
+        labels, weights, objective = response.labels[rows.train], np.ones(len(rows.train)), response.objective
+        encoded = cache(partial(self._encode, rows, Teaching(labels, weights, self.units[rows.train])))
 
         def held_out_loss(scores: Floats) -> float:
-            return float(objective.loss(scores, labels.values[used.held_out]).sum())
+            return float(objective.loss(scores, response.labels[rows.held_out]).sum())
 
         fits: list[Fit] = []
         for index, candidate in enumerate(candidates):
-            watch, family, base = Watch(held_out_loss, next(deadlines)), candidate.model, None
+            watch, family, base = Watch(held_out_loss, next(clock)), candidate.model, None
             encoder, taught, held_out = encoded(candidate.encoding)
-            examples = Examples(taught, values, weights, objective)
+            examples = Examples(taught, labels, weights, objective)
             if isinstance(family, WithAction) and family.corrects:
                 base = fits[-1].encoder, fits[-1].models[-1]
-                starts = _scores_of_taken(base[1], encoded(candidates[index - 1].encoding)[1:])
+                starts = [matrix.scores_of_taken(base[1]) for matrix in encoded(candidates[index - 1].encoding)[1:]]
                 models = family.fit(examples, held_out, watch, self.seed, starts)
             else:
                 models = family.fit(examples, held_out, watch, self.seed)
             fits.append(Fit(encoder, models, watch.scores, watch.losses, base))
-            if watch.out_of_time or len(used.train) < min(len(rows.train), MOST_TRAINING_ROWS):
+            if watch.out_of_time:
                 self.budget.cut_short = True
         return fits
 
@@ -156,65 +111,49 @@ class Design:
 
         return encoder, matrix(taught, rows.train), matrix(held_out, rows.held_out)
 
-    def cross_fit(self, candidates: Sequence[Candidate], labels: Labels, share: float) -> list[Blended]:
+    def cross_fit(self, candidates: Sequence[Candidate], response: Response, share: float) -> list[Blended]:
         """Return a blend for each fold. The other folds choose its members' stopping stages and weights too.
 
         The fits take at most a `share` of the time that is left.
         """
-        most = min(_MOST_TUNING_ROWS, self.budget.training_rows // 4)
-        folds = [Fold(fold.train, self.sample(fold.held_out, most)) for fold in self.folds]
-        seconds = self.budget.for_each(len(folds), share)
-        fits = in_parallel(lambda fold: self.fit(candidates, labels, fold, deadlines(seconds, len(candidates))), folds)
+        folds, seconds = self.samples, self.budget.for_each(len(self.samples), share)
+        fits = in_parallel(lambda own: self.fit(candidates, response, own, deadlines(seconds, len(candidates))), folds)
         chosen = [stopping_stages([fit.losses for fit in own])[1] for own in zip(*fits, strict=True)]
-        width = labels.objective.width if labels.of_actions else len(self.log.names)
+        width = response.objective.width if response.of_actions else len(self.log.names)
         blends = []
         for fold, stages in enumerate(zip(*chosen, strict=True)):
             others = [other for other in range(len(folds)) if other != fold]
             scores = [
-                np.concatenate([_at(fits[other][member].scores, stage) for other in others])
+                np.concatenate([fits[other][member].scores[: stage + 1][-1] for other in others])
                 for member, stage in enumerate(stages)
             ]
-            truths = np.concatenate([labels.values[folds[other].held_out] for other in others])
-            blend = fit_blend(np.array(scores), truths, np.ones(len(truths)), labels.objective)
+            truths = np.concatenate([response.labels[folds[other].held_out] for other in others])
+            blend = fit_blend(np.array(scores), truths, np.ones(len(truths)), response.objective)
             weighted = zip(fits[fold], blend.weights, stages, strict=True)
             members = [member for fit, weight, stage in weighted for member in fit.members(weight, stage)]
-            blends.append(Blended(labels, members, np.broadcast_to(blend.bias, width)))
+            blends.append(Blended(response, members, np.broadcast_to(blend.bias, width)))
         return blends
 
     def scorer(self, models: Sequence[Blended]) -> ActionScorer:
-        """Return the mean of these models as one graph."""
-        builder, first = Builder(), models[0].labels
-        # Each model has its own standard units, which become the first one's.
-        parts = [
-            model.lower(builder) * (model.labels.spread / first.spread)
-            + (model.labels.centre - first.centre) / first.spread
-            for model in models
-        ]
-        graph = builder.finish(reduce(add, parts) / len(parts))
-        return ActionScorer(self.featurizer, graph, len(self.log.names), first.centre, first.spread)
+        return mean_of(models, self.featurizer, len(self.log.names))
 
     def out_of_fold(self, models: Sequence[Blended]) -> Floats:
-        """Return each row's score for every action, from the model of the fold that held it out."""
-        scores = np.empty((len(self.log), len(self.log.names)))
+        """Return each row's score for every action, from the model of the fold that held it out.
+
+        Units that no fit has read are scored by the mean of the models, so that they judge the very policy shipped.
+        """
+        read = np.concatenate([rows for sample in self.samples for rows in (sample.train, sample.held_out)])
+        seen, scores = np.isin(self.units, self.units[read]), np.empty((len(self.log), len(self.log.names)))
 
         def fill(fold: int) -> None:
             rows = self.folds[fold].held_out
-            scores[rows] = self.scorer([models[fold]]).scores(self.log.table.take(rows))
+            for own, judges in ((rows[seen[rows]], [models[fold]]), (rows[~seen[rows]], models)):
+                if len(own):
+                    scores[own] = self.scorer(judges).scores(self.log.table.take(own))
 
         in_parallel(fill, range(len(self.folds)))
         return scores
 
 
-def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(work, items))
-
-
-def _scores_of_taken(model: Fitted, matrices: Sequence[LoggedMatrix]) -> list[Floats]:
-    builder = Builder()
-    graph = builder.finish(model.lower(builder.input("dense")))
-    return [np.take_along_axis(graph.run({"dense": own.dense}), own.actions[:, None], axis=1) for own in matrices]
-
-
-def _at(stages: Sequence[Item], stage: int) -> Item:
-    return stages[min(stage, len(stages) - 1)]
+def _sample(rows: Ints, most: int) -> Ints:
+    return rows[spread_rows(len(rows), most)]

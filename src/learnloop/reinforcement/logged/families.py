@@ -1,5 +1,7 @@
 """The usual model families, made to score every action though each row shows the reward of only one."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -9,13 +11,14 @@ import numpy as np
 from learnloop.arrays import Array, Floats, Ints
 from learnloop.models.boosting import Boosting
 from learnloop.models.family import Examples, Fitted, Matrix, Recipe
-from learnloop.models.lowering import Tensor, side_by_side
+from learnloop.models.lowering import Builder, Tensor, side_by_side
 from learnloop.models.objectives import Objective
 from learnloop.models.single_stage import Constant
 from learnloop.models.watch import Watch
 
 _PRIOR_ROWS = np.array([1e6, 3e4, 3e3, 1e3, 300, 100, 30, 10, 1])
 _MOST_FLAGGED = 16
+_FEWEST_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,11 @@ class LoggedMatrix(Matrix):
     """Encoded rows, with the action that was taken in each."""
 
     actions: Ints = field(kw_only=True)
+
+    def scores_of_taken(self, model: Fitted) -> Floats:
+        builder = Builder()
+        scores = builder.finish(model.lower(builder.input("dense"))).run({"dense": self.dense})
+        return np.take_along_axis(scores, self.actions[:, None], axis=1)
 
 
 def _actions(matrix: Matrix) -> Ints:
@@ -148,6 +156,10 @@ class WithAction:
         def widened(matrix: Matrix) -> Matrix:
             return Matrix(np.hstack([matrix.dense, codes[_actions(matrix)]]))
 
+        # The clock waits for the first rounds. With fewer, each fold's trees hold a different scrap of the truth, and
+        # judging them says little of their mean, which is shipped.
+        deadline, watch.deadline = watch.deadline, math.inf
+        watch.cancelled = lambda: sum(watch.steps) >= _FEWEST_ROUNDS and time.monotonic() >= deadline
         taught = replace(examples, matrix=widened(examples.matrix))
         models = self.recipe.fit(taught, widened(held_out), watch, seed, starts)
         return [_Repeated(model, examples.matrix.dense.shape[1], codes) for model in models]

@@ -6,12 +6,14 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints, cross_table
 from learnloop.data.bands import cut
+from learnloop.data.summaries import spread_rows
 from learnloop.findings import Finding
 from learnloop.reinforcement.logged import candidates
 from learnloop.reinforcement.logged.behaviour import model_behaviour
+from learnloop.reinforcement.logged.blended import Response
 from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.context import Context
-from learnloop.reinforcement.logged.crossfit import Design, Labels
+from learnloop.reinforcement.logged.crossfit import Design
 from learnloop.reinforcement.logged.estimators import Judge, TargetPolicy
 from learnloop.reinforcement.logged.iteration import Iteration
 from learnloop.reinforcement.logged.judging import Shipped, best_single, judge_chosen
@@ -31,14 +33,14 @@ def fit_policy(log: Log, context: Context, given: Mapping[str, Floats], seed: in
     behaviour, notes = model_behaviour(design)
     returns = episodes.returns(log.rewards)
     share = 0.25 if episodes.longest > 1 else 0.6  # The rest of the time is for iterating, and for judging.
-    models = design.cross_fit(candidates.for_rewards(design), Labels.of_rewards(returns), share)
+    models = design.cross_fit(candidates.for_rewards(design), Response.of_rewards(returns), share)
     values = own_values = design.out_of_fold(models)  # If the logging policy takes over after the action.
     caution = behaviour.caution(log, float(np.std(returns - log.taken(values))))
     if episodes.longest > 1:
         models = Iteration(design, caution, behaviour.chances).run(models)
         own_values = design.out_of_fold(models)
 
-    scorer, rows = design.scorer(models), design.sample(np.arange(len(log)), _SAMPLE_ROWS)
+    scorer, rows = design.scorer(models), spread_rows(len(log), _SAMPLE_ROWS)
     sample = log.table.take(rows)
     expected = scorer.scores(sample)
     choices = caution.choose(expected, behaviour.scorer.scores(sample))

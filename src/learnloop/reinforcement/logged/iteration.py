@@ -11,11 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.cores import in_parallel
 from learnloop.data.splits import Fold, Layout
 from learnloop.reinforcement.logged import candidates
+from learnloop.reinforcement.logged.blended import Blended, Response
 from learnloop.reinforcement.logged.budget import deadlines
 from learnloop.reinforcement.logged.caution import Caution
-from learnloop.reinforcement.logged.crossfit import Blended, Design, Labels, in_parallel
+from learnloop.reinforcement.logged.crossfit import Design
 
 _MOST_ITERATIONS = 10
 _TRACE = 0.7
@@ -31,20 +33,21 @@ class Iteration:
     def run(self, start: list[Blended]) -> list[Blended]:
         """Improve each fold's model of the logging policy's returns, on that fold's training episodes alone."""
         seconds = self.design.budget.for_each(len(start), share=0.7)
-        return in_parallel(lambda pair: self._improve(*pair, seconds), zip(self.design.folds, start, strict=True))
+        return in_parallel(lambda fold: self._improve(fold, start[fold], seconds), range(len(start)))
 
-    def _improve(self, fold: Fold, model: Blended, seconds: float) -> Blended:
+    def _improve(self, fold: int, model: Blended, seconds: float) -> Blended:
         design, log = self.design, self.design.log
-        rows = fold.train[~log.cut_off[fold.train]]  # What followed the last step of a cut episode is not known.
+        train, sample = design.folds[fold].train, design.samples[fold].train
+        rows = sample[~log.cut_off[sample]]  # What followed the last step of a cut episode is not known.
         if len(np.unique(design.units[rows])) < 2:
             return model
         inner = Layout(design.units[rows], np.zeros(len(rows), np.int64)).holdout(_TUNING_SHARE, design.seed)
-        table, values = log.table.take(fold.train), np.zeros(self.chances.shape)
+        table, values = log.table.take(train), np.zeros(self.chances.shape)
         # Each iteration settles one more step back from the end, if episodes have ends.
         iterations = _MOST_ITERATIONS if log.cut_off.any() else min(log.episodes.longest, _MOST_ITERATIONS)
         split, clock = Fold(rows[inner.train], rows[inner.held_out]), deadlines(seconds, iterations)
         for _ in range(iterations):
-            values[fold.train] = design.scorer([model]).scores(table)
+            values[train] = design.scorer([model]).scores(table)
             model = self._regress(self._targets(values), rows, split, clock)
         return model
 
@@ -60,6 +63,6 @@ class Iteration:
         """Trees, because they never predict beyond their targets, which keeps the iteration from diverging."""
         design, known = self.design, np.full(len(targets), targets[rows[0]])
         known[rows] = targets[rows]
-        labels = Labels.of_rewards(known)
-        [fit] = design.fit([candidates.trees(design)], labels, split, clock)
-        return Blended(labels, fit.members(1.0, int(np.argmin(fit.losses))), np.zeros(len(design.log.names)))
+        response = Response.of_rewards(known)
+        [fit] = design.fit([candidates.trees(design)], response, split, clock)
+        return Blended(response, fit.members(1.0, int(np.argmin(fit.losses))), np.zeros(len(design.log.names)))

@@ -31,7 +31,8 @@ class Shipped:
 def judge_chosen(design: Design, judge: Judge, choices: Ints, values: Floats, shipped: Shipped) -> Valuation:
     """`choices` and `values` are out of fold."""
     log, judged = design.log, choices[shipped.rows]
-    valuation = judge.value(TargetPolicy.of_choices(choices, log.actions, values))
+    target = TargetPolicy.of_choices(choices, log.actions, values)
+    valuation = judge.value(target)
 
     # Luck that two folds share is counted twice, once as each judges the other. That doubles the variance when the
     # choice rests on luck alone, which is feared if the folds disagree or the gain is slight, and otherwise fades.
@@ -40,11 +41,18 @@ def judge_chosen(design: Design, judge: Judge, choices: Ints, values: Floats, sh
     unsettled = min(np.mean(judged != shipped.choices) / _DISAGREEMENT_ON_NOISE, 1)
     stretch = valuation.stretch * math.sqrt(1 + max(slight, unsettled))
 
-    # Only a model can say how much better the shipped policy is, so that may raise the upper end and nothing else.
+    # No unseen row says how much better the shipped policy is, so that may raise the upper end and nothing else.
+    # A mean of models is timid, since what one alone has found is diluted: it expects about half of what it gains.
     each = np.arange(len(judged))
-    better = np.mean(shipped.values[each, shipped.choices] - shipped.values[each, judged])
-    steps = log.episodes.discounts.sum() / log.episodes.count
-    return replace(valuation, stretch=stretch, above=valuation.above + max(float(better * steps), 0))
+    better = 2 * np.mean(shipped.values[each, shipped.choices] - shipped.values[each, judged])
+    better *= log.episodes.discounts.sum() / log.episodes.count
+    if design.budget.cut_short:
+        # Unfinished models may expect next to nothing of a large gain. The rows that taught them overstate it instead.
+        changed = choices.copy()
+        changed[shipped.rows] = shipped.choices
+        gains = judge.scores(TargetPolicy.of_choices(changed, log.actions, values)) - judge.scores(target)
+        better = max(better, gains.mean() * len(log) / len(each))
+    return replace(valuation, stretch=stretch, above=valuation.above + max(float(better), 0))
 
 
 def best_single(design: Design, judge: Judge, values: Floats) -> tuple[int, Ints]:

@@ -21,7 +21,7 @@ from learnloop.reinforcement.logged.result import LoggedPolicy
 
 
 def policy(
-    log: Data,
+    data: Data,
     action: str = "action",
     reward: str = "reward",
     propensity: str | None = None,
@@ -42,7 +42,7 @@ def policy(
     """Learn which action to take in each row, and estimate what that would earn. The other columns are the context.
 
     Args:
-        log: A row for each decision: a path, a frame, any other data, or a served bandit's journal.
+        data: The log, with a row for each decision: a path, a frame, any other data, or a served bandit's journal.
         action: The column of the action that was taken.
         reward: The column of what it earned: a number, where more is better, or yes and no.
         propensity: The column of the probability with which that action was taken. By default one named "propensity".
@@ -66,7 +66,7 @@ def policy(
     seed, discount = check_seed(seed), check_share(discount, "discount")
     if discount != 1 and episode is None:
         raise LearnloopError("A discount applies to sequences. Name the episode column too, or leave it out.")
-    table = as_table(as_log(log), options=reading)
+    table = as_table(as_log(data), options=reading)
     roles = Roles(action, reward, propensity, episode, step, ended, group).found_in(table)
     ignored, kept = named_columns(table, ignore, "ignore"), named_columns(table, keep, "keep")
     checked = read_log(table, roles, discount, blank_reward)
