@@ -1,6 +1,6 @@
 """Policies from logs whose truth is known: how often the intervals cover it, and the policy beside Vowpal Wabbit's.
 
-    python benchmarks/policies.py [--data FOLDER] [coverage] [peer] [prices] [seconds] [noise] [shop] [lake]
+    python benchmarks/policies.py [--data FOLDER] [coverage] [hurried] [peer] [prices] [seconds] [noise] [shop] [lake]
 
 A labelled table becomes a log: an action is a guess at a row's label, and earns 1 if it is right. The rows that a log
 leaves out give the policy's true value. `peer` and `prices` need `pip install vowpalwabbit`.
@@ -56,13 +56,13 @@ def true_value(policy, folder, name, fresh):
     return np.mean(policy.predict(rows[fresh])["action"].to_numpy() == labels[fresh])
 
 
-def coverage(folder, runs):
+def coverage(folder, runs, seconds=None):
     """Each run has 2,000 rows. They go round the tables and the loggers."""
     cases, results = list(product(TABLES, LOGGERS)), []
     for seed in range(runs):
         name, logger = cases[seed % len(cases)]
         log, _, fresh = simulate(folder, name, logger, 2000, seed)
-        policy, labels = ll.policy(log, seed=seed), labelled(folder, name)[2]
+        policy, labels = ll.policy(log, seconds=seconds, seed=seed), labelled(folder, name)[2]
         truths = {
             "learned": true_value(policy, folder, name, fresh),
             "single": np.mean(labels == policy.best_action),
@@ -76,6 +76,11 @@ def coverage(folder, runs):
     table = pl.DataFrame(results)
     print(table.group_by("table", "logger", maintain_order=True).mean())
     print(f"Of {runs} runs, the interval covered the truth in:", table.select(*truths).sum().row(0, named=True))
+
+
+def hurried(folder, runs):
+    """The same logs with no time at all, so that every fit is cut as short as it can be."""
+    coverage(folder, runs, seconds=1e-9)
 
 
 def earned(actions, rewards):
@@ -225,7 +230,7 @@ def lake(folder, runs):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, peer, prices, seconds, noise, shop, lake)}
+    parts = {part.__name__: part for part in (coverage, hurried, peer, prices, seconds, noise, shop, lake)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. By default all.")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")

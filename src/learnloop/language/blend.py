@@ -3,6 +3,7 @@
 import numpy as np
 
 from learnloop.arrays import Floats, Ints
+from learnloop.features.text import MIX
 from learnloop.frozen import frozen
 from learnloop.language.alphabet import EDGE
 from learnloop.language.network import NextTokenNetwork, contexts, pieces_of
@@ -10,7 +11,6 @@ from learnloop.language.ngrams import GramCounts, kneser_ney
 
 _SHARES = np.linspace(0.02, 0.98, 49)
 _BATCH = 100_000
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @frozen
@@ -44,7 +44,7 @@ def _distinct_runs(tokens: Ints, length: int) -> tuple[Ints, Ints]:
     """Return where one of each different run of `length` tokens ends, and which of those ends at each token."""
     padded, keys = np.append(np.full(length - 1, EDGE), tokens).astype(np.uint64), np.zeros(len(tokens), np.uint64)
     for start in range(length):
-        keys *= _MIXER  # Among ten million runs, the chance that any two share a key is one in 400,000.
+        keys *= MIX  # Among ten million runs, the chance that any two share a key is one in 400,000.
         keys += padded[start : start + len(tokens)]
     distinct, run = np.unique(keys, return_inverse=True)
     places = np.empty(len(distinct), np.int64)

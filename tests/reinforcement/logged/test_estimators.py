@@ -3,12 +3,12 @@ import pytest
 from logs import covers
 
 from learnloop.reinforcement.logged.episodes import Episodes
-from learnloop.reinforcement.logged.estimators import Judge, TargetPolicy
+from learnloop.reinforcement.logged.estimators import LogJudge, TargetPolicy
 
 
 def judged(steps, rewards, propensities, plan, discount=1.0, units=None):
     episodes = Episodes(np.asarray(steps), discount)
-    judge = Judge(episodes, rewards, propensities, episodes.numbers if units is None else units)
+    judge = LogJudge(episodes, rewards, propensities, episodes.numbers if units is None else units)
     return judge.conclude(judge.value(plan))
 
 

@@ -218,7 +218,7 @@ def test_it_reads_a_file_as_it_is_told(tmp_path):
 
 
 def test_the_interval_allows_for_unfinished_models_whose_mean_is_far_better_than_each(monkeypatch):
-    monkeypatch.setattr("learnloop.reinforcement.logged.families._FEWEST_ROUNDS", 1)
+    monkeypatch.setattr("learnloop.reinforcement.logged.budget._FEWEST_ROUNDS", 1)
     policies = [ll.policy(offers(900, seed), seconds=1e-9) for seed in range(8)]
     assert max(true_value(policy) - policy.value.value for policy in policies) > 0.1
     assert sum(not covers(policy.value, true_value(policy)) for policy in policies) <= 1

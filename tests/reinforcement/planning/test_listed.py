@@ -119,9 +119,11 @@ def test_a_faulty_row_is_refused_by_name(from_text, row, message):
         from_text(f"{HEADER}a,go,a,1,1,no\n{row}\n")
 
 
-def test_probabilities_may_be_fractions(from_text):
-    plan = from_text(HEADER + "a,go,b,3,1/3,yes\na,go,b,6,2 / 3,yes\nb,go,a,0,1,no\n")
-    assert plan.value("a") == pytest.approx(5)
+@pytest.mark.parametrize("plain_rows", [1, 300])
+def test_probabilities_may_be_fractions_however_few_are(from_text, plain_rows):
+    plain = "".join(f"b{row},go,a,0,1,no\n" for row in range(plain_rows))
+    plan = from_text(HEADER + "a,go,b0,3,1/3,yes\na,go,b0,6,2 / 3,yes\n" + plain)
+    assert (plan.value("a"), plan.findings) == (pytest.approx(5), ())
 
 
 def test_a_column_of_costs_is_kept_low_unless_it_is_named_as_the_reward(from_text):

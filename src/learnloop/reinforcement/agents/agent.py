@@ -16,7 +16,7 @@ from learnloop.reinforcement.agents.dqn import DeepQ
 from learnloop.reinforcement.agents.experience import ReturnCurve, practise
 from learnloop.reinforcement.agents.result import Agent, GreedyPolicy, PolicyValues, Practice
 from learnloop.reinforcement.agents.selection import select
-from learnloop.reinforcement.agents.settings import Settings
+from learnloop.reinforcement.agents.settings import AgentSettings
 from learnloop.reinforcement.agents.tabular import DynaQ, MonteCarlo, QLearning, Sarsa, TemporalDifference
 from learnloop.reinforcement.environments.episodes import Simulator, judge
 from learnloop.reinforcement.environments.grids import find_grids, given_grid
@@ -27,9 +27,9 @@ from learnloop.result import Result
 _TABULAR: dict[str, Any] = {"monte-carlo": MonteCarlo, "sarsa": Sarsa, "q-learning": QLearning, "dyna-q": DynaQ}
 METHODS = (*_TABULAR, "dqn", "td")
 _SETTINGS = {
-    "dqn": Settings(discount=0.995, epsilon=0.05),
+    "dqn": AgentSettings(discount=0.995, epsilon=0.05),
     # It learns nothing until an episode is over, so a greedy policy that goes round in circles stays in them.
-    "monte-carlo": Settings(discount=0.99, epsilon=0.1, exploring=0.6),
+    "monte-carlo": AgentSettings(discount=0.99, epsilon=0.1, exploring=0.6),
 }
 
 _MOST_CELLS, _MOST_ACTIONS, _MOST_INPUTS = 5_000_000, 1000, 5000
@@ -126,7 +126,7 @@ def _deep(
     simulator: Simulator,
     states: GymSpace,
     actions: GymSpace,
-    settings: Settings,
+    settings: AgentSettings,
     steps: int,
     rng: np.random.Generator,
     record: Callable[[ReturnCurve], Practice],
@@ -173,12 +173,12 @@ def _method(method: str, states: GymSpace, actions: GymSpace, has_policy: bool) 
     return method
 
 
-def _settings(method: str, discount: float | None, epsilon: float | None, rate: float | None) -> Settings:
+def _settings(method: str, discount: float | None, epsilon: float | None, rate: float | None) -> AgentSettings:
     given = {"discount": discount, "epsilon": epsilon, "rate": rate}
     checked = {name: check_share(value, name) for name, value in given.items() if value is not None}
     if rate == 0:
         raise LearnloopError("At a rate of 0 nothing is learned. Give a number above 0, such as 0.1.")
-    usual = _SETTINGS.get(method, Settings(discount=0.99, epsilon=0.1))
+    usual = _SETTINGS.get(method, AgentSettings(discount=0.99, epsilon=0.1))
     return replace(usual, **checked)
 
 

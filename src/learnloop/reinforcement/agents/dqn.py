@@ -12,7 +12,7 @@ from learnloop.arrays import Floats
 from learnloop.models.layers import AdamW, Tape, as_layers, backward, forward, initialise, parameter_count
 from learnloop.reinforcement.agents.experience import Transition
 from learnloop.reinforcement.agents.replay import Batch, Replay
-from learnloop.reinforcement.agents.settings import Settings
+from learnloop.reinforcement.agents.settings import AgentSettings
 from learnloop.reinforcement.agents.value_network import InputScaling, ValueNetwork
 from learnloop.reinforcement.environments.spaces import GymSpace
 
@@ -50,7 +50,7 @@ class DeepQ:
     """Learns for `steps` steps, leaving networks from the second half in `candidates`."""
 
     def __init__(
-        self, states: GymSpace, actions: int, settings: Settings, steps: int, rng: np.random.Generator
+        self, states: GymSpace, actions: int, settings: AgentSettings, steps: int, rng: np.random.Generator
     ) -> None:
         self._states, self._actions, self._settings, self._steps, self._rng = states, actions, settings, steps, rng
         self._sizes = (states.width, *_HIDDEN, actions)

@@ -23,7 +23,7 @@ class Transition(NamedTuple):
     truncated: bool
 
 
-class Learner(Protocol):
+class StepLearner(Protocol):
     def observe(self, observation: Any, /) -> Any:
         """Return the learner's own form of a state, which must not change if the environment reuses its array."""
 
@@ -42,7 +42,7 @@ class ReturnCurve:
     episodes: int
 
 
-def practise(simulator: Simulator, learner: Learner, action_at: Callable[[int], Any], steps: int) -> ReturnCurve:
+def practise(simulator: Simulator, learner: StepLearner, action_at: Callable[[int], Any], steps: int) -> ReturnCurve:
     totals, counts = np.zeros(_CURVE_POINTS), np.zeros(_CURVE_POINTS, int)
     state, earned = None, 0.0
     for step in range(steps):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
+class AgentSettings:
     """`rate` is None where the method's own schedule sets the step size."""
 
     discount: float
@@ -15,7 +15,7 @@ class Settings:
     def epsilon_at(self, progress: float) -> float:
         """Return the chance of a random action, which falls from 1 to `epsilon` as learning goes on.
 
-        >>> [Settings(discount=0.99, epsilon=0.1).epsilon_at(progress) for progress in (0, 0.075, 0.5)]
+        >>> [AgentSettings(discount=0.99, epsilon=0.1).epsilon_at(progress) for progress in (0, 0.075, 0.5)]
         [1.0, 0.5, 0.1]
         """
         return max(self.epsilon, 1 - progress / self.exploring)

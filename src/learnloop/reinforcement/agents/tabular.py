@@ -15,7 +15,7 @@ import numpy as np
 
 from learnloop.arrays import Floats, Ints
 from learnloop.reinforcement.agents.experience import Transition
-from learnloop.reinforcement.agents.settings import Settings
+from learnloop.reinforcement.agents.settings import AgentSettings
 from learnloop.reinforcement.environments.spaces import GymSpace
 
 _PLANNING_BACKUPS = 10
@@ -33,7 +33,7 @@ def step_size(visits: int) -> float:
 class TabularLearner(ABC):
     """Acts epsilon-greedily on a table of action values, which a subclass updates."""
 
-    def __init__(self, states: GymSpace, actions: int, settings: Settings, rng: random.Random) -> None:
+    def __init__(self, states: GymSpace, actions: int, settings: AgentSettings, rng: random.Random) -> None:
         self.q: defaultdict[int, list[float]] = defaultdict(lambda: [0.0] * actions)
         self.visits: defaultdict[int, list[int]] = defaultdict(lambda: [0] * actions)
         self._states, self._actions, self._settings, self._rng = states, actions, settings, rng
@@ -104,7 +104,7 @@ class MonteCarlo(TabularLearner):
     limit. Whole returns are so noisy that long episodes teach next to nothing. Watkins (1989), with a trace of 1.
     """
 
-    def __init__(self, states: GymSpace, actions: int, settings: Settings, rng: random.Random) -> None:
+    def __init__(self, states: GymSpace, actions: int, settings: AgentSettings, rng: random.Random) -> None:
         super().__init__(states, actions, settings, rng)
         self._episode: list[Transition] = []
 
@@ -140,7 +140,7 @@ class DynaQ(QLearning):
     does, would mislead it wherever chance plays a part.
     """
 
-    def __init__(self, states: GymSpace, actions: int, settings: Settings, rng: random.Random) -> None:
+    def __init__(self, states: GymSpace, actions: int, settings: AgentSettings, rng: random.Random) -> None:
         super().__init__(states, actions, settings, rng)
         self._model: dict[tuple[int, int], _Outcomes] = {}
         self._tried: list[tuple[int, int]] = []
@@ -169,7 +169,7 @@ class DynaQ(QLearning):
 class TemporalDifference:
     """TD(0): learns the value of each state under a policy that it does not change."""
 
-    def __init__(self, states: GymSpace, policy: Callable[[Any], int], settings: Settings) -> None:
+    def __init__(self, states: GymSpace, policy: Callable[[Any], int], settings: AgentSettings) -> None:
         self._states, self._policy, self._settings = states, policy, settings
         self._values: defaultdict[int, float] = defaultdict(float)
         self._late_sums: defaultdict[int, float] = defaultdict(float)

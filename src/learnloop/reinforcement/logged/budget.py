@@ -2,15 +2,18 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from learnloop.arrays import Floats
 from learnloop.cores import cores
 from learnloop.findings import Finding
+from learnloop.models.watch import Watch
 
 MOST_TRAINING_ROWS = 250_000  # For one fit. Every row of a larger log is still used in judging.
 _FEWEST_TRAINING_ROWS = 4000
 _ROWS_PER_SECOND = 2000
+_FEWEST_ROUNDS = 20
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Budget:
 
     @property
     def findings(self) -> list[Finding]:
-        message = "Fitting was cut short by the clock, so the value may be understated. More seconds may do better."
+        message = "Fitting was cut short by the clock. More seconds may give a better policy, and a narrower interval."
         return [Finding("out_of_time", (), message)] * self.cut_short
 
 
@@ -42,3 +45,14 @@ def deadlines(seconds: float, fits: int) -> Iterator[float]:
     for left in range(fits, 0, -1):
         now = time.monotonic()
         yield now + (end - now) / left
+
+
+def watch_for(family: str, loss: Callable[[Floats], float], deadline: float) -> Watch:
+    """The clock waits for the first rounds of trees.
+
+    With fewer, each fold's model holds a different scrap of the truth, and judging them says little of their mean.
+    """
+    if family != "boosting":
+        return Watch(loss, deadline)
+    watch: Watch = Watch(loss, cancelled=lambda: sum(watch.steps) >= _FEWEST_ROUNDS and time.monotonic() >= deadline)
+    return watch

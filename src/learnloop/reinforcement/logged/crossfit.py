@@ -15,9 +15,8 @@ from learnloop.features.encoder import Encoder, Teaching, fit_encoder
 from learnloop.features.encoding import Encoding
 from learnloop.features.featurizer import Featurizer, Inputs, featurize
 from learnloop.models.family import Examples, Fitted
-from learnloop.models.watch import Watch
 from learnloop.reinforcement.logged.blended import Blended, Member, Response, mean_of
-from learnloop.reinforcement.logged.budget import MOST_TRAINING_ROWS, Budget, deadlines
+from learnloop.reinforcement.logged.budget import MOST_TRAINING_ROWS, Budget, deadlines, watch_for
 from learnloop.reinforcement.logged.context import Context
 from learnloop.reinforcement.logged.families import LoggedMatrix, WithAction
 from learnloop.reinforcement.logged.log import Log
@@ -87,15 +86,16 @@ class Design:
 
         fits: list[Fit] = []
         for index, candidate in enumerate(candidates):
-            watch, family, base = Watch(held_out_loss, next(clock)), candidate.model, None
+            model, base = candidate.model, None
+            watch = watch_for(model.family, held_out_loss, next(clock))
             encoder, taught, held_out = encoded(candidate.encoding)
             examples = Examples(taught, labels, weights, objective)
-            if isinstance(family, WithAction) and family.corrects:
+            if isinstance(model, WithAction) and model.corrects:
                 base = fits[-1].encoder, fits[-1].models[-1]
                 starts = [matrix.scores_of_taken(base[1]) for matrix in encoded(candidates[index - 1].encoding)[1:]]
-                models = family.fit(examples, held_out, watch, self.seed, starts)
+                models = model.fit(examples, held_out, watch, self.seed, starts)
             else:
-                models = family.fit(examples, held_out, watch, self.seed)
+                models = model.fit(examples, held_out, watch, self.seed)
             fits.append(Fit(encoder, models, watch.scores, watch.losses, base))
             if watch.out_of_time:
                 self.budget.cut_short = True

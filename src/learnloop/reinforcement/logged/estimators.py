@@ -70,7 +70,7 @@ class Valuation:
         ).interval()
 
 
-class Judge:
+class LogJudge:
     def __init__(self, episodes: Episodes, rewards: Floats, propensities: Floats, units: Ints) -> None:
         self._episodes, self._rewards, self._propensities = episodes, rewards, propensities
         self._bootstrap, self._rng = Bootstrap(units, np.ones(len(units))), np.random.default_rng(0)

@@ -1,7 +1,5 @@
 """The usual model families, made to score every action though each row shows the reward of only one."""
 
-import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -18,7 +16,6 @@ from learnloop.models.watch import Watch
 
 _PRIOR_ROWS = np.array([1e6, 3e4, 3e3, 1e3, 300, 100, 30, 10, 1])
 _MOST_FLAGGED = 16
-_FEWEST_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -156,10 +153,6 @@ class WithAction:
         def widened(matrix: Matrix) -> Matrix:
             return Matrix(np.hstack([matrix.dense, codes[_actions(matrix)]]))
 
-        # The clock waits for the first rounds. With fewer, each fold's trees hold a different scrap of the truth, and
-        # judging them says little of their mean, which is shipped.
-        deadline, watch.deadline = watch.deadline, math.inf
-        watch.cancelled = lambda: sum(watch.steps) >= _FEWEST_ROUNDS and time.monotonic() >= deadline
         taught = replace(examples, matrix=widened(examples.matrix))
         models = self.recipe.fit(taught, widened(held_out), watch, seed, starts)
         return [_Repeated(model, examples.matrix.dense.shape[1], codes) for model in models]

@@ -14,7 +14,7 @@ from learnloop.reinforcement.logged.blended import Response
 from learnloop.reinforcement.logged.budget import Budget
 from learnloop.reinforcement.logged.context import Context
 from learnloop.reinforcement.logged.crossfit import Design
-from learnloop.reinforcement.logged.estimators import Judge, TargetPolicy
+from learnloop.reinforcement.logged.estimators import LogJudge, TargetPolicy
 from learnloop.reinforcement.logged.iteration import Iteration
 from learnloop.reinforcement.logged.judging import Shipped, best_single, judge_chosen
 from learnloop.reinforcement.logged.log import Log
@@ -44,7 +44,7 @@ def fit_policy(log: Log, context: Context, given: Mapping[str, Floats], seed: in
     sample = log.table.take(rows)
     expected = scorer.scores(sample)
     choices = caution.choose(expected, behaviour.scorer.scores(sample))
-    judge = Judge(episodes, log.rewards, behaviour.propensities, context.units)
+    judge = LogJudge(episodes, log.rewards, behaviour.propensities, context.units)
     out_of_fold = caution.choose(own_values, behaviour.chances)
     learned = judge_chosen(design, judge, out_of_fold, own_values, Shipped(rows, choices, expected))
     best, picks = best_single(design, judge, values)

@@ -13,7 +13,7 @@ import numpy as np
 from learnloop.arrays import Floats, Ints
 from learnloop.reinforcement.logged.behaviour import FEWEST_TRIES
 from learnloop.reinforcement.logged.crossfit import Design
-from learnloop.reinforcement.logged.estimators import Judge, TargetPolicy, Valuation
+from learnloop.reinforcement.logged.estimators import LogJudge, TargetPolicy, Valuation
 
 _DISAGREEMENT_ON_NOISE = 0.15  # Between a policy of two actions from the other folds, and that from them all.
 _DOUBTFUL_Z, _CLEAR_Z = 3.0, 6.0
@@ -28,7 +28,7 @@ class Shipped:
     values: Floats
 
 
-def judge_chosen(design: Design, judge: Judge, choices: Ints, values: Floats, shipped: Shipped) -> Valuation:
+def judge_chosen(design: Design, judge: LogJudge, choices: Ints, values: Floats, shipped: Shipped) -> Valuation:
     """`choices` and `values` are out of fold."""
     log, judged = design.log, choices[shipped.rows]
     target = TargetPolicy.of_choices(choices, log.actions, values)
@@ -55,7 +55,7 @@ def judge_chosen(design: Design, judge: Judge, choices: Ints, values: Floats, sh
     return replace(valuation, stretch=stretch, above=valuation.above + max(float(better), 0))
 
 
-def best_single(design: Design, judge: Judge, values: Floats) -> tuple[int, Ints]:
+def best_single(design: Design, judge: LogJudge, values: Floats) -> tuple[int, Ints]:
     """Return the action that is best taken always, and for each row the one that the other folds would pick."""
     log, episodes = design.log, design.log.episodes
     fold_of = np.empty(len(log), np.int64)

@@ -53,9 +53,10 @@ def read_transitions(data: Data, table: Table, given: Mapping[str, str]) -> tupl
         message = f"Took the reward to be minus {names['reward']!r}, so the plan costs least, and values are negated."
         findings.append(Finding("costs", (names["reward"],), message))
 
-    # What the reader says of the labels does not apply, since they are taken as typed.
-    labels = {names[role] for role in ("state", "action", "next_state")}
-    findings += [finding for finding in table.findings if not labels.intersection(finding.columns)]
+    # What the reader says of labels, which are taken as typed, and of fractions, which it left blank, does not apply.
+    reread = {names[role] for role in ("state", "action", "next_state")}
+    reread |= {name for name in names.values() if table.values[name].has_nulls()}
+    findings += [finding for finding in table.findings if not reread.intersection(finding.columns)]
     if unused := tuple(name for name in table.columns if name not in names.values()):
         message = f"Did not use {listing(unused)}. If that is a probability or marks termination, name it as such."
         findings += [Finding("unused_columns", unused, message)] if len(names) < len(_NAMES) else []
@@ -158,11 +159,12 @@ def _as_meant(texts: pl.Series) -> pl.Series:
 
 def _numbers(table: Table, name: str) -> Floats:
     """Read a column of numbers. Tables written by hand have fractions too, such as 1/3."""
-    values = table.values[name]
-    if table.columns[name].kind != "number" and values.dtype != pl.Boolean:
+    values, read = table.values[name], table.columns[name].kind == "number"
+    if values.has_nulls() or not (read or values.dtype == pl.Boolean):
         parts = _texts(table.cells[name]).str.splitn("/", 2).struct.unnest()
         above, below = (part.str.strip_chars() for part in parts.get_columns())
-        values = above.cast(pl.Float64, strict=False) / below.fill_null("1").cast(pl.Float64, strict=False)
+        fractions = above.cast(pl.Float64, strict=False) / below.fill_null("1").cast(pl.Float64, strict=False)
+        values = values.cast(pl.Float64).fill_null(fractions) if read else fractions
     _refuse(table, name, values.is_null().to_numpy(), "is not a number", "Give one in every row, even if it is 0")
     return values.cast(pl.Float64).to_numpy()
 
