@@ -39,7 +39,6 @@ from learnloop.cli import (
     update,
 )
 from learnloop.cli.printing import note
-from learnloop.cli.startup import hide_sklearn_from_lightgbm
 from learnloop.errors import LearnloopError, LearnloopWarning
 
 app = typer.Typer(
@@ -107,8 +106,6 @@ def main() -> None:
     # The libraries' objects live as long as the command, and searching them for cycles costs 0.1 s.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    if set(sys.argv[1:2]) & {"demo", "forecast", "learn", "policy", "update"}:
-        hide_sklearn_from_lightgbm()
     with warnings.catch_warnings():
         warnings.simplefilter("always", LearnloopWarning)
         warnings.showwarning = lambda message, *_, **__: note(str(message))
